@@ -1,0 +1,9 @@
+"""How large a job may be. Anything past these is refused before work starts."""
+
+MAX_FEATURES = 34
+MAX_SAMPLED_FEATURES = 1024
+# A cut's Gini score has a numerator of up to rows**3 / 4, which must fit 64 bits.
+MAX_ROWS = 3_000_000
+MIN_ROWS = 10
+MAX_CLASSES = 10_000
+MAX_FILE_BYTES = 2 * 2**30
