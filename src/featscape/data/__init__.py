@@ -1,0 +1,1 @@
+"""Tables in and out: the bundled datasets, a user's files and accuracy tables."""

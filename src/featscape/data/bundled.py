@@ -1,0 +1,25 @@
+"""Load the datasets that ship with the package."""
+
+import pandas as pd
+
+from featscape.data.catalog import DATASETS
+from featscape.data.dataset import Dataset, code_categories
+from featscape.errors import FeatscapeError
+
+
+def load_dataset(name: str) -> Dataset:
+    """Load one of the paper's ten datasets, such as "glass". It needs no network."""
+    if name not in DATASETS:
+        raise FeatscapeError(
+            f"Unknown dataset {name!r}. The bundled ones are {', '.join(DATASETS)}."
+        )
+    table = pd.read_csv(DATASETS[name].path, float_precision="round_trip", na_filter=False)
+    target = table.pop(table.columns[-1])
+    categories = {}
+    for feature, column in table.items():
+        if pd.api.types.is_numeric_dtype(column):
+            table[feature] = column.astype(float)
+        else:
+            table[feature], categories[feature] = code_categories(column)
+    y = target.to_numpy(dtype=None if pd.api.types.is_numeric_dtype(target) else str)
+    return Dataset(table, y, categories, name=name, target=target.name)

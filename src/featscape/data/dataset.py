@@ -1,0 +1,82 @@
+"""A classification table, ready to be scored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_MOST_LISTED = 12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Features and class labels, with an account of how they were read.
+
+    Attributes:
+        X: A column per feature. Numeric columns are float64, with NaN for a missing cell.
+            Categorical ones hold the codes 0..k-1 of their labels in sorted order, so
+            `np.asarray(X, dtype=float)` works.
+        y: The class of each row: numbers if every label is a number, else strings.
+        categories: For each categorical column, its labels in the order of their codes.
+        groups: The group of each row, if a `group_by` column was named.
+        name: The bundled dataset or the file.
+        target: The name of the class column.
+        notes: What was skipped or assumed while reading.
+    """
+
+    X: pd.DataFrame
+    y: np.ndarray
+    categories: dict[str, list[Any]] = field(default_factory=dict)
+    groups: np.ndarray | None = None
+    name: str = "data"
+    target: str = "class"
+    notes: tuple[str, ...] = ()
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [str(name) for name in self.X.columns]
+
+    def describe(self) -> str:
+        """Say what was read: rows, features, classes, missing cells and anything skipped."""
+        lines = [f"{self.name}: {len(self.y):,} rows, {counted(self.X.shape[1], 'feature')}"]
+        numeric = [name for name in self.feature_names if name not in self.categories]
+        if numeric:
+            lines.append(f"Numeric ({len(numeric)}): {listed(numeric, 40)}")
+        if self.categories:
+            kinds = [f"{name} [{listed(labels, 6)}]" for name, labels in self.categories.items()]
+            lines.append(f"Categorical ({len(kinds)}): {listed(kinds, 40)}")
+        classes, sizes = np.unique(self.y, return_counts=True)
+        counts = [f"{label} ({size:,})" for label, size in zip(classes, sizes, strict=True)]
+        lines.append(f"Classes in {self.target} ({len(classes):,}): {listed(counts, 30)}")
+        lines.append(f"Missing cells: {self._missing_cells()}")
+        if self.groups is not None:
+            lines.append(f"Groups: {len(np.unique(self.groups)):,}")
+        return "\n  ".join([*lines, *self.notes])
+
+    def _missing_cells(self) -> str:
+        missing = self.X.isna()
+        by_column = [f"{name} ({count:,})" for name, count in missing.sum().items() if count]
+        if not by_column:
+            return "none"
+        rows = counted(missing.any(axis=1).sum(), "row")
+        return f"{missing.sum().sum():,} in {rows}: {listed(by_column)}"
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name}: {len(self.y):,} rows, {counted(self.X.shape[1], 'feature')}>"
+
+
+def code_categories(column: pd.Series) -> tuple[pd.Categorical, list[Any]]:
+    """Replace each label by its rank among the column's labels, and return those labels too."""
+    codes, labels = pd.factorize(column, sort=True)
+    return pd.Categorical.from_codes(codes, np.arange(len(labels))), labels.tolist()
+
+
+def listed(items: Sequence[object], most: int = _MOST_LISTED) -> str:
+    shown = ", ".join(str(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
