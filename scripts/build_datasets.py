@@ -86,7 +86,11 @@ SOURCES = {
         "histology",
     ),
 }
-UCI_CLASSES = {"breast-w": {"negative": 2, "positive": 4}, "wine": {0: 1, 1: 2, 2: 3}}
+UCI_CLASSES = {
+    "seeds": {1: 1, 2: 2, 0: 3},
+    "breast-w": {"negative": 2, "positive": 4},
+    "wine": {0: 1, 1: 2, 2: 3},
+}
 
 CREDITS = """\
 # Credits
@@ -128,7 +132,6 @@ def read_source(source: Source, downloads: Path) -> pd.DataFrame:
         comment="@",
         skipinitialspace=True,
         na_values="?",
-        float_precision="round_trip",
     )
 
 

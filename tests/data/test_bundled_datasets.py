@@ -53,7 +53,6 @@ def test_a_dataset_equals_the_complete_rows_of_the_original(name, shared):
         sep=separator,
         header=None,
         na_values="?",
-        float_precision="round_trip",
     ).dropna()
     original["label"] = original.pop(original.columns[0 if target == 1 else -1])
     rows = original.iloc[:, int(has_id) :].itertuples(index=False, name=None)

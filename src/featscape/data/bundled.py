@@ -13,7 +13,7 @@ def load_dataset(name: str) -> Dataset:
         raise FeatscapeError(
             f"Unknown dataset {name!r}. The bundled ones are {', '.join(DATASETS)}."
         )
-    table = pd.read_csv(DATASETS[name].path, float_precision="round_trip", na_filter=False)
+    table = pd.read_csv(DATASETS[name].path, na_filter=False)
     target = table.pop(table.columns[-1])
     categories = {}
     for feature, column in table.items():
