@@ -1,0 +1,1 @@
+"""Energy, optima, basins and networks, on flat arrays indexed by subset."""

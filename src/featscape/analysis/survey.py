@@ -1,0 +1,72 @@
+"""What figures and tables need of one landscape at one epsilon. Its size has a bound."""
+
+import json
+from dataclasses import dataclass, fields
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featscape.analysis.network import Network
+from featscape.atomic import replacing
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    feature_names: list[str]
+    epsilon: Fraction
+    # local_optima, global_optima, strict_optima, plateaus
+    counts: dict[str, int]
+    # The best optima, best first, in the columns of `Terrain.describe`.
+    best: dict[str, NDArray]
+    # The hinged map, indexed [x, y], with at most 1024 cells a side. Each cell has its best
+    # `subset`, that subset's `error` and `energy` (NaN where it is no solution), and how many
+    # `local_optima` and `global_optima` lie in it.
+    cells: dict[str, NDArray]
+    # How many optima (`count`) have each `distance` to a global optimum and each `energy`.
+    spread: dict[str, NDArray]
+    # For each feature, the share of the `local` and of the `global` optima that hold it.
+    shares: dict[str, NDArray]
+    # By kind of edge.
+    networks: dict[str, Network]
+
+    @property
+    def n(self) -> int:
+        return len(self.feature_names)
+
+    @property
+    def correlation(self) -> float:
+        """Pearson's r of distance and energy over the optima; NaN where either is constant."""
+        distance, energy, count = (self.spread[name] for name in ("distance", "energy", "count"))
+        if np.ptp(distance) == 0 or np.ptp(energy) == 0:
+            return float("nan")
+        covariance = np.cov(distance, energy, fweights=count)
+        return float(covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1]))
+
+    def save(self, path: str | Path) -> None:
+        arrays: dict[str, Any] = {}
+
+        def encode(value: Any) -> Any:
+            if isinstance(value, np.ndarray):
+                arrays[name := f"array{len(arrays)}"] = value
+                return {"array": name}
+            if isinstance(value, Fraction):
+                return str(value)
+            return {field.name: getattr(value, field.name) for field in fields(value)}
+
+        outline = json.dumps(self, default=encode)
+        with replacing(path) as partial:
+            np.savez(partial, outline=outline, **arrays)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Survey":
+        with np.load(path) as file:
+            parts = json.loads(
+                file["outline"].item(),
+                object_hook=lambda part: file[part["array"]] if "array" in part else part,
+            )
+        parts["epsilon"] = Fraction(parts["epsilon"])
+        parts["networks"] = {kind: Network(**part) for kind, part in parts["networks"].items()}
+        return cls(**parts)

@@ -1,0 +1,29 @@
+"""Subsets as numbers: the first feature is the most significant bit."""
+
+from collections.abc import Iterator, Sequence
+
+BLOCK = 2**20
+
+
+def bitstring(subset: int, n: int) -> str:
+    return format(subset, f"0{n}b")
+
+
+def features_of(subset: int, names: Sequence[str]) -> tuple[str, ...]:
+    bits = bitstring(subset, len(names))
+    return tuple(name for name, bit in zip(names, bits, strict=True) if bit == "1")
+
+
+def default_names(n: int) -> list[str]:
+    return [f"x{position}" for position in range(1, n + 1)]
+
+
+def hinge(n: int) -> tuple[int, int]:
+    """How many bits make the x and the y of a hinged bitstring map."""
+    return n - n // 2, n // 2
+
+
+def blocks(length: int, size: int = BLOCK) -> Iterator[slice]:
+    """Slices that cover a long array, so that temporary arrays stay small."""
+    for start in range(0, length, size):
+        yield slice(start, min(start + size, length))

@@ -1,0 +1,63 @@
+"""The definitions of the landscape, written slowly and obviously."""
+
+from collections import Counter
+from fractions import Fraction
+
+import networkx as nx
+
+
+def energies(totals, denominator, epsilon, with_empty):
+    return {
+        subset: Fraction(str(total)) / denominator + Fraction(epsilon) * subset.bit_count()
+        for subset, total in enumerate(totals.tolist())
+        if subset or with_empty
+    }
+
+
+def neighbours(subset, energy):
+    """Leftmost bit first."""
+    flipped = (subset ^ 1 << bit for bit in reversed(range(max(energy).bit_length())))
+    return [other for other in flipped if other in energy]
+
+
+def local_optima(energy):
+    return [b for b in energy if all(energy[b] <= energy[o] for o in neighbours(b, energy))]
+
+
+def global_optima(energy):
+    lowest = min(energy.values())
+    return [b for b in energy if energy[b] == lowest]
+
+
+def strict_optima(energy):
+    return [b for b in energy if all(energy[b] < energy[o] for o in neighbours(b, energy))]
+
+
+def plateaus(energy):
+    graph = nx.empty_graph(local_optima(energy))
+    for b in list(graph):
+        level = [o for o in neighbours(b, energy) if o in graph and energy[o] == energy[b]]
+        graph.add_edges_from((b, other) for other in level)
+    return list(nx.connected_components(graph))
+
+
+def climb(subset, energy):
+    while True:
+        best = min(neighbours(subset, energy), key=energy.get, default=subset)
+        if energy[best] >= energy[subset]:
+            return subset
+        subset = best
+
+
+def lon(energy, edges, distance):
+    basin = {b: climb(b, energy) for b in energy}
+    weights = {}
+    for optimum in local_optima(energy):
+        if edges == "escape":
+            reached = [b for b in energy if 1 <= (b ^ optimum).bit_count() <= distance]
+        else:
+            reached = [o for b in energy if basin[b] == optimum for o in neighbours(b, energy)]
+        for target, count in Counter(basin[b] for b in reached).items():
+            if edges != "near" or (optimum ^ target).bit_count() <= distance:
+                weights[optimum, target] = count / len(reached)
+    return weights
