@@ -1,0 +1,1 @@
+"""Figures. Each function draws on the Axes it is given, or makes one, and returns it."""
