@@ -1,13 +1,12 @@
 """A classification table, ready to be scored."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-_MOST_LISTED = 12
+from featscape.data.phrases import counted, listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,12 +70,3 @@ def code_categories(column: pd.Series) -> tuple[pd.Categorical, list[Any]]:
     """Replace each label by its rank among the column's labels, and return those labels too."""
     codes, labels = pd.factorize(column, sort=True)
     return pd.Categorical.from_codes(codes, np.arange(len(labels))), labels.tolist()
-
-
-def listed(items: Sequence[object], most: int = _MOST_LISTED) -> str:
-    shown = ", ".join(str(item) for item in items[:most])
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,105 @@
+"""Accuracy tables in HDF5: `accuracies`, of shape (repeats, 2**n - 1); column k is subset k + 1."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+from featscape import limits
+from featscape.data.accuracy_table import AccuracyTable, count_type
+from featscape.data.counts import recover_test_sizes
+from featscape.data.phrases import listed
+from featscape.errors import FeatscapeError
+
+# Up to this test size, rounding a float32 accuracy gives its count back.
+_FLOAT32_EXACT_SIZE = 2**22
+
+
+def read_hdf5(path: Path) -> AccuracyTable:
+    path.stat()
+    if not h5py.is_hdf5(path):
+        raise FeatscapeError("It is not an HDF5 file.")
+    with h5py.File(path) as file:
+        accuracies = _read_accuracies(file)
+        attributes = dict(file.attrs)
+        exact = file["exact_errors"][()] if "exact_errors" in file else None
+    repeats, width = accuracies.shape
+    first = width % 2  # 1 unless the file has the empty subset
+    _check_values(accuracies, first)
+    shape = (repeats, width + first)
+
+    names = [str(name) for name in attributes.get("feature_names", [])] or None
+    sizes = attributes.get("test_sizes")
+    if names and 2 ** len(names) != shape[1]:
+        raise FeatscapeError(f"It names {len(names)} features, but has {width:,} subsets.")
+    if sizes is not None and np.shape(sizes) != (repeats,):
+        raise FeatscapeError(f"Its `test_sizes` do not match its {repeats} repeats.")
+    if exact is not None and exact.shape == shape:
+        return AccuracyTable(exact, sizes, names)
+
+    if sizes is None:
+        sizes = recover_test_sizes(accuracies)
+    errors = np.empty(shape, np.float64 if sizes is None else count_type(sizes))
+    errors[:, 0] = attributes.get("empty_subset_errors", 1 if sizes is None else sizes)
+    for repeat, row in enumerate(accuracies):
+        rates = 1 - row.astype(np.float64)
+        errors[repeat, first:] = rates if sizes is None else np.rint(rates * sizes[repeat])
+    return AccuracyTable(errors, sizes, names)
+
+
+def _read_accuracies(file: h5py.File) -> np.ndarray:
+    stored = file.get("accuracies")
+    if not isinstance(stored, h5py.Dataset):
+        raise FeatscapeError(f"It has no dataset `accuracies`, only: {listed(list(file))}.")
+    if stored.ndim not in (1, 2) or not stored.size or stored.dtype.kind not in "fiu":
+        raise FeatscapeError(
+            "`accuracies` must be numbers of shape (repeats, 2^n - 1), "
+            f"not {stored.dtype} of shape {stored.shape}."
+        )
+    repeats, width = (1, *stored.shape)[-2:]
+    complete, with_empty = (width + 1).bit_count() == 1, width.bit_count() == 1
+    if not complete and repeats > width and (repeats + 1).bit_count() == 1:
+        raise FeatscapeError(
+            f"`accuracies` has shape {stored.shape}. Transpose it to (repeats, 2^n - 1)."
+        )
+    if not complete and not with_empty:
+        n = round(np.log2(width))
+        raise FeatscapeError(
+            f"`accuracies` has {width:,} columns, but {n} features have {2**n - 1:,} subsets: "
+            f"some are {'missing' if width < 2**n else 'repeated or out of range'}."
+        )
+    if width > 2**limits.MAX_FEATURES:
+        raise FeatscapeError(f"It has more than {limits.MAX_FEATURES} features, the limit.")
+    return np.atleast_2d(stored[()])
+
+
+def _check_values(accuracies: np.ndarray, first: int) -> None:
+    for repeat, row in enumerate(accuracies, 1):
+        valid = (row >= 0) & (row <= 1)
+        if not valid.all():
+            column = valid.argmin()
+            value = "missing (NaN)" if np.isnan(row[column]) else f"{row[column]:g}, outside 0..1"
+            raise FeatscapeError(
+                f"The accuracy of subset {column + first} in repeat {repeat} is {value}."
+            )
+
+
+def write_hdf5(path: Path, table: AccuracyTable) -> None:
+    repeats, subsets = table.errors.shape
+    sizes = table.test_sizes
+    # Tracking the order also lifts HDF5's limit on the size of an attribute.
+    with h5py.File(path, "w", track_order=True) as file:
+        accuracies = file.create_dataset("accuracies", (repeats, subsets - 1), np.float32)
+        for start, block in table.blocks(first=1):
+            rates = block if sizes is None else block / sizes[:, None]
+            accuracies[:, start - 1 : start - 1 + block.shape[1]] = (1 - rates).astype(np.float32)
+        if sizes is None or sizes.max() > _FLOAT32_EXACT_SIZE:
+            kind = np.float64 if sizes is None else count_type(sizes)
+            exact = file.create_dataset("exact_errors", (repeats, subsets), kind)
+            for start, block in table.blocks(first=0):
+                exact[:, start : start + block.shape[1]] = block
+        file.attrs["empty_subset_errors"] = table.errors[:, 0]
+        if sizes is not None:
+            file.attrs["test_sizes"] = sizes
+        if table.feature_names is not None:
+            file.attrs["feature_names"] = table.feature_names

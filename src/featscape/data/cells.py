@@ -1,0 +1,47 @@
+"""A file's cells as text: the form that every format is brought to before it is interpreted."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from featscape.errors import FeatscapeError
+
+
+@dataclass
+class Cells:
+    """Trimmed strings, "" where a cell is empty, indexed by their line or row in the file."""
+
+    text: pd.DataFrame
+    unit: str = "row"
+    notes: list[str] = field(default_factory=list)
+    has_header: bool = True
+    separator: str | None = None
+    # Columns that the format itself declares to hold labels.
+    nominal: set[str] = field(default_factory=set)
+    # The number of cells in each line that has more or fewer than most lines.
+    ragged: dict[int, int] = field(default_factory=dict)
+
+    def first(self, rows: pd.Series) -> str:
+        """Say where the first of the marked rows is, as in "line 7"."""
+        return f"{self.unit} {rows.idxmax()}"
+
+
+def check_row_count(rows: int, max_rows: int | None) -> None:
+    if max_rows is not None and rows > max_rows:
+        raise FeatscapeError(f"It has more than {max_rows:,} rows, the limit. Use a sample of it.")
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Put the file's name before the message of whatever stops the reading."""
+    try:
+        yield
+    except FeatscapeError as error:
+        raise FeatscapeError(f"{path}: {error}") from None
+    except FileNotFoundError:
+        raise FeatscapeError(f"{path}: There is no such file.") from None
+    except OSError as error:
+        raise FeatscapeError(f"{path}: It cannot be read: {error.strerror or error}.") from None

@@ -1,0 +1,159 @@
+"""Text files whose cells are separated by a character or by runs of whitespace."""
+
+import csv
+import re
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from featscape.data.cells import Cells, check_row_count
+from featscape.data.phrases import option, quoted
+from featscape.errors import FeatscapeError
+
+WHITESPACE = " "
+# Commas come after tabs and semicolons, beside which they are decimal marks.
+SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|"}
+_SPELLINGS = {**SEPARATORS, "whitespace": WHITESPACE, "space": WHITESPACE, "\\t": "\t"}
+_SAMPLE_LINES = 2000
+_MOST_RAGGED_LINES = 10_000
+
+
+def read_text(path: Path, encoding: str | None) -> str:
+    advice = (
+        f"Set {option('encoding')}: files from Windows are often cp1252, "
+        "and Excel's Unicode text is utf-16."
+    )
+    try:
+        text = path.read_text(encoding=encoding or "utf-8")
+    except LookupError:
+        raise FeatscapeError(f"The encoding {encoding!r} is unknown. {advice}") from None
+    except UnicodeError as error:
+        where = ""
+        if isinstance(error, UnicodeDecodeError):
+            line = error.object.count(b"\n", 0, error.start) + 1
+            where = f" at line {line}"
+        raise FeatscapeError(f"It is not {encoding or 'UTF-8'} text{where}. {advice}") from None
+    if "\0" in text:
+        raise FeatscapeError(
+            f"It holds zero bytes, so it is not {encoding or 'UTF-8'} text. {advice}"
+        )
+    return text.removeprefix("\ufeff")
+
+
+def read_delimited(
+    path: Path, separator: str | None, encoding: str | None, max_rows: int | None
+) -> Cells:
+    text = read_text(path, encoding).rstrip("\n\x1a") + "\n"
+    # An early refusal, with room for titles; the rows are counted exactly once they are parsed.
+    check_row_count(text.count("\n") - text.count("\n\n") - _SAMPLE_LINES, max_rows)
+    sample = [line[0] for line in islice(re.finditer(r"(?m)^.*\S.*", text), _SAMPLE_LINES)]
+    if not sample:
+        raise FeatscapeError("The file is empty.")
+    separator = _detect_separator(sample) if separator is None else _spell_out(separator)
+    _, width = _regularity(sample, separator)
+    if width < 2:
+        raise FeatscapeError(
+            f"Its lines, such as {quoted(sample[-1])}, hold a single column. "
+            f"Set {option('separator')} to the character between the cells."
+        )
+    if separator == WHITESPACE:
+        text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
+    elif ' "' in text:
+        # A quote only opens a cell if no padding comes before it.
+        text = re.sub(f'(?<=[{re.escape(separator)}\n]) +"', '"', text)
+    return _parse(text, separator, width)
+
+
+def _spell_out(separator: str) -> str:
+    separator = _SPELLINGS.get(separator.lower(), separator)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
+        raise FeatscapeError(
+            f"{option('separator')} must be one character, 'tab' or 'whitespace', "
+            f"not {separator!r}."
+        )
+    return separator
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == WHITESPACE:
+        line = " ".join(line.split())
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return [line]
+
+
+def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
+    """Return how many of the lines have the commonest number of cells, and that number."""
+    widths = Counter(len(_split(line, separator)) for line in lines)
+    count, width = max((count, width) for width, count in widths.items())
+    return (count, width) if width > 1 else (0, 1)
+
+
+def _detect_separator(lines: list[str]) -> str:
+    scores = {separator: _regularity(lines, separator) for separator in SEPARATORS.values()}
+    best = max(scores, key=lambda separator: scores[separator][0])
+    count, width = _regularity(lines, WHITESPACE)
+    # Spaces also occur in and around cells, so they must explain the file strictly better.
+    return WHITESPACE if count > scores[best][0] and width >= scores[best][1] else best
+
+
+def _parse(text: str, separator: str, width: int) -> Cells:
+    irregular: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        irregular[row.number] = row.text
+        return "skip" if len(irregular) <= _MOST_RAGGED_LINES else "error"
+
+    names = [str(position) for position in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(text.encode()),
+            # Arrow numbers the irregular rows only when it reads on one thread.
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid as error:
+        raise FeatscapeError(
+            f"Its lines do not form a table ({error}). "
+            f"Look for an unclosed quote, or set {option('separator')}."
+        ) from None
+
+    grid = table.to_pandas()
+    records = len(grid) + len(irregular)
+    grid.index = np.delete(np.arange(1, records + 1), [number - 1 for number in irregular])
+    breaks = np.zeros(records + 1, dtype=np.int64)
+    if text.count("\n") != records:
+        breaks[grid.index] = sum(grid[name].str.count("\n") for name in names)
+        breaks[list(irregular)] = [line.count("\n") for line in irregular.values()]
+    lines = np.arange(records + 1) + breaks.cumsum() - breaks
+    if text.count("\n") < records + breaks.sum() or _ends_in_open_quote(irregular, records):
+        raise FeatscapeError(f"A quote on line {lines[-1]} is never closed.")
+
+    ragged = {}
+    if irregular:
+        rows = {number: _split(line, separator) for number, line in irregular.items()}
+        for number, row in rows.items():
+            if len(row) < width or any(cell.strip() for cell in row[width:]):
+                ragged[int(lines[number])] = len(row)
+        padded = [(row + [""] * width)[:width] for row in rows.values()]
+        grid = pd.concat([grid, pd.DataFrame(padded, list(rows), names, dtype="str")]).sort_index()
+    grid.index = lines[grid.index]
+    grid = pd.DataFrame({name: column.str.strip() for name, column in grid.items()})
+    return Cells(grid, unit="line", separator=separator, ragged=ragged)
+
+
+def _ends_in_open_quote(irregular: dict[int, str], last_record: int) -> bool:
+    last = irregular.get(last_record, "")
+    return "\n" in last and last.count('"') % 2 == 1
