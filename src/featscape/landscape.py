@@ -1,6 +1,6 @@
 """The errors of all 2**n subsets, and the questions to ask of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from featscape.analysis import front
+from featscape.analysis.contenders import find_contenders
 from featscape.analysis.energy import Energy
+from featscape.analysis.funnels import find_funnels
+from featscape.analysis.intervals import find_intervals
+from featscape.analysis.metrics import measure
+from featscape.analysis.searches import judge_searches
+from featscape.analysis.stability import draw_resamples, share_staying_optimal
 from featscape.analysis.survey import Survey
 from featscape.analysis.surveying import take_survey
 from featscape.analysis.terrain import Terrain
 from featscape.analysis.transitions import build_network
+from featscape.analysis.walsh import Decomposition, decompose
 from featscape.epsilon import EpsilonLike, parse_epsilon
 from featscape.errors import FeatscapeError
 from featscape.subsets import bitstring, default_names, features_of
@@ -101,8 +109,7 @@ class Landscape:
 
     def optima(self, epsilon: EpsilonLike = 0, limit: int | None = None) -> pd.DataFrame:
         """The local optima, or the `limit` best: by energy, then fewest features, then index."""
-        if limit is not None and limit < 1:
-            raise FeatscapeError(f"limit must be 1 or more, not {limit}")
+        _check_limit(limit)
         terrain = self.terrain(epsilon)
         return self.named(pd.DataFrame(terrain.describe(terrain.best(limit))))
 
@@ -125,6 +132,114 @@ class Landscape:
         """What the figures are drawn from. `bounds` are those of `take_survey`."""
         return take_survey(self.energy(epsilon), self.feature_names, **bounds)
 
+    def epsilon_intervals(self) -> pd.DataFrame:
+        """Each subset that is ever a local optimum, from epsilon `low` to `high` inclusive.
+
+        The ends are Fractions, or infinity.
+        """
+        found = find_intervals(self.energy())
+        columns = {
+            "subset": found.subsets,
+            "size": np.bitwise_count(found.subsets).astype(np.int64),
+            "error": self.energy().error(found.subsets),
+            "low": found.breakpoints[found.low],
+            "high": found.breakpoints[found.high],
+        }
+        return self.named(pd.DataFrame(columns))
+
+    def optima_by_epsilon(self) -> pd.DataFrame:
+        """How many local optima there are at each breakpoint, and after it until the next."""
+        return find_intervals(self.energy()).steps()
+
+    def global_path(self) -> pd.DataFrame:
+        """The global optima as epsilon rises: a row per size, from `low` to `high` inclusive."""
+        return self.named(front.global_path(self.energy()))
+
+    def best_by_size(self) -> pd.DataFrame:
+        """The lowest error of each size, how many subsets have it (`ties`), and the first one."""
+        return self.named(front.best_by_size(self.energy()))
+
+    def pareto_front(self) -> pd.DataFrame:
+        """The rows of `best_by_size` whose error is below that of every smaller size."""
+        best = self.best_by_size()
+        return best[best.pop("is_pareto")].reset_index(drop=True)
+
+    def stability(
+        self,
+        epsilon: EpsilonLike = 0,
+        resamples: int = 200,
+        seed: int = 0,
+        limit: int | None = None,
+    ) -> pd.DataFrame:
+        """`optima`, with the share of bootstrap resamples of the repeats in which each is one."""
+        self._require_repeats("stability")
+        draws = draw_resamples(len(self.errors), resamples, seed)
+        table = self.optima(epsilon, limit)
+        subsets = table["subset"].to_numpy()
+        table["stability"] = share_staying_optimal(
+            self.errors, self.test_sizes, parse_epsilon(epsilon), self.with_empty, subsets, draws
+        )
+        return table
+
+    def contenders(
+        self, alpha: float = 0.05, limit: int | None = 1000, test_size: float | None = None
+    ) -> pd.DataFrame:
+        """The subsets whose error cannot be told from the best, fewest features first.
+
+        The test is the two-sided corrected resampled t-test at level `alpha`. It needs `test_size`,
+        the share of the rows in a test set: by default the landscape's own, or 0.3 if unknown.
+        `attrs["total"]` counts the contenders, whatever the `limit`.
+        """
+        self._require_repeats("contenders")
+        _check_limit(limit)
+        if test_size is None:
+            rows, sizes = self.info.get("rows"), self.test_sizes
+            test_size = float(sizes.mean() / rows) if rows and sizes is not None else 0.3
+        return self.named(
+            find_contenders(self.errors, self.test_sizes, self.energy(), alpha, test_size, limit)
+        )
+
+    def _require_repeats(self, analysis: str) -> None:
+        if len(self.errors) < 2:
+            raise FeatscapeError(
+                f"{analysis} compares repeats, and this landscape has only one; "
+                "score it with repeats=8 or more"
+            )
+
+    def metrics(self, epsilon: EpsilonLike = 0) -> pd.Series:
+        """Measures of how hard the landscape is to search. An undefined one is NaN."""
+        spectrum = self.walsh_spectrum(epsilon).to_numpy()
+        return pd.Series(measure(self.terrain(epsilon), spectrum), dtype=float, name="metrics")
+
+    def funnels(self, epsilon: EpsilonLike = 0, distance: int = 2) -> pd.DataFrame:
+        """The sinks of the compressed monotonic LON with `escape` edges, best first."""
+        return self.named(pd.DataFrame(find_funnels(self.terrain(epsilon), distance).sinks))
+
+    def searches(
+        self, epsilon: EpsilonLike = 0, restarts: int | Iterable[int] = (1, 10, 100)
+    ) -> pd.DataFrame:
+        """Each search's exact chance to end on a global optimum, and its gap in energy."""
+        return judge_searches(self.terrain(epsilon), restarts)
+
+    @cached_property
+    def _decomposition(self) -> Decomposition:
+        return decompose(self.totals, self.denominator)
+
+    def walsh_spectrum(self, epsilon: EpsilonLike = 0) -> pd.Series:
+        """The share of the energy's variance that is due to sets of 1, 2, ... n features."""
+        shares = self._decomposition.spectrum(parse_epsilon(epsilon))
+        return pd.Series(shares, pd.RangeIndex(1, self.n + 1, name="order"), name="share")
+
+    def shapley(self) -> pd.Series:
+        """Each feature's exact Shapley value for error. A negative one means that it helps."""
+        values = self._decomposition.shapley * self._decomposition.unit
+        return pd.Series(values, pd.Index(self.feature_names, name="feature"), name="shapley")
+
+    def interactions(self) -> pd.DataFrame:
+        """Shapley interactions for error: negative if two features help more together."""
+        values = self._decomposition.interactions * self._decomposition.unit
+        return pd.DataFrame(values, self.feature_names, self.feature_names)
+
     def named(self, table: pd.DataFrame) -> pd.DataFrame:
         """`table` with the `bits` and `features` of its `subset` column beside that column."""
         subsets, after = table["subset"].tolist(), list(table.columns).index("subset") + 1
@@ -133,3 +248,8 @@ class Landscape:
         names = [features_of(subset, self.feature_names) for subset in subsets]
         table.insert(after + 1, "features", pd.Series(names, table.index, dtype=object))
         return table
+
+
+def _check_limit(limit: int | None) -> None:
+    if limit is not None and limit < 1:
+        raise FeatscapeError(f"limit must be 1 or more, not {limit}")

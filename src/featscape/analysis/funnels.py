@@ -1,0 +1,88 @@
+"""Funnels of the compressed monotonic LON, found without storing its edges.
+
+Escape edges that lead to a worse optimum are dropped, and optima of equal energy that an edge
+joins become one node. A node with no way down is a *sink*. Taken from the best energy to the
+worst, each node finds the best sink that it can reach among its targets, which are all settled.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featscape.analysis.climbing import NO_BASIN, _root
+from featscape.analysis.terrain import Terrain
+from featscape.analysis.transitions import _flips
+from featscape.errors import FeatscapeError
+from featscape.jit import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Funnels:
+    # How many nodes the compressed network has.
+    nodes: int
+    # A row per sink, best first, with the optima and the solutions for which it is the best sink.
+    sinks: dict[str, NDArray]
+
+
+def find_funnels(terrain: Terrain, distance: int = 2) -> Funnels:
+    if distance < 1:
+        raise FeatscapeError(f"distance must be 1 or more, not {distance}")
+    ranked = terrain.best()
+    ranks = np.arange(len(ranked), dtype=np.uint32)
+    rank_of = np.empty_like(ranks)
+    rank_of[ranked] = ranks
+    keys = terrain.keys[ranked]
+    levels = np.r_[0, np.flatnonzero(keys[1:] != keys[:-1]) + 1, len(keys)]
+    optima = terrain.optima[ranked].astype(np.int64)
+    node, sink = ranks.copy(), np.full_like(ranks, NO_BASIN)
+    _drain(terrain.basins, rank_of, optima, levels, _flips(terrain.n, distance), node, sink)
+
+    sinks = np.flatnonzero(sink == ranks)
+    solutions = np.bincount(sink, terrain.basin_sizes[ranked])[sinks]
+    return Funnels(
+        nodes=int(np.count_nonzero(node == ranks)),
+        sinks={
+            "subset": optima[sinks],
+            "size": np.bitwise_count(optima[sinks]).astype(np.int64),
+            "error": terrain.energy.error(optima[sinks]),
+            "energy": terrain.energy.value(optima[sinks]),
+            "is_global": terrain.is_global[ranked[sinks]],
+            "sink_optima": np.bincount(node)[sinks],
+            "optima": np.bincount(sink)[sinks],
+            "share": solutions / solutions.sum(),
+        },
+    )
+
+
+@kernel
+def _drain(
+    basins: NDArray,
+    rank_of: NDArray,
+    optima: NDArray,
+    levels: NDArray,
+    flips: NDArray,
+    node: NDArray,
+    sink: NDArray,
+) -> None:
+    """Give each optimum its `node` and its best `sink`, both named by their best optimum's rank."""
+    for level in range(len(levels) - 1):
+        start, stop = levels[level], levels[level + 1]
+        for rank in range(start, stop):
+            own = _root(node, rank)
+            for flip in flips:
+                basin = basins[optima[rank] ^ flip]
+                if basin == NO_BASIN:
+                    continue
+                target = np.int64(rank_of[basin])
+                if target < start:
+                    sink[rank] = min(sink[rank], sink[target])
+                elif target < stop and node[target] != own:
+                    other = _root(node, target)
+                    node[max(own, other)] = min(own, other)
+                    own = min(own, other)
+        for rank in range(start, stop):
+            node[rank] = node[node[rank]]
+            sink[node[rank]] = min(sink[node[rank]], sink[rank], node[rank])
+        for rank in range(start, stop):
+            sink[rank] = sink[node[rank]]

@@ -1,0 +1,97 @@
+"""One Walsh transform of the errors gives the spectrum, Shapley values and interactions.
+
+Write error(b) as the sum over sets T of w[T] x (-1)**|T & b|. Shapley's indices are linear, and
+for one such term they are known: each member of an odd T gets -2 w[T] / |T|, and each pair in an
+even T gets 4 w[T] / (|T| - 1). Everything else gets nothing.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featscape.subsets import BLOCK, blocks, hinge
+
+_BITS_PER_PASS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    """All in features' order, and in multiples of `unit`, so that squares cannot overflow."""
+
+    unit: float
+    # The size of the rounding errors in the values given.
+    rounding: float
+    # The coefficient of each single feature.
+    linear: NDArray[np.float64]
+    # The sum of the squared coefficients of each order from 2 to n.
+    power: NDArray[np.float64]
+    shapley: NDArray[np.float64]
+    interactions: NDArray[np.float64]
+
+    def spectrum(self, epsilon: Fraction) -> NDArray[np.float64]:
+        """The share of the energy's variance in each order from 1 to n; NaN if there is none."""
+        # The penalty is additive, so it changes the first order alone.
+        linear = self.linear - float(epsilon) / 2 / self.unit
+        power = np.r_[linear @ linear, self.power]
+        if np.sqrt(power.sum()) <= self.rounding:
+            return np.full(len(power), np.nan)
+        return power / power.sum()
+
+
+def decompose(totals: NDArray, denominator: int) -> Decomposition:
+    n = len(totals).bit_length() - 1
+    lowest, highest = float(totals.min()), float(totals.max())
+    # A power of two, which leaves the transform of counts exact.
+    span = float(np.ldexp(0.5, np.frexp(highest - lowest)[1]))
+    coefficients = _transform((totals.astype(np.float64) - lowest) / (span * len(totals)))
+
+    orders = np.arange(n + 1)
+    to_members = np.where(orders % 2 == 1, -2 / np.maximum(orders, 1), 0)
+    to_pairs = np.where(orders % 2 == 0, 4 / np.maximum(orders - 1, 1), 0)
+    power, shapley, interactions = np.zeros(n + 1), np.zeros(n), np.zeros((n, n))
+    # As a table of leading bits by trailing bits, sums over sets are matrix products.
+    leading, trailing = (_bit_table(bits) for bits in hinge(n))
+    table = coefficients.reshape(len(leading), len(trailing))
+    for rows in blocks(len(table), max(1, BLOCK // len(trailing))):
+        part = table[rows]
+        order = np.bitwise_count(np.arange(part.size) + rows.start * len(trailing))
+        power += np.bincount(order, part.ravel() ** 2, n + 1)
+        order = order.reshape(part.shape)
+        shapley += _sum_by_pair(part * to_members[order], leading[rows], trailing).diagonal()
+        interactions += _sum_by_pair(part * to_pairs[order], leading[rows], trailing)
+    interactions = np.triu(interactions, 1)
+    return Decomposition(
+        unit=span / denominator,
+        rounding=n * float(np.spacing(max(abs(lowest), abs(highest)))) / span,
+        linear=coefficients[1 << np.arange(n)[::-1]],
+        power=power[2:],
+        shapley=shapley,
+        interactions=interactions + interactions.T,
+    )
+
+
+def _transform(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each pass transforms the leading bits and moves them to the back."""
+    n = len(values).bit_length() - 1
+    for bits in blocks(n, _BITS_PER_PASS):
+        sets = np.arange(2 ** (bits.stop - bits.start))
+        signs = (-1.0) ** np.bitwise_count(sets[:, np.newaxis] & sets)
+        values = (values.reshape(len(sets), -1).T @ signs).ravel()
+    return values
+
+
+def _bit_table(bits: int) -> NDArray[np.float64]:
+    return (np.arange(2**bits)[:, np.newaxis] >> np.arange(bits)[::-1] & 1).astype(np.float64)
+
+
+def _sum_by_pair(terms: NDArray, leading: NDArray, trailing: NDArray) -> NDArray[np.float64]:
+    """For each two features, the sum of the terms whose set holds both."""
+    across = leading.T @ (terms @ trailing)
+    return np.block(
+        [
+            [leading.T * terms.sum(axis=1) @ leading, across],
+            [across.T, trailing.T * terms.sum(axis=0) @ trailing],
+        ]
+    )
