@@ -7,3 +7,6 @@ MAX_ROWS = 3_000_000
 MIN_ROWS = 10
 MAX_CLASSES = 10_000
 MAX_FILE_BYTES = 2 * 2**30
+MAX_REPEATS = 10_000
+# Balanced error counts in units of 1 / (classes x the least common multiple of their test rows).
+MAX_DENOMINATOR = 2**48

@@ -1,0 +1,1 @@
+"""From a table to error counts: splits, the compiled tree and scikit-learn models."""

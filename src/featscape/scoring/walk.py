@@ -1,0 +1,278 @@
+"""Grow the trees of a whole subcube of subsets at once.
+
+At a node, rank the columns by their best cuts. A subset splits on the first of them that it
+holds, so the subsets that reach the node fork into subcubes: those that have the first column,
+those that lack it and have the second, and so on, up to a column that all of them have. Each
+fork is grown once for all its subsets, and a leaf adds its test errors to every subset of its
+subcube. One tree is the same walk on a subcube of one. Branches with no test row are not grown.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featscape.jit import inline, kernel
+from featscape.scoring.cuts import rank_cuts, ranked_cut
+from featscape.scoring.draws import Strata, draw
+from featscape.scoring.lanes import WIDTH
+from featscape.scoring.workspace import Fit, Table, Workspace
+
+_UNDECIDED = -1
+
+
+class Node(NamedTuple):
+    """Rows `begin` to `end`, and `test_begin` to `test_end`, of `fit.rows[level]`.
+
+    The subsets that reach it have all the `required` bits and none of the `forbidden`. Its cut
+    sends `lefts` rows left: those with at most `rank` in `slot`.
+    """
+
+    level: int
+    begin: int
+    end: int
+    test_begin: int
+    test_end: int
+    depth: int
+    required: int
+    forbidden: int
+    slot: int
+    rank: int
+    lefts: int
+
+
+class Splitting(NamedTuple):
+    """The split to score on, or how to draw one for each subcube."""
+
+    train: NDArray[np.int64]  # in class order
+    test: NDArray[np.int64]
+    tie_places: NDArray[np.int64]
+    redraw: bool
+    shuffle_ties: bool
+    seed: int
+    repeat: int
+    strata: Strata
+    is_test: NDArray[np.bool_]
+
+
+@kernel
+def score_subcubes(
+    table: Table,
+    work: Workspace,
+    splitting: Splitting,
+    subsets: NDArray[np.uint64],
+    used: NDArray[np.bool_],
+    bits: NDArray[np.int64],
+    errors: NDArray[np.int64],
+) -> None:
+    """Add to `errors[i]` the errors of the subcube that may use the columns `used[i]`.
+
+    A column with an entry in `bits` is only in the subsets whose position has that bit.
+    """
+    for cube in range(len(used)):
+        if splitting.redraw:
+            _redraw(table, splitting, subsets[cube])
+        slots = _pack(table, work.fit, splitting, used[cube], bits)
+        _walk(table, work, len(splitting.train), len(splitting.test), slots, errors[cube])
+
+
+@inline
+def _redraw(table: Table, splitting: Splitting, subset: np.uint64) -> None:
+    is_test = splitting.is_test
+    draw(splitting.seed, subset, splitting.repeat, splitting.strata, is_test, splitting.tie_places)
+    trains = tests = 0
+    for row in table.rows_by_class:
+        # Write both and advance one, as a branch here would be guessed wrong half the time.
+        if trains < len(splitting.train):
+            splitting.train[np.uint64(trains)] = row
+        if tests < len(splitting.test):
+            splitting.test[np.uint64(tests)] = row
+        tests += is_test[np.uint64(row)]
+        trains += not is_test[np.uint64(row)]
+
+
+@inline
+def _pack(table: Table, fit: Fit, splitting: Splitting, used: NDArray, bits: NDArray) -> int:
+    slots = 0
+    for column in table.columns_by_levels:
+        if used[column]:
+            fit.columns[slots], fit.bits[slots] = column, bits[column]
+            fit.tie_places[slots] = (
+                splitting.tie_places[column] if splitting.shuffle_ties else column
+            )
+            slots += 1
+    for first in range(0, slots, WIDTH):
+        packed, columns = fit.ranks[first // WIDTH], fit.columns[first : first + WIDTH]
+        for place in range(len(splitting.train)):
+            ranks = table.ranks[np.uint64(splitting.train[place])]
+            for lane in range(WIDTH):
+                packed[place, lane] = ranks[np.uint64(columns[lane])]
+    for place in range(len(splitting.train)):
+        fit.labels[place] = table.labels[np.uint64(splitting.train[place])]
+        fit.rows[0, place] = place
+    tests = fit.rows[0, len(splitting.train) :]
+    for place in range(len(splitting.test)):
+        tests[place] = splitting.test[place]
+    return slots
+
+
+@inline
+def _walk(
+    table: Table, work: Workspace, trains: int, tests: int, slots: int, errors: NDArray
+) -> None:
+    root = Node(0, 0, trains, trains, trains + tests, 0, 0, 0, _UNDECIDED, 0, 0)
+    waiting = _push(work.tasks, 0, root)
+    while waiting:
+        waiting -= 1
+        node = _task(work.tasks, waiting)
+        if node.slot == _UNDECIDED:
+            waiting = _fork(table, work, node, slots, waiting, errors)
+            continue
+        left, right = _split(table, work.fit, node)
+        # The smaller child goes first, which bounds the tasks that wait.
+        for child in (left, right) if 2 * node.lefts > node.end - node.begin else (right, left):
+            if child.test_begin == child.test_end:
+                continue
+            rows = work.fit.rows[np.uint64(child.level)]
+            label = work.fit.labels[rows[np.uint64(child.begin)]]
+            if label == work.fit.labels[rows[np.uint64(child.end - 1)]]:
+                _add_leaf(table, work.fit, child, child.forbidden, label, errors)
+            else:
+                waiting = _push(work.tasks, waiting, child)
+
+
+@inline
+def _fork(
+    table: Table, work: Workspace, node: Node, slots: int, waiting: int, errors: NDArray
+) -> int:
+    """Queue a split for each subcube that has a cut here. The remaining subsets stop at a leaf."""
+    fit, cuts, tasks = work.fit, work.cuts, work.tasks
+    rows = fit.rows[np.uint64(node.level), node.begin : node.end]
+    classes = _find_class_ends(fit.labels, rows, cuts.class_ends)
+    ranked = 0
+    if classes > 1 and node.depth < table.max_depth:
+        ranked = rank_cuts(
+            fit,
+            cuts,
+            work.buckets,
+            rows,
+            classes,
+            slots,
+            table.min_leaf,
+            node.required,
+            node.forbidden,
+        )
+    forks, lacking, stops = waiting, node.forbidden, True
+    for place in range(ranked):
+        cut = ranked_cut(cuts, place)
+        bit = fit.bits[np.uint64(cut.slot)]
+        if bit & lacking:  # a column of a group that an earlier fork has covered
+            continue
+        fork = Node(*node[:6], node.required | bit, lacking, cut.slot, cut.rank, cut.lefts)
+        waiting = _push(tasks, waiting, fork)
+        stops = bit & ~node.required != 0
+        if not stops:
+            break
+        lacking |= bit
+    if stops:
+        label = _commonest(fit.labels, rows, cuts.class_ends[:classes])
+        _add_leaf(table, fit, node, lacking, label, errors)
+    if waiting > forks:
+        # A split reads its rows from one level and writes them to another. The fork that runs
+        # last may reuse this pair of levels. The others must leave it be, and use the next.
+        last = _task(tasks, waiting - 1)
+        _push(tasks, waiting - 1, _task(tasks, forks))
+        _push(tasks, forks, Node(~last.level, *last[1:]))
+    return waiting
+
+
+@inline
+def _split(table: Table, fit: Fit, node: Node) -> tuple[Node, Node]:
+    is_last_fork = node.level < 0
+    source = ~node.level if is_last_fork else node.level
+    level = source ^ 1 if is_last_fork else (source | 1) + 1
+    rows, sorted_rows = fit.rows[np.uint64(source)], fit.rows[np.uint64(level)]
+
+    ranks = fit.ranks[np.uint64(node.slot // WIDTH), :, np.uint64(node.slot % WIDTH)]
+    middle = node.begin + node.lefts
+    left, right, next_rank = node.begin, middle, len(table.values)
+    for place in range(node.begin, node.end):
+        row = rows[np.uint64(place)]
+        goes_left = ranks[row] <= node.rank
+        sorted_rows[np.uint64(left if goes_left else right)] = row
+        left, right = left + goes_left, right + (not goes_left)
+        next_rank = min(next_rank, len(table.values) if goes_left else ranks[row])
+
+    column = np.uint64(fit.columns[np.uint64(node.slot)])
+    start = table.value_starts[column]
+    cut = _midpoint(
+        table.values[np.uint64(start + node.rank)], table.values[np.uint64(start + next_rank)]
+    )
+    left, right = node.test_begin, node.test_end - 1
+    for place in range(node.test_begin, node.test_end):
+        row = rows[np.uint64(place)]
+        goes_left = table.values[np.uint64(start + table.ranks[row, column])] <= cut
+        sorted_rows[np.uint64(left)] = sorted_rows[np.uint64(right)] = row
+        left, right = left + goes_left, right - (not goes_left)
+
+    inherited = (node.depth + 1, node.required, node.forbidden, _UNDECIDED, 0, 0)
+    return (
+        Node(level, node.begin, middle, node.test_begin, left, *inherited),
+        Node(level, middle, node.end, left, node.test_end, *inherited),
+    )
+
+
+@inline
+def _midpoint(low: float, high: float) -> float:
+    middle = low / 2 + high / 2
+    # Between adjacent floats, the midpoint may round up to the value that has to go right.
+    return middle if middle < high else low
+
+
+@inline
+def _add_leaf(
+    table: Table, fit: Fit, node: Node, forbidden: int, label: int, errors: NDArray
+) -> None:
+    wrong = 0
+    for place in range(node.test_begin, node.test_end):
+        truth = table.labels[fit.rows[np.uint64(node.level), np.uint64(place)]]
+        wrong += table.class_weights[np.uint32(truth)] * (truth != label)
+    free = part = (len(errors) - 1) & ~(node.required | forbidden)
+    while wrong:
+        errors[np.uint64(node.required | part)] += wrong
+        if part == 0:
+            break
+        part = (part - 1) & free
+
+
+@inline
+def _find_class_ends(labels: NDArray, rows: NDArray, ends: NDArray) -> int:
+    run, previous = 0, labels[rows[0]]
+    for place in range(len(rows)):
+        label = labels[rows[place]]
+        run += label != previous
+        ends[np.uint64(run)], previous = place + 1, label
+    return run + 1
+
+
+@inline
+def _commonest(labels: NDArray, rows: NDArray, class_ends: NDArray) -> int:
+    begin = largest = largest_begin = 0
+    for end in class_ends:
+        if end - begin > largest:
+            largest, largest_begin = end - begin, begin
+        begin = end
+    return labels[rows[largest_begin]]
+
+
+@inline
+def _push(tasks: NDArray, place: int, node: Node) -> int:
+    for field in range(len(node)):
+        tasks[np.uint64(place), field] = node[field]
+    return place + 1
+
+
+@inline
+def _task(tasks: NDArray, place: int) -> Node:
+    t = tasks[np.uint64(place)]
+    return Node(t[0], t[1], t[2], t[3], t[4], t[5], t[6], t[7], t[8], t[9], t[10])

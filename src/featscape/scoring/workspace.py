@@ -1,0 +1,134 @@
+"""The memory that the tree kernel reads and writes. It allocates none itself."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featscape.scoring.lanes import WIDTH
+
+# The most cuts per column that a node tries side by side.
+MAX_CUTS = 128
+
+
+class Table(NamedTuple):
+    """The data, with each column coded as the ranks of its distinct values."""
+
+    ranks: NDArray[np.int32]  # [row, column]
+    values: NDArray[np.float64]  # column c's rank r is values[value_starts[c] + r]
+    value_starts: NDArray[np.int64]
+    labels: NDArray[np.int32]
+    rows_by_class: NDArray[np.int64]
+    columns_by_levels: NDArray[np.int64]  # so that columns side by side need as many cuts
+    class_weights: NDArray[np.int64]  # what one misclassified row of each class counts
+    max_depth: int
+    min_leaf: int
+
+
+class Fit(NamedTuple):
+    """One split, with the columns in use packed into *slots*, WIDTH to a *block*.
+
+    Training rows are numbered in class order. Splitting a node keeps that order, so a class is
+    always one run of rows.
+    """
+
+    ranks: NDArray[np.int32]  # [block, training row, lane]
+    labels: NDArray[np.int32]  # [training row]
+    columns: NDArray[np.int64]  # [slot]
+    bits: NDArray[np.int64]  # [slot]: its bit in the subcube, or 0 if every subset holds it
+    tie_places: NDArray[np.int64]  # [slot]
+    rows: NDArray[np.uint32]  # [level, place]: the nodes' training rows, then their test rows
+
+
+class Cuts(NamedTuple):
+    """What one node knows of its candidate cuts."""
+
+    class_ends: NDArray[np.int64]
+    spans: NDArray[np.int32]  # [slot]: highest rank less lowest
+    tried: NDArray[np.int64]  # [slot]: how many candidates
+    top_scores: NDArray[np.float32]  # [slot]
+    # [block, candidate, lane]
+    ranks: NDArray[np.int32]  # the highest rank that goes left
+    scores: NDArray[np.float32]
+    lefts: NDArray[np.int64]
+    left_squares: NDArray[np.int64]
+    right_squares: NDArray[np.int64]
+    ranking: NDArray[np.int64]  # [place, field of Cut]
+
+
+class Buckets(NamedTuple):
+    """A node's rows, chained by rank. `heads` and the bits are zero between uses."""
+
+    heads: NDArray[np.uint32]
+    links: NDArray[np.uint32]
+    ranks_seen: NDArray[np.int64]  # a bit per rank
+    words_seen: NDArray[np.int64]  # a bit per word of the above
+    class_sizes: NDArray[np.int64]
+    class_lefts: NDArray[np.int64]
+
+
+class Workspace(NamedTuple):
+    fit: Fit
+    cuts: Cuts
+    buckets: Buckets
+    tasks: NDArray[np.int64]
+
+
+def make_table(
+    X: NDArray, labels: NDArray, class_weights: NDArray, max_depth: int, min_leaf: int
+) -> Table:
+    ranks, values = np.empty(X.shape, np.int32), []
+    for column, cells in enumerate(X.T):
+        distinct, ranks[:, column] = np.unique(
+            np.where(np.isnan(cells), -np.inf, cells), return_inverse=True
+        )
+        values.append(distinct)
+    levels = [len(distinct) for distinct in values]
+    return Table(
+        ranks=ranks,
+        values=np.concatenate(values),
+        value_starts=np.cumsum([0, *levels]),
+        labels=labels.astype(np.int32),
+        rows_by_class=np.argsort(labels, kind="stable"),
+        columns_by_levels=np.argsort(levels, kind="stable"),
+        class_weights=class_weights.astype(np.int64),
+        max_depth=max_depth,
+        min_leaf=min_leaf,
+    )
+
+
+def make_workspace(table: Table, places: int, free_bits: int) -> Workspace:
+    """Room for splits of up to `places` rows, and subcubes of 2**`free_bits` subsets."""
+    rows, columns = table.ranks.shape
+    blocks = -(-columns // WIDTH)
+    slots, candidates = blocks * WIDTH, blocks * MAX_CUTS * WIDTH
+    fit = Fit(
+        np.zeros((blocks, places, WIDTH), np.int32),
+        np.zeros(places, np.int32),
+        *(np.zeros(slots, np.int64) for _ in range(3)),
+        np.zeros((2 * free_bits + 2, places), np.uint32),
+    )
+    classes = len(table.class_weights)
+    cuts = Cuts(
+        class_ends=np.zeros(classes + 1, np.int64),
+        spans=np.zeros(slots, np.int32),
+        tried=np.zeros(slots, np.int64),
+        top_scores=np.zeros(slots, np.float32),
+        ranks=np.zeros(candidates, np.int32),
+        scores=np.zeros(candidates, np.float32),
+        lefts=np.zeros(candidates, np.int64),
+        left_squares=np.zeros(candidates, np.int64),
+        right_squares=np.zeros(candidates, np.int64),
+        ranking=np.zeros((slots, 5), np.int64),
+    )
+    buckets = Buckets(
+        np.zeros(rows, np.uint32),
+        np.zeros(places + 1, np.uint32),
+        *(
+            np.zeros(size, np.int64)
+            for size in (rows // 64 + 1, rows // 4096 + 1, classes, classes)
+        ),
+    )
+    # Tasks wait only at a fork, which fixes a bit, or beside a child of at most half the rows.
+    tasks = np.zeros(((free_bits + 2) * (free_bits + places.bit_length() + 2), 11), np.int64)
+    return Workspace(fit, cuts, buckets, tasks)

@@ -1,0 +1,1 @@
+"""The HDF5 format, the shard plan, the MPI shard runner and the merge."""

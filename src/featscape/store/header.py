@@ -1,0 +1,34 @@
+"""What a store says about itself."""
+
+import platform
+from importlib.metadata import version
+from typing import Any
+
+from numpy.typing import NDArray
+
+import featscape
+from featscape.scoring.problem import ALWAYS, Problem
+
+Header = dict[str, Any]
+
+
+def describe(problem: Problem, test_sizes: NDArray) -> Header:
+    held_out = 0 if problem.held_out is None else int(problem.held_out.sum())
+    columns = zip(problem.column_names, problem.feature_of, strict=True)
+    return {
+        "feature_names": problem.feature_names,
+        "always": [name for name, feature in columns if feature == ALWAYS],
+        "with_empty": problem.with_empty,
+        "rows": len(problem.y) - held_out,
+        "held_out_rows": held_out,
+        "classes": len(problem.classes),
+        "test_sizes": test_sizes.tolist(),
+        "settings": problem.settings.as_json(),
+        "data_digest": problem.data_digest(),
+        "versions": versions(),
+    }
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "numba", "h5py", "scikit-learn")}
+    return {"featscape": featscape.__version__, "python": platform.python_version(), **libraries}
