@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featscape import FeatscapeError, load_dataset
+from featscape import FeatscapeError, load_dataset, read_table
 from featscape.data.catalog import DATASETS, TABLES
 
 # name: file, class column, whether the first column is an ID
@@ -57,6 +57,24 @@ def test_a_dataset_equals_the_complete_rows_of_the_original(name, shared):
     original["label"] = original.pop(original.columns[0 if target == 1 else -1])
     rows = original.iloc[:, int(has_id) :].itertuples(index=False, name=None)
     assert sorted_rows(load_dataset(name)) == sorted(rows)
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_the_reader_takes_the_original_and_stops_for_its_id(name, shared):
+    file, target, has_id = ORIGINALS[name]
+    path = shared / "uci" / file
+    if has_id:
+        with pytest.raises(FeatscapeError, match="'column_1' looks like a row ID"):
+            read_table(path, target)
+    data = read_table(path, target, ignore=[1] if has_id else [], drop_incomplete=True)
+    assert sorted_rows(data) == sorted_rows(load_dataset(name))
+
+
+@pytest.mark.parametrize("name", DATASETS)
+def test_the_reader_agrees_with_the_loader(name):
+    read, loaded = read_table(DATASETS[name].path, "class"), load_dataset(name)
+    pd.testing.assert_frame_equal(read.X, loaded.X)
+    np.testing.assert_array_equal(read.y, loaded.y, strict=True)
 
 
 def test_categories_are_coded_in_sorted_order():

@@ -1,5 +1,6 @@
 """Decide whether a column holds numbers, categories or classes, and stop where that is unclear."""
 
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,13 +40,13 @@ class Interpreter:
         if 2 * words.sum() <= text.count() or numbers.nunique() > text[words].nunique():
             raise self._stray_word(name, words)
         self._check_not_quantities(name, text[words])
-        return text
+        return self._unify_spelling(name, text)
 
     def labels(self, name: str, missing: frozenset[str]) -> pd.Series:
         """Return numbers if every label is one, so that they sort as numbers; else strings."""
         text, numbers = self._read(name, missing)
         exact = numbers.count() == text.count() and not (numbers.abs() >= 2**53).any()
-        return numbers if exact else text
+        return numbers if exact else self._unify_spelling(name, text)
 
     def target(self, name: str, *, declared: bool) -> pd.Series:
         """Return the classes. Among words, NA is a class; among numbers it is a missing one."""
@@ -74,6 +75,19 @@ class Interpreter:
             marked = numbers.isin(markers)
             return text.mask(marked), numbers.mask(marked)
         return text, numbers
+
+    def _unify_spelling(self, name: str, text: pd.Series) -> pd.Series:
+        """Join labels that look the same on screen, and point out those that nearly do."""
+        labels = text.dropna().unique().tolist()
+        plain = [" ".join(unicodedata.normalize("NFC", label).split()) for label in labels]
+        by_letters: dict[str, str] = {}
+        for label in plain:
+            if (other := by_letters.setdefault(label.casefold(), label)) != label:
+                self.cells.notes.append(
+                    f"In {name}, {quoted(other)} and {quoted(label)} count as different labels."
+                )
+                break
+        return text if plain == labels else text.map(dict(zip(labels, plain, strict=True)))
 
     def _check_finite(self, name: str, numbers: pd.Series) -> None:
         infinite = np.isinf(numbers)
@@ -110,9 +124,10 @@ class Interpreter:
         amount = _DECORATED_NUMBER
         if len(labels) > _FEW_LABELS:
             amount += f"|{_NUMBER_WITH_UNIT}"
+        remove_marks = f"Remove those, or set {option('decimal')} to allow thousands marks"
         for pattern, kind, advice in (
             (_DATE, "dates", "Turn them into numbers"),
-            (amount, "numbers with signs or units", f"Remove those or set {option('decimal')}"),
+            (amount, "numbers with thousands marks, signs or units", remove_marks),
         ):
             matches = labels.str.fullmatch(f"(?:{pattern})")
             if matches.mean() > 0.5:

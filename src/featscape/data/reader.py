@@ -52,7 +52,7 @@ def read_table(
         separator: One character, "tab" or "whitespace". Detected by default.
         decimal: "." or ",". Detected by default. Setting it also allows thousands marks.
         encoding: The text encoding. UTF-8 by default.
-        sheet: The name or position of a workbook's sheet. The first with any cells by default.
+        sheet: The name or position of a workbook's sheet. The first with a table by default.
         missing: What marks a missing cell, in place of "?", "NA" and the like. An empty cell
             is always missing.
         drop_incomplete: Leave out the rows that have a missing cell.

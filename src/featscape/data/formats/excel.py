@@ -25,7 +25,7 @@ def read_excel(path: Path, sheet: str | int | None, decimal: str) -> Cells:
                     f"It unpacks to more than {limits.MAX_FILE_BYTES:,} bytes, the limit."
                 )
             with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
-                return _read_first_filled(book, _candidates(book, sheet), decimal)
+                return _read_first_table(book, _candidates(book, sheet), decimal)
         except FeatscapeError:
             raise
         except (zipfile.BadZipFile, KeyError, SyntaxError, ValueError) as error:
@@ -46,19 +46,29 @@ def _candidates(book: Any, wanted: str | int | None) -> list[Any]:
     return named or numbered
 
 
-def _read_first_filled(book: Any, sheets: list[Any], decimal: str) -> Cells:
+def _read_first_table(book: Any, sheets: list[Any], decimal: str) -> Cells:
+    """Read the first sheet with enough rows to be data, past any cover sheet; else the longest."""
+    title, longest, most_rows = "", pd.DataFrame(), 0
     for sheet in sheets:
         sheet.reset_dimensions()  # some programs record a wrong size
         rows = [[_as_text(value, decimal) for value in row] for row in sheet.values]
-        if any(map(any, rows)):
-            cells = Cells(pd.DataFrame(rows, range(1, len(rows) + 1), dtype="str").fillna(""))
-            if others := [name for name in book.sheetnames if name != sheet.title]:
-                cells.notes.append(
-                    f"Read the sheet {sheet.title!r}; {option('sheet')} picks another: "
-                    f"{listed(others)}."
-                )
-            return cells
-    raise FeatscapeError("The sheet is empty.")
+        table_rows = sum(len(row) - row.count("") > 1 for row in rows)
+        if table_rows > most_rows:
+            title, most_rows = sheet.title, table_rows
+            longest = pd.DataFrame(rows, range(1, len(rows) + 1), dtype="str").fillna("")
+        if most_rows >= limits.MIN_ROWS:
+            break
+    if not most_rows:
+        raise FeatscapeError(
+            f"There is no table of two or more columns in {listed([s.title for s in sheets])}. "
+            f"The choices for {option('sheet')} are {listed(book.sheetnames)}."
+        )
+    cells = Cells(longest)
+    if others := [name for name in book.sheetnames if name != title]:
+        cells.notes.append(
+            f"Read the sheet {title!r}; {option('sheet')} picks another: {listed(others)}."
+        )
+    return cells
 
 
 def _as_text(value: object, decimal: str) -> str:

@@ -26,6 +26,9 @@ def read_parquet(path: Path, decimal: str, max_rows: int | None) -> Cells:
     text.columns = [name.strip() for name in table.column_names]
     text.index += 1
     nominal = {field.name.strip() for field in table.schema if pa.types.is_dictionary(field.type)}
+    # Parquet stores categories that are numbers as plain numbers; pandas notes their type.
+    described = (table.schema.pandas_metadata or {}).get("columns", [])
+    nominal |= {str(c["name"]).strip() for c in described if c["pandas_type"] == "categorical"}
     return Cells(text, notes=notes, nominal=nominal)
 
 

@@ -1,0 +1,147 @@
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+
+from featscape import FeatscapeError
+from featscape.data import accuracy_table
+from featscape.data.accuracies import read_accuracies, write_accuracies
+
+NAMES = ["höhe", "a, b", "NA", "4"]
+SUFFIXES = [".h5", ".csv", ".parquet"]
+
+
+def random_errors(sizes):
+    return np.random.default_rng(0).integers(0, np.array(sizes)[:, None], (len(sizes), 16))
+
+
+def local_optima(errors):
+    energy = np.r_[np.inf, errors.sum(axis=0)[1:]]
+    subsets = np.arange(len(energy))
+    neighbours = subsets[:, None] ^ (1 << np.arange(len(energy).bit_length() - 1))
+    return (energy <= energy[neighbours].min(axis=1)).sum(), energy.argmin()
+
+
+def read_hdf5(tmp_path, accuracies):
+    with h5py.File(tmp_path / "t.h5", "w") as file:
+        file["accuracies"] = np.asarray(accuracies, np.float32)
+    return read_accuracies(tmp_path / "t.h5")
+
+
+def test_the_hdf5_sample_is_counts_out_of_205(shared):
+    table = read_accuracies(shared / "tables" / "01-breast-w_lr_F.h5")
+    assert table.test_sizes.tolist() == [205] * 32
+    assert table.errors.dtype == np.uint8
+    assert local_optima(table.errors) == (23, 463)
+
+
+def test_the_csv_sample_is_taken_as_written(shared):
+    table = read_accuracies(shared / "tables" / "credit-a_metrics.csv")
+    assert table.test_sizes is None
+    assert table.errors[0, 0] == 1
+    assert local_optima(table.errors) == (469, 7287)
+
+
+@pytest.mark.parametrize("sizes", [[64, 64], [21, 20, 20], [70_001], [30, 1000]])
+def test_counts_are_recovered(sizes, tmp_path):
+    errors = random_errors(sizes)
+    table = read_hdf5(tmp_path, 1 - errors[:, 1:] / np.array(sizes)[:, None])
+    if sizes == [30, 1000]:
+        errors, sizes = errors * [[100], [3]], [3000, 3000]
+    assert table.test_sizes.tolist() == sizes
+    np.testing.assert_array_equal(table.errors, np.c_[sizes, errors[:, 1:]])
+
+
+@pytest.mark.parametrize("subsets", [3, 7, 255])
+def test_arbitrary_accuracies_are_not_mistaken_for_counts(subsets, tmp_path):
+    accuracies = np.random.default_rng(0).uniform(0.5, 1, (2, subsets)).astype(np.float32)
+    table = read_hdf5(tmp_path, accuracies)
+    assert table.test_sizes is None
+    np.testing.assert_array_equal(table.errors[:, 1:], 1 - accuracies.astype(float))
+
+
+@pytest.mark.parametrize(
+    ("accuracies", "cause"),
+    [
+        (np.zeros((2, 14)), "missing"),
+        (np.zeros((2, 17)), "out of range"),
+        (np.zeros((15, 4)), "Transpose"),
+        ([[0.5, np.nan, 0.5]], "subset 2 in repeat 1 is missing"),
+        ([[0.5, 0.5, 95]], "subset 3 .* outside 0..1"),
+    ],
+)
+def test_a_faulty_hdf5_table_is_refused(accuracies, cause, tmp_path):
+    with pytest.raises(FeatscapeError, match=cause):
+        read_hdf5(tmp_path, accuracies)
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [
+        ("", "Subset 7 is missing"),
+        ("3,0.5", "Subset 3 is repeated in line 8"),
+        ("700,0.5", "line 8 is 700, out of range"),
+        ("7,0.5\n8,0.5", "line 9 is 8, out of range"),
+        ("-7,0.5", "out of range"),
+        ("6.5,0.5", "not a whole number"),
+        ("7,NaN", "line 8 is missing"),
+        ("7,good", "not a number"),
+        ("7,95", "outside 0..1"),
+    ],
+)
+def test_a_faulty_csv_table_is_refused(last, cause, tmp_path):
+    rows = "".join(f"{subset},0.5\n" for subset in range(1, 7))
+    (tmp_path / "t.csv").write_text(f"index,mean_accuracy\n{rows}{last}")
+    with pytest.raises(FeatscapeError, match=cause):
+        read_accuracies(tmp_path / "t.csv")
+
+
+def test_a_csv_table_from_a_spreadsheet(tmp_path):
+    text = "\ufeffResults\r\nIndex;Mean accuracy\r\n3;0,875\r\n\r\n1;0,5\r\n2;1\r\n"
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    assert read_accuracies(tmp_path / "t.csv").errors.tolist() == [[1, 0.5, 0, 0.125]]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("sizes", [[205], [300, 70_000], [2**40 + 1], [2**60 + 1], None])
+def test_writing_and_reading_back_is_exact(suffix, sizes, tmp_path, monkeypatch):
+    monkeypatch.setattr(accuracy_table, "_BLOCK_VALUES", 6)
+    errors = random_errors(sizes) if sizes else np.random.default_rng(0).random((2, 16))
+    names = NAMES if sizes else None
+    write_accuracies(tmp_path / f"t{suffix}", errors, sizes, names)
+    table = read_accuracies(tmp_path / f"t{suffix}")
+    assert table.errors.tolist() == errors.tolist()
+    assert table.errors.dtype.kind == ("u" if sizes else "f")
+    assert np.array_equal(table.test_sizes, sizes)
+    assert table.feature_names == names
+
+
+def test_other_programs_can_read_what_is_written(tmp_path):
+    errors = random_errors([10, 30])
+    for suffix in SUFFIXES:
+        write_accuracies(tmp_path / f"t{suffix}", errors, [10, 30], NAMES)
+    with h5py.File(tmp_path / "t.h5") as file:
+        expected = (1 - errors[:, 1:] / [[10], [30]]).astype(np.float32)
+        np.testing.assert_array_equal(file["accuracies"][()], expected, strict=True)
+    csv = pd.read_csv(tmp_path / "t.csv", dtype={"bits": str})
+    for rows in (csv, pd.read_parquet(tmp_path / "t.parquet")):
+        assert rows.iloc[3, :3].tolist() == [3, "0011", 2]
+        np.testing.assert_allclose(rows["mean_accuracy"], 1 - errors.sum(axis=0) / 40)
+
+    csv.assign(mean_accuracy=0.5).to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(FeatscapeError, match="disagrees"):
+        read_accuracies(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "errors", "cause"),
+    [
+        ("t.json", np.zeros((1, 4)), "must end in"),
+        ("t.csv", np.zeros((1, 5)), "shape"),
+        ("t.h5", np.full((1, 4), -1.0), "outside 0..1"),
+    ],
+)
+def test_a_refused_export_writes_nothing(name, errors, cause, tmp_path):
+    with pytest.raises(FeatscapeError, match=cause):
+        write_accuracies(tmp_path / name, errors, None, None)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,178 @@
+"""What stops a read, and the options that resolve it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from featscape import FeatscapeError, limits, read_table
+
+ROWS = 60
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Read a small table with some columns, or lines of its file, replaced."""
+
+    def read(columns=None, lines=None, target="y", **options):
+        table = {"a": np.arange(ROWS) % 7 / 2, "b": np.arange(ROWS) % 3, "y": np.arange(ROWS) % 2}
+        text = pd.DataFrame(table | (columns or {})).to_csv(index=False).splitlines()
+        for number, line in (lines or {}).items():
+            text[number - 1] = line
+        (tmp_path / "t.csv").write_text("\n".join(text), encoding="utf-8")
+        return read_table(tmp_path / "t.csv", target, **options)
+
+    return read
+
+
+def cycle(*values):
+    return [values[row % len(values)] for row in range(ROWS)]
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        ({7: "oops,1,0"}, "'a' holds numbers, but line 7 has 'oops'.*--missing.*--categorical"),
+        ({3: "\n\n1,1,0", 7: "oops,1,0"}, "line 9 has 'oops'"),
+        ({3: '"1\n",1,0', 7: "oops,1,0"}, "line 8 has 'oops'"),
+        ({7: '"1,5",1,0'}, "line 7 has '1,5'.*--decimal"),
+        ({2: "cm,kg,"}, "line 2 has 'cm'.*units"),
+        ({7: "-inf,1,0"}, "infinite value '-inf' in line 7"),
+        ({7: "1e999,1,0"}, "infinite value"),
+        ({7: "1,1,"}, "'y' is missing in line 7.*--drop-incomplete"),
+        ({7: "1,1,?"}, "'y' is missing in line 7"),
+        ({7: "1,1,NA"}, "'y' is missing in line 7.*--categorical"),
+        ({7: "1,1,O"}, "'y' holds numbers, but line 7 has 'O'"),
+        ({7: "1,1"}, "Line 7 has 2 cells"),
+        ({2: "1,1"}, "Line 2 has 2 cells"),
+        ({7: "1,1,0,5"}, "Line 7 has 4 cells"),
+        ({7: '1,"1,0'}, "quote on line 7"),
+        ({7: '1,1,"0'}, "quote on line 7"),
+        ({7: "a,b,y"}, "header is repeated in line 7"),
+        ({1: "a,a,y"}, "'a' is a duplicate: columns 1 and 2"),
+        ({1: "a,b,yy"}, "no column 'y'.*Did you mean 'yy'"),
+        (dict.fromkeys(range(11, ROWS + 2), ""), "too few rows: 9 data rows"),
+        (dict.fromkeys(range(1, ROWS + 2), " "), "empty"),
+    ],
+)
+def test_a_faulty_line_is_named(read, lines, cause):
+    with pytest.raises(FeatscapeError, match=cause):
+        read(lines=lines)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause", "cure"),
+    [
+        ({"y": np.arange(ROWS) % 20 / 3}, "continuous", {"categorical": "y"}),
+        ({"y": np.arange(ROWS) ** 2}, "continuous", {"categorical": "y"}),
+        ({"y": [*cycle("u", "v")[1:], "Total"]}, "Line 61.*summary", {"categorical": "y"}),
+        ({"a": cycle(2, 4, "more")}, "'more'", {"categorical": "a"}),
+        ({"a": cycle(2, 4, "-")}, "'-'", {"missing": "-"}),
+        ({"a": cycle("5%", "10%")}, "signs or units", {"categorical": "a"}),
+        ({"a": cycle("1/2/2024", "3/1/2024")}, "dates", {"ignore": "a"}),
+        ({"a": cycle("1,234", "7")}, "decimals or thousands.*--decimal", {"decimal": "."}),
+        ({"a": cycle("")}, "no values", {"keep": "a"}),
+        ({"a": np.arange(ROWS)[::-1]}, "row ID", {"keep": "a"}),
+        ({"a": np.arange(ROWS) * 3 // 2}, "row ID", {"ignore": 1}),
+        ({"a": [f"p{row}" for row in range(ROWS)]}, "row ID", {"keep": ["A"]}),
+        ({"PatientId": np.arange(ROWS) ** 3}, "row ID", {"group_by": "patientid"}),
+    ],
+)
+def test_a_doubtful_column_stops_until_an_option_settles_it(read, columns, cause, cure):
+    with pytest.raises(FeatscapeError, match=cause):
+        read(columns)
+    assert len(read(columns, **cure).y) == ROWS
+
+
+def test_one_class(read):
+    with pytest.raises(FeatscapeError, match="only one class, 'u'"):
+        read({"y": cycle("u")})
+
+
+def test_honest_integers_are_no_ids(read):
+    rng = np.random.default_rng(0)
+    columns = {
+        "a": np.sort(rng.choice(10**6, ROWS, replace=False)),
+        "age": rng.integers(18, 90, ROWS),
+        "paid": rng.choice(10**4, ROWS, replace=False),
+        "number of visits": rng.choice(10**3, ROWS, replace=False),
+        "store_id": rng.integers(1, 5, ROWS),
+    }
+    assert set(read(columns).feature_names) == {"b", *columns}
+
+
+@pytest.mark.parametrize(("decimal", "value"), [(".", 1234), (",", 1.234)])
+def test_the_decimal_mark_settles_thousands(read, decimal, value):
+    assert read({"a": cycle("1,234", "7")}, decimal=decimal).X["a"][0] == value
+
+
+def test_a_numeric_header_needs_the_option(read):
+    with pytest.raises(FeatscapeError, match="--no-header"):
+        read(lines={1: "0,1,2"}, target=-1)
+    assert len(read(lines={1: "0,1,2"}, target=-1, header=True).y) == ROWS
+    assert len(read(lines={1: "0,1,2"}, target=-1, header=False).y) == ROWS + 1
+    assert read(lines={1: "400,500,y"}).feature_names == ["400", "500"]
+
+
+def test_a_sparse_first_row_is_no_title(read):
+    assert len(read(lines={1: ",,1"}, target=-1).y) == ROWS + 1
+
+
+def test_columns_by_name_or_position(read):
+    for target in ("y", "Y", 3, "3", -1, "-1"):
+        assert read(target=target).target == "y"
+    with pytest.raises(FeatscapeError, match="from 1 to 3"):
+        read(target=0)
+    with pytest.raises(FeatscapeError, match="could be ab or AB"):
+        read(lines={1: "ab,AB,y"}, ignore="Ab")
+    with pytest.raises(FeatscapeError, match=r"both `target`.*`ignore`"):
+        read(ignore=-1)
+
+
+def test_numeric_labels_sort_as_numbers(read):
+    data = read({"b": cycle(10, 9, ""), "y": cycle("10", "9.0")}, categorical="b")
+    assert np.unique(data.y).tolist() == [9, 10]
+    assert data.categories == {"b": [9, 10]}
+    np.testing.assert_array_equal(np.asarray(data.X, dtype=float)[:3, 1], [1, 0, np.nan])
+
+
+def test_missing_markers_replace_the_usual_ones_and_spare_the_classes(read):
+    data = read({"b": cycle("NA", "EU")}, missing=[0])
+    assert data.categories["b"] == ["EU", "NA"]
+    assert data.X["a"].isna().tolist() == [row % 7 == 0 for row in range(ROWS)]
+    assert set(data.y) == {0, 1}
+
+
+def test_labels_that_differ_only_in_case_are_pointed_out(read):
+    assert "'Yes' and 'yes' count as different" in read({"y": cycle("Yes", "no", "yes")}).describe()
+
+
+def test_groups_are_no_feature(read):
+    data = read(group_by="b")
+    assert data.feature_names == ["a"]
+    assert data.groups.tolist() == cycle(0, 1, 2)
+
+
+def test_the_description_tells_all_that_was_left_out(read):
+    lines = {1: "Survey\na,b,y", 4: "?,1,0", 6: ""}
+    told = read(lines=lines, ignore="b").describe()
+    for fact in ("59 rows", "1 in 1 row: a (1)", "'Survey'", "blank line: 7", "Ignored columns: b"):
+        assert fact in told
+    told = read(lines=lines, drop_incomplete=True).describe()
+    assert "58 rows" in told
+    assert "Dropped 1 incomplete row: line 5" in told
+
+
+def test_hundreds_of_classes(tmp_path):
+    rng = np.random.default_rng(0)
+    y = rng.permutation(np.arange(900) % 300)
+    pd.DataFrame({"x": rng.random(900), "y": y}).to_csv(tmp_path / "t.csv", index=False)
+    assert read_table(tmp_path / "t.csv", "y").y.tolist() == y.tolist()
+
+
+@pytest.mark.parametrize(
+    "limit", ["MAX_ROWS", "MAX_CLASSES", "MAX_FILE_BYTES", "MAX_SAMPLED_FEATURES"]
+)
+def test_limits(read, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 1)
+    with pytest.raises(FeatscapeError, match="the limit"):
+        read()
