@@ -192,12 +192,17 @@ class Landscape:
         """
         self._require_repeats("contenders")
         _check_limit(limit)
-        if test_size is None:
-            rows, sizes = self.info.get("rows"), self.test_sizes
-            test_size = float(sizes.mean() / rows) if rows and sizes is not None else 0.3
+        test_size = self._test_share() if test_size is None else test_size
         return self.named(
             find_contenders(self.errors, self.test_sizes, self.energy(), alpha, test_size, limit)
         )
+
+    def _test_share(self) -> float:
+        settings, rows = self.info.get("settings", {}), self.info.get("rows")
+        # A balanced error's test sizes are sums of class weights, not numbers of rows.
+        if rows and self.test_sizes is not None and settings.get("metric") != "balanced":
+            return float(self.test_sizes.mean() / rows)
+        return 1 / settings["folds"] if settings.get("folds") else settings.get("test_size", 0.3)
 
     def _require_repeats(self, analysis: str) -> None:
         if len(self.errors) < 2:
@@ -223,7 +228,7 @@ class Landscape:
 
     @cached_property
     def _decomposition(self) -> Decomposition:
-        return decompose(self.totals, self.denominator)
+        return decompose(self.totals, self.denominator, self.with_empty)
 
     def walsh_spectrum(self, epsilon: EpsilonLike = 0) -> pd.Series:
         """The share of the energy's variance that is due to sets of 1, 2, ... n features."""

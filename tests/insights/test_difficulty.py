@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from known_landscapes import additive, exact, needle, nk, trap
+from known_landscapes import additive, bits, exact, needle, nk, trap
 from strategies import epsilons, landscapes
 
 import featscape as fs
@@ -79,12 +79,16 @@ def test_funnels_equal_brute_force(land, epsilon, distance):
 
 @given(landscapes(), plain_epsilons)
 def test_spectrum_equals_brute_force(land, epsilon):
-    energy = naive.energies(land.totals, land.denominator, epsilon, with_empty=True)
+    energy = {b: float(e) for b, e in exact(land, epsilon).items()}
+    is_flat = len(set(energy.values())) == 1
+    if not land.with_empty:
+        design = np.c_[np.ones(len(energy)), bits(land.n)[1:]]
+        energy[0] = np.linalg.lstsq(design, list(energy.values()))[0][0]
     power = Counter()
     for term in range(1, len(energy)):
         signed = (e * (-1) ** (b & term).bit_count() for b, e in energy.items())
         power[term.bit_count()] += sum(signed) ** 2
-    expected = {k: float(p / power.total()) if power.total() else nan for k, p in power.items()}
+    expected = {k: nan if is_flat else p / power.total() for k, p in power.items()}
     assert land.walsh_spectrum(epsilon).to_dict() == close(expected)
 
 
@@ -111,9 +115,9 @@ def test_shapley_values_and_interactions_equal_their_definitions(land):
 
 
 def test_blocks_do_not_change_the_decomposition(monkeypatch):
-    whole = walsh.decompose(nk(11, 4).totals, 1)
+    whole = walsh.decompose(nk(11, 4).totals, 1, False)
     monkeypatch.setattr(walsh, "BLOCK", 64)
-    pieces = walsh.decompose(nk(11, 4).totals, 1)
+    pieces = walsh.decompose(nk(11, 4).totals, 1, False)
     for part in ["power", "shapley", "interactions"]:
         assert getattr(pieces, part) == close(getattr(whole, part))
 
@@ -201,6 +205,13 @@ def test_a_flat_landscape_has_undefined_metrics(weight, epsilon):
     undefined = ["fdc", "autocorrelation", "deception", "walsh_linear", "walsh_order"]
     assert metrics.index[metrics.isna()].tolist() == undefined
     assert (metrics.neutrality, metrics.global_basin, metrics.funnels) == (1, 1, 1)
+
+
+def test_the_baseline_moves_shapley_values_but_no_metric():
+    errors = np.random.default_rng(0).integers(1, 9, (1, 32), dtype=np.uint8)
+    land, other = fs.Landscape(errors, [10]), fs.Landscape(errors * (np.arange(32) > 0), [10])
+    assert land.metrics().to_dict() == close(other.metrics().to_dict())
+    assert (other.shapley() - land.shapley()).tolist() == close([errors[0, 0] / 10 / 5] * 5)
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])

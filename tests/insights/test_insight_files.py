@@ -73,6 +73,7 @@ def test_figures_are_saved_without_numba(land, tmp_path):
     tables = files_in(tmp_path)
     program = (
         "import sys; from featscape.report.insights import save_insight_figures as save;"
+        "from featscape.plots import style; style.DPI = 30;"
         f"save(sys.argv[1], {EPSILONS}, '$toy$'); assert 'numba' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path], check=True)

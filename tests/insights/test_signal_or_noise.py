@@ -71,6 +71,15 @@ def test_contenders_equal_a_paired_t_test_with_the_corrected_variance():
     assert few.equals(table[:3]) and few.attrs == {"total": len(table), "best": best}
 
 
+@pytest.mark.parametrize(("folds", "share"), [(None, 0.4), (5, 0.2)])
+def test_a_balanced_error_takes_its_test_share_from_the_settings(folds, share):
+    errors = np.random.default_rng(0).integers(0, 99, (5, 16), dtype=np.uint16)
+    info = {"rows": 100, "settings": {"metric": "balanced", "folds": folds, "test_size": 0.4}}
+    land = fs.Landscape(errors, [600] * 5, info=info)
+    assert land.contenders().equals(land.contenders(test_size=share))
+    assert not land.contenders().equals(land.contenders(test_size=0.3))
+
+
 def test_a_tie_contends_and_a_constant_loss_does_not():
     land = fs.Landscape(np.array([[0, 2, 3, 2], [0, 4, 5, 4]], np.uint8), [10, 10])
     assert land.contenders(limit=None)[["subset", "p_value"]].values.tolist() == [[1, 1], [3, 1]]

@@ -15,6 +15,7 @@ from featscape.analysis.terrain import Terrain
 from featscape.analysis.transitions import _flips
 from featscape.errors import FeatscapeError
 from featscape.jit import kernel
+from featscape.subsets import blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,14 @@ def find_funnels(terrain: Terrain, distance: int = 2) -> Funnels:
     levels = np.r_[0, np.flatnonzero(keys[1:] != keys[:-1]) + 1, len(keys)]
     optima = terrain.optima[ranked].astype(np.int64)
     node, sink = ranks.copy(), np.full_like(ranks, NO_BASIN)
-    _drain(terrain.basins, rank_of, optima, levels, _flips(terrain.n, distance), node, sink)
+    # The rank of the optimum that each subset climbs to.
+    ends = np.empty_like(terrain.basins)
+    for block in blocks(len(ends)):
+        ends[block] = rank_of.take(terrain.basins[block], mode="clip")
+    if not terrain.energy.with_empty:
+        ends[0] = NO_BASIN
+    flips = _flips(terrain.n, distance)
+    _drain(ends, optima, levels, flips, np.empty_like(flips), node, sink)
 
     sinks = np.flatnonzero(sink == ranks)
     solutions = np.bincount(sink, terrain.basin_sizes[ranked])[sinks]
@@ -57,11 +65,11 @@ def find_funnels(terrain: Terrain, distance: int = 2) -> Funnels:
 
 @kernel
 def _drain(
-    basins: NDArray,
-    rank_of: NDArray,
+    ends: NDArray,
     optima: NDArray,
     levels: NDArray,
     flips: NDArray,
+    targets: NDArray,
     node: NDArray,
     sink: NDArray,
 ) -> None:
@@ -70,11 +78,10 @@ def _drain(
         start, stop = levels[level], levels[level + 1]
         for rank in range(start, stop):
             own = _root(node, rank)
-            for flip in flips:
-                basin = basins[optima[rank] ^ flip]
-                if basin == NO_BASIN:
-                    continue
-                target = np.int64(rank_of[basin])
+            # In a loop of their own, these reads wait for memory together.
+            for i in range(len(flips)):
+                targets[i] = ends[np.uint64(optima[rank] ^ flips[i])]
+            for target in targets:
                 if target < start:
                     sink[rank] = min(sink[rank], sink[target])
                 elif target < stop and node[target] != own:

@@ -40,12 +40,21 @@ class Decomposition:
         return power / power.sum()
 
 
-def decompose(totals: NDArray, denominator: int) -> Decomposition:
+def decompose(totals: NDArray, denominator: int, with_empty: bool) -> Decomposition:
+    """Shapley's indices start from subset 0 whether or not it is a solution.
+
+    The spectrum is of the solutions alone. If subset 0 is none, it takes the value that the best
+    additive fit to the others gives it, so that its baseline adds no ruggedness.
+    """
     n = len(totals).bit_length() - 1
     lowest, highest = float(totals.min()), float(totals.max())
     # A power of two, which leaves the transform of counts exact.
     span = float(np.ldexp(0.5, np.frexp(highest - lowest)[1]))
     coefficients = _transform((totals.astype(np.float64) - lowest) / (span * len(totals)))
+    linear = coefficients[1 << np.arange(n)[::-1]]
+    # A change to subset 0 shifts all coefficients alike. This one leaves it no residual.
+    residual = (float(totals[0]) - lowest) / span - coefficients[0] - linear.sum()
+    shift = 0 if with_empty or n == 1 else residual / (len(totals) - n - 1)
 
     orders = np.arange(n + 1)
     to_members = np.where(orders % 2 == 1, -2 / np.maximum(orders, 1), 0)
@@ -57,7 +66,7 @@ def decompose(totals: NDArray, denominator: int) -> Decomposition:
     for rows in blocks(len(table), max(1, BLOCK // len(trailing))):
         part = table[rows]
         order = np.bitwise_count(np.arange(part.size) + rows.start * len(trailing))
-        power += np.bincount(order, part.ravel() ** 2, n + 1)
+        power += np.bincount(order, (part.ravel() - shift) ** 2, n + 1)
         order = order.reshape(part.shape)
         shapley += _sum_by_pair(part * to_members[order], leading[rows], trailing).diagonal()
         interactions += _sum_by_pair(part * to_pairs[order], leading[rows], trailing)
@@ -65,7 +74,7 @@ def decompose(totals: NDArray, denominator: int) -> Decomposition:
     return Decomposition(
         unit=span / denominator,
         rounding=n * float(np.spacing(max(abs(lowest), abs(highest)))) / span,
-        linear=coefficients[1 << np.arange(n)[::-1]],
+        linear=linear - shift if with_empty or n > 1 else np.array([np.nan]),
         power=power[2:],
         shapley=shapley,
         interactions=interactions + interactions.T,

@@ -19,7 +19,7 @@ EFFECT_COLOURS = LinearSegmentedColormap.from_list(
 
 def shapley(values: pd.Series, ax: Axes | None = None) -> Axes:
     """`Landscape.shapley()` as bars, in the features' order."""
-    ax = ax or style.blank_figure(6, 4.5, managed=True).add_subplot()
+    ax = ax or style.place_axes(style.blank_figure(6.4, 4.8, managed=True), 1.7, 0.7, 3.8, 3.5)
     rows = range(len(values))
     ax.barh(rows, values, 0.7, color=[LOWERS_ERROR if v < 0 else RAISES_ERROR for v in values])
     ax.axvline(0, color=style.RULE, lw=0.6)
@@ -33,11 +33,11 @@ def shapley(values: pd.Series, ax: Axes | None = None) -> Axes:
 
 def interactions(matrix: pd.DataFrame, ax: Axes | None = None, names: bool = True) -> Axes:
     """`Landscape.interactions()` as a heat map. Without `names`, rows have only their numbers."""
-    ax = ax or style.blank_figure(6, 4.5, managed=True).add_subplot()
+    ax = ax or style.place_axes(style.blank_figure(6.4, 4.8, managed=True), 1.7, 0.7, 3.8, 3.5)
     n, reach = len(matrix), np.abs(matrix.to_numpy()).max() or 1
     cells = np.ma.array(matrix.to_numpy(), mask=np.eye(n, dtype=bool))
     image = ax.imshow(cells, EFFECT_COLOURS, vmin=-reach, vmax=reach, interpolation="none")
-    numbered = range(0, n, 1 if n <= 20 else 2)
+    numbered = range(0, n, 1 if n <= 14 else 2)
     ax.set_xticks(numbered, [str(place + 1) for place in numbered])
     ax.set_yticks(range(n), _numbered(matrix.index) if names else map(str, range(1, n + 1)))
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0, 0.04, 1)), ticks=MaxNLocator(5))
@@ -50,7 +50,7 @@ def interactions(matrix: pd.DataFrame, ax: Axes | None = None, names: bool = Tru
 
 def walsh_spectrum(spectra: pd.Series | pd.DataFrame, ax: Axes | None = None) -> Axes:
     """`Landscape.walsh_spectrum()`, or a table of several with their epsilons as column names."""
-    ax = ax or style.blank_figure(6, 4.5, managed=True).add_subplot()
+    ax = ax or style.place_axes(style.blank_figure(6.4, 4.8, managed=True), 1.7, 0.7, 3.8, 3.5)
     table = pd.DataFrame(spectra)
     for (epsilon, shares), colour, marker in zip(
         table.items(), cycle(style.SERIES), cycle(style.MARKERS)

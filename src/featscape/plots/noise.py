@@ -67,7 +67,7 @@ def noise_figure(summary: pd.DataFrame) -> Figure:
         (0.25, "Local optima as the repeats grow", style.TITLE_SIZE, style.INK),
         (
             0.42,
-            "The mean over seeds, from the lowest to the highest",
+            "The mean over seeds; a band spans the lowest to the highest",
             style.SMALL_SIZE,
             style.MUTED,
         ),

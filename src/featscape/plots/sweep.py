@@ -19,7 +19,7 @@ def optima_by_epsilon(
     steps: pd.DataFrame, epsilons: Iterable[EpsilonLike] = (), ax: Axes | None = None
 ) -> Axes:
     """`Landscape.optima_by_epsilon()` as a step function, with `epsilons` marked on it."""
-    ax = ax or style.blank_figure(6, 4.5, managed=True).add_subplot()
+    ax = ax or style.place_axes(style.blank_figure(6.4, 4.8, managed=True), 1.7, 0.7, 3.8, 3.5)
     marked = sorted(set(map(parse_epsilon, epsilons)))
     breakpoints, after = steps["epsilon"].to_numpy(float), steps["optima_after"].to_numpy()
     end = 1.15 * max([breakpoints[-1], *map(float, marked)]) or 1.0
@@ -30,7 +30,7 @@ def optima_by_epsilon(
         step = steps[steps["epsilon"] <= epsilon].iloc[-1]
         count = step["optima_at" if step["epsilon"] == epsilon else "optima_after"]
         label = f"{style.epsilon_label(epsilon)}: {count:,}"
-        ax.plot(float(epsilon), count, marker, c=colour, ms=6, clip_on=False, label=label)
+        ax.plot(float(epsilon), count, marker, c=colour, ms=6, clip_on=False, zorder=3, label=label)
 
     # Most of the change comes at small epsilons, and a log scale has no place for 0.
     ax.set_xscale("function", functions=(lambda x: np.sqrt(np.maximum(x, 0)), np.square))
@@ -44,7 +44,7 @@ def optima_by_epsilon(
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.yaxis.set_minor_locator(NullLocator())
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(fontsize=style.SMALL_SIZE, frameon=False)
+        ax.legend(fontsize=style.SMALL_SIZE, edgecolor=style.RULE).get_frame().set_linewidth(0.5)
     style.dress(ax, "ε (square-root scale)", "Local optima")
     style.headline(ax, "Local optima at every ε", "Ties lift the count at a breakpoint itself")
     return ax
@@ -52,7 +52,7 @@ def optima_by_epsilon(
 
 def global_path(path: pd.DataFrame, feature_names: Sequence[str], ax: Axes | None = None) -> Axes:
     """`Landscape.global_path()`: the features of the global optimum between breakpoints."""
-    ax = ax or style.blank_figure(6, 4.5, managed=True).add_subplot()
+    ax = ax or style.place_axes(style.blank_figure(6.4, 4.8, managed=True), 1.7, 0.7, 3.8, 3.5)
     stages, n = path[path["low"] < path["high"]], len(feature_names)
     stage, feature = np.nonzero(stages["subset"].to_numpy()[:, None] >> np.arange(n)[::-1] & 1)
     ax.hlines(range(n), 0, len(stages), color=style.FAINT, lw=0.6, zorder=0)
@@ -60,7 +60,7 @@ def global_path(path: pd.DataFrame, feature_names: Sequence[str], ax: Axes | Non
     ax.barh(feature, 1, 0.6, stage, color=style.SERIES[0], lw=0)
     ax.set(xlim=(0, len(stages)), ylim=(n - 0.5, -0.5))
     ticks = [*(f"{float(low):.2g}" for low in stages["low"]), "∞"]
-    ax.set_xticks(range(len(ticks)), ticks, rotation=90 if len(stages) > 6 else 0)
+    ax.set_xticks(range(len(ticks)), ticks, rotation=90 if len(stages) > 5 else 0)
     ax.set_yticks(range(n), [style.literal(name, 20) for name in feature_names])
     style.dress(ax, "ε (a column per interval)")
     tied = "; the first of tied subsets" if (stages["ties"] > 1).any() else ""
@@ -70,12 +70,12 @@ def global_path(path: pd.DataFrame, feature_names: Sequence[str], ax: Axes | Non
 
 def best_by_size(best: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """`Landscape.best_by_size()`, with the Pareto front picked out."""
-    ax = ax or style.blank_figure(6, 4.5, managed=True).add_subplot()
+    ax = ax or style.place_axes(style.blank_figure(6.4, 4.8, managed=True), 1.7, 0.7, 3.8, 3.5)
     front = best[best["is_pareto"]]
     ax.plot(best["size"], best["error"], "o-", c=style.RULE, mfc="white", ms=4, lw=0.8)
     ax.plot(front["size"], front["error"], "o", c=style.SERIES[0], ms=5.5, label="Pareto front")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5]))
-    ax.legend(fontsize=style.SMALL_SIZE, frameon=False)
+    ax.legend(fontsize=style.SMALL_SIZE, edgecolor=style.RULE).get_frame().set_linewidth(0.5)
     style.dress(ax, "Features", "Lowest error")
     style.headline(ax, "Best subset of each size", "On the front, no smaller subset is as good")
     return ax
