@@ -176,3 +176,14 @@ def test_limits(read, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(FeatscapeError, match="the limit"):
         read()
+
+
+def test_a_very_wide_file_is_refused_before_it_is_parsed(tmp_path):
+    (tmp_path / "t.csv").write_text(("1," * 19_999 + "1\n") * 20)
+    with pytest.raises(FeatscapeError, match="20,000 columns; the limit"):
+        read_table(tmp_path / "t.csv", -1)
+
+
+def test_rows_joined_by_stray_quotes_are_pointed_out(read):
+    data = read({"b": cycle("u", "v")}, {5: '1,"u,0', 7: '1,u",0'})
+    assert "runs over several lines from line 5" in data.describe()

@@ -7,7 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from featscape import limits
 from featscape.errors import FeatscapeError
+
+# More than may be features, since some will be ignored.
+_MOST_COLUMNS = 4 * limits.MAX_SAMPLED_FEATURES
 
 
 @dataclass
@@ -32,6 +36,14 @@ class Cells:
 def check_row_count(rows: int, max_rows: int | None) -> None:
     if max_rows is not None and rows > max_rows:
         raise FeatscapeError(f"It has more than {max_rows:,} rows, the limit. Use a sample of it.")
+
+
+def check_column_count(columns: int) -> None:
+    if columns > _MOST_COLUMNS:
+        raise FeatscapeError(
+            f"It has {columns:,} columns; the limit is {_MOST_COLUMNS:,}, of which "
+            f"{limits.MAX_SAMPLED_FEATURES:,} may be features. Save fewer of them."
+        )
 
 
 @contextmanager

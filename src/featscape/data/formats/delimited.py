@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from featscape.data.cells import Cells, check_row_count
-from featscape.data.phrases import option, quoted
+from featscape.data.cells import Cells, check_column_count, check_row_count
+from featscape.data.phrases import listed, option, quoted
 from featscape.errors import FeatscapeError
 
 WHITESPACE = " "
@@ -20,6 +20,7 @@ WHITESPACE = " "
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|"}
 _SPELLINGS = {**SEPARATORS, "whitespace": WHITESPACE, "space": WHITESPACE, "\\t": "\t"}
 _SAMPLE_LINES = 2000
+_SAMPLE_CHARS = 2**21
 _MOST_RAGGED_LINES = 10_000
 
 
@@ -51,11 +52,13 @@ def read_delimited(
     text = read_text(path, encoding).rstrip("\n\x1a") + "\n"
     # An early refusal, with room for titles; the rows are counted exactly once they are parsed.
     check_row_count(text.count("\n") - text.count("\n\n") - _SAMPLE_LINES, max_rows)
-    sample = [line[0] for line in islice(re.finditer(r"(?m)^.*\S.*", text), _SAMPLE_LINES)]
+    filled = islice(re.finditer(r"(?m)^.*\S.*", text), _SAMPLE_LINES)
+    sample = [line[0] for line in takewhile(lambda line: line.start() < _SAMPLE_CHARS, filled)]
     if not sample:
         raise FeatscapeError("The file is empty.")
     separator = _detect_separator(sample) if separator is None else _spell_out(separator)
     _, width = _regularity(sample, separator)
+    check_column_count(width)
     if width < 2:
         raise FeatscapeError(
             f"Its lines, such as {quoted(sample[-1])}, hold a single column. "
@@ -151,7 +154,11 @@ def _parse(text: str, separator: str, width: int) -> Cells:
         grid = pd.concat([grid, pd.DataFrame(padded, list(rows), names, dtype="str")]).sort_index()
     grid.index = lines[grid.index]
     grid = pd.DataFrame({name: column.str.strip() for name, column in grid.items()})
-    return Cells(grid, unit="line", separator=separator, ragged=ragged)
+    notes = []
+    if len(spanning := lines[breaks > 0]):
+        # Two stray quotes join the rows between them into one cell.
+        notes.append(f"A quoted cell runs over several lines from line {listed(list(spanning))}.")
+    return Cells(grid, unit="line", notes=notes, separator=separator, ragged=ragged)
 
 
 def _ends_in_open_quote(irregular: dict[int, str], last_record: int) -> bool:

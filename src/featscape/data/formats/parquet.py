@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from featscape.data.cells import Cells, check_row_count
+from featscape.data.cells import Cells, check_column_count, check_row_count
 from featscape.errors import FeatscapeError
 
 
@@ -15,6 +15,7 @@ def read_parquet(path: Path, decimal: str, max_rows: int | None) -> Cells:
     try:
         with pq.ParquetFile(path) as file:
             check_row_count(file.metadata.num_rows, max_rows)
+            check_column_count(file.metadata.num_columns)
             table = file.read()
     except pa.ArrowException as error:
         raise FeatscapeError(f"It is not a readable Parquet file: {error}") from None
