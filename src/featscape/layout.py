@@ -4,10 +4,37 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
+from featscape.atomic import PARTIAL_PREFIX
 from featscape.epsilon import epsilon_slug
 
 FIGURE_FORMATS = ("png", "pdf")
 EPSILON_FIGURES = ("hbm", "hexbin", "scatter", "lon", "lon-hbm")
+POSTER_FIGURES = (
+    "glass-hbm-hbm",
+    "glass-hexbin-hexbin",
+    "e-coli-lon-lon",
+    "credit-a-hbm",
+    "toy-lon-hbm",
+    "test-functions",
+)
+POSTER_CASES = ("paper/glass", "paper/e-coli", "averaged/credit-a")
+COMPARISON_FIGURES = ("hbm-hbm", "hexbin-hexbin", "lon-lon")
+OVERVIEW_FIGURES = ("optima-counts", "best-energies")
+INSIGHT_FIGURES = ("sweep", "difficulty")
+INSIGHT_TABLES = (
+    "metrics.csv",
+    "searches.csv",
+    "optima-by-epsilon.csv",
+    "global-path.csv",
+    "best-by-size.csv",
+    "shapley.csv",
+    "interactions.csv",
+    "walsh.csv",
+)
+SUMMARY_TABLES = (
+    *(f"table1.{kind}" for kind in ("csv", "md", "tex")),
+    *(f"table2.{kind}" for kind in ("md", "tex", "html")),
+)
 EDGE_KINDS = ("basin", "near", "escape")
 # Folders of the run itself, so no study may take these names.
 RESERVED = ("tables", "figures", "posters", "assets", "logs")
@@ -20,12 +47,15 @@ class CaseFolder:
     path: Path
 
     @property
-    def plan(self) -> Path:
-        return self.path / "plan.h5"
-
-    @property
     def shards(self) -> Path:
         return self.path / "shards"
+
+    def plan(self, key: str) -> Path:
+        """`key` is a digest of the data and the settings, so other ones give other files."""
+        return self.shards / key / "plan.h5"
+
+    def shard(self, key: str, shard: int | str, shards: int | str) -> Path:
+        return self.shards / key / f"{shard}-of-{shards}.h5"
 
     @property
     def store(self) -> Path:
@@ -37,16 +67,37 @@ class CaseFolder:
         return self.path / "about.json"
 
     @property
+    def honest(self) -> Path:
+        """The errors of the chosen subsets on the rows that were held out."""
+        return self.path / "held-out.csv"
+
+    @property
+    def estimates(self) -> Path:
+        """A sampled case's estimates of the number of optima."""
+        return self.path / "estimates.csv"
+
+    @property
+    def noise(self) -> Path:
+        """The number of optima as more and more of the repeats are pooled."""
+        return self.path / "optima-by-repeats.csv"
+
+    @property
     def insights(self) -> Path:
         """The analyses that span all epsilons or measure difficulty."""
         return self.path / "insights"
 
-    def at(self, epsilon: Fraction) -> Path:
+    def at(self, epsilon: Fraction | str) -> Path:
         """The folder for one epsilon: survey, optima, networks and figures."""
         return self.path / f"epsilon-{epsilon_slug(epsilon)}"
 
-    def survey(self, epsilon: Fraction) -> Path:
+    def survey(self, epsilon: Fraction | str) -> Path:
         return self.at(epsilon) / "survey.npz"
+
+    def optima(self, epsilon: Fraction | str) -> Path:
+        return self.at(epsilon) / "optima.csv"
+
+    def networks(self, epsilon: Fraction | str) -> list[Path]:
+        return [self.at(epsilon) / f"lon-{kind}.graphml" for kind in EDGE_KINDS]
 
 
 @dataclass(frozen=True)
@@ -84,3 +135,18 @@ class RunFolder:
     @property
     def logs(self) -> Path:
         return self.path / "logs"
+
+    @property
+    def private(self) -> Path:
+        """The run's lock, and the stamps by which Snakemake notices a changed setting."""
+        return self.path / ".featscape"
+
+    @property
+    def cases(self) -> Path:
+        """What each case's jobs are to do."""
+        return self.private / "cases.json"
+
+
+def progress_file(shard: Path) -> Path:
+    """Holds the share of a running shard that is done."""
+    return shard.with_name(f"{PARTIAL_PREFIX}{shard.stem}.progress")

@@ -1,1 +1,27 @@
 """Figures. Each function draws on the Axes it is given, or makes one, and returns it."""
+
+from featscape.plots.continuous import continuous_function, continuous_functions
+from featscape.plots.distances import hexbin, scatter
+from featscape.plots.juxtapose import juxtapose_hbm, juxtapose_hexbin, juxtapose_lon
+from featscape.plots.maps import hbm, hbm_position
+from featscape.plots.networks import lon, lon_on_hbm, overlay_lon
+from featscape.plots.style import save_figure
+from featscape.plots.trends import best_energies, optima_counts
+
+__all__ = [
+    "best_energies",
+    "continuous_function",
+    "continuous_functions",
+    "hbm",
+    "hbm_position",
+    "hexbin",
+    "juxtapose_hbm",
+    "juxtapose_hexbin",
+    "juxtapose_lon",
+    "lon",
+    "lon_on_hbm",
+    "optima_counts",
+    "overlay_lon",
+    "save_figure",
+    "scatter",
+]

@@ -18,7 +18,7 @@ INK = "#1f2933"
 MUTED = "#5f6b76"
 RULE = "#9aa5b1"
 FAINT = "#e6eaee"
-LOCAL = "#1546c8"
+LOCAL = "#1238b8"
 GLOBAL = "#e0201b"
 # Paul Tol's "muted" colours and a grey: ten that colour-blind readers can tell apart.
 SERIES = (
@@ -29,7 +29,7 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "h")
 
 # Each scale runs from dark to light or back, so it also reads in grey.
 ENERGY_COLOURS = LinearSegmentedColormap.from_list(
-    "energy", ["#0b6b45", "#35a06a", "#8ccb8c", "#d3e8b0", "#f5f2d6", "#fdf8f3"]
+    "energy", ["#13794e", "#5db57e", "#a9d89e", "#dcedba", "#f5f2d6", "#fbf3ea"]
 )
 COUNT_COLOURS = LinearSegmentedColormap.from_list(
     "count", ["#c9dcf2", "#7fabdd", "#3a73be", "#1b4088", "#0b1b47"]
@@ -68,7 +68,7 @@ def blank_figure(width: float, height: float, managed: bool = False) -> Figure:
         from matplotlib import pyplot
 
         return pyplot.figure(figsize=(width, height), layout="none")
-    return Figure(figsize=(width, height), layout="none")
+    return Figure(figsize=(width, height), dpi=DPI, layout="none")
 
 
 def place_axes(
@@ -104,7 +104,7 @@ def headline(ax: Axes, title: str, note: str = "", lift: float = 0) -> None:
         )
 
 
-def save_figure(figure: Figure, stem: Path) -> None:
+def save_figure(figure: Figure, stem: str | Path) -> None:
     """Write `stem`.png and `stem`.pdf. The same figure always gives the same bytes."""
     # The font type can only be chosen through rcParams; publishers refuse the default, Type 3.
     with mpl.rc_context({"pdf.fonttype": 42, "pdf.compression": 3, "savefig.bbox": "standard"}):

@@ -1,0 +1,159 @@
+"""The optima's energy against their distance to the closest global optimum."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from featscape.analysis.survey import Survey
+from featscape.epsilon import EpsilonLike
+from featscape.plots import frames
+from featscape.plots.frames import Frame
+from featscape.plots.sources import Source, survey_of
+from featscape.plots.style import (
+    COUNT_COLOURS,
+    FAINT,
+    GLOBAL,
+    INK,
+    LOCAL,
+    counted,
+    dress,
+    epsilon_label,
+    headline,
+)
+
+HEXBIN_FRAME = Frame(3.7, 2.9, bottom=0.75, right=frames.BAR_ROOM + 0.05)
+SCATTER_FRAME = Frame(4.35, 2.9, bottom=0.75, right=0.25)
+_LEGEND_DROP = 0.48
+_MOST_POINTS, _MERGED_LEVELS = 3000, 150
+_CORNERS = np.array([(2, 0), (1, 1), (-1, 1), (-2, 0), (-1, -1), (1, -1)]) / (3, 2)
+
+
+class _Extent(NamedTuple):
+    reach: int
+    low: float
+    high: float
+
+
+def hexbin(
+    source: Source,
+    epsilon: EpsilonLike | None = None,
+    *,
+    ax: Axes | None = None,
+    title: str | None = None,
+    colour_bar: bool = True,
+    among: Sequence[Survey] = (),
+) -> Axes:
+    """The local optima in hexagonal bins, darker for more. Scales also cover those in `among`."""
+    survey = survey_of(source, epsilon)
+    ax = frames.axes_for(ax, HEXBIN_FRAME)
+    extent = _extent([survey, *among])
+    # A column of hexagons stands on each whole distance, so no bin mixes two distances.
+    per_bit = max(1, round(14 / extent.reach))
+    across, up = frames.size_in_points(ax)
+    columns = extent.reach * per_bit + 2.4
+    rows = 2 * max(round(up / (across / columns * 2 / np.sqrt(3)) / 2 - 1), 2)
+    step = np.array([1 / per_bit, (extent.high - extent.low) / rows])
+    centres, counts = _hexagons(survey, per_bit, extent.low, step[1])
+    crowds = [_hexagons(other, per_bit, extent.low, step[1])[1].max() for other in among]
+    bins = PolyCollection(
+        list(centres[:, np.newaxis] + _CORNERS * step),
+        array=counts,
+        cmap=COUNT_COLOURS,
+        norm=frames.count_scale(1, max([counts.max(), *crowds])),
+        edgecolors="white",
+        linewidths=0.5,
+    )
+    ax.add_collection(bins, autolim=False)
+    ax.set_xlim(-1.2 * step[0], extent.reach + 1.2 * step[0])
+    ax.set_ylim(extent.low - 0.8 * step[1], extent.high + 1.2 * step[1])
+    if colour_bar:
+        frames.colour_bar(ax, bins, "Local optima in the bin", whole=True)
+    _annotate(ax, survey, title, [])
+    return ax
+
+
+def scatter(
+    source: Source,
+    epsilon: EpsilonLike | None = None,
+    *,
+    ax: Axes | None = None,
+    title: str | None = None,
+    among: Sequence[Survey] = (),
+) -> Axes:
+    """The local optima as points, larger where several coincide."""
+    survey = survey_of(source, epsilon)
+    ax = frames.axes_for(ax, SCATTER_FRAME)
+    extent = _extent([survey, *among])
+    points, counts = _points(survey, extent)
+    most = max(_points(other, extent)[1].max() for other in (survey, *among))
+    least = 16 if len(counts) < 150 and most < 50 else 4
+    largest = min(least * most, 150)
+
+    def area(count: NDArray) -> NDArray:
+        return least + (largest - least) * (count - 1) / max(most - 1, 1)
+
+    colour = (LOCAL, 0.55)
+    ax.scatter(*points.T, s=area(counts), color=colour, edgecolors="white", linewidths=0.3)
+    room = 0.07 * (extent.high - extent.low)
+    ax.set(xlim=(-0.5, extent.reach + 0.5), ylim=(extent.low - room, extent.high + room))
+    keys = [
+        frames.marker_key(counted(k, "optimum", "optima"), "o", area(k) ** 0.5, "none", colour)
+        for k in sorted({np.int64(1), most})
+    ]
+    _annotate(ax, survey, title, keys)
+    return ax
+
+
+def _extent(surveys: Sequence[Survey]) -> _Extent:
+    energies = np.concatenate([survey.spread["energy"] for survey in surveys])
+    reach = max(int(survey.spread["distance"].max()) for survey in surveys)
+    return _Extent(max(reach, 2), *frames.span(energies.min(), energies.max()))
+
+
+def _hexagons(survey: Survey, per_bit: int, low: float, height: float) -> tuple[NDArray, NDArray]:
+    distance = survey.spread["distance"]
+    stagger = distance * per_bit % 2 / 2
+    row = np.floor((survey.spread["energy"] - low) / height - stagger + 0.5) + stagger
+    return _merge(distance, low + row * height, survey.spread["count"])
+
+
+def _points(survey: Survey, extent: _Extent) -> tuple[NDArray, NDArray]:
+    energy = survey.spread["energy"]
+    if len(energy) > _MOST_POINTS:
+        step = (extent.high - extent.low) / _MERGED_LEVELS
+        energy = extent.low + np.round((energy - extent.low) / step) * step
+    return _merge(survey.spread["distance"], energy, survey.spread["count"])
+
+
+def _merge(x: NDArray, y: NDArray, counts: NDArray) -> tuple[NDArray, NDArray]:
+    places, place_of = np.unique(x + 1j * y, return_inverse=True)
+    return np.c_[places.real, places.imag], np.bincount(place_of, counts).astype(np.int64)
+
+
+def _annotate(ax: Axes, survey: Survey, title: str | None, keys: list[Line2D]) -> None:
+    distance, energy, count = (survey.spread[name] for name in ("distance", "energy", "count"))
+    label = "Global optimum" if survey.counts["global_optima"] == 1 else "Global optima"
+    ax.plot(0, energy.min(), marker="D", ms=5.5, mfc=GLOBAL, mec="white", mew=0.8, zorder=4)
+    keys = [*keys, frames.marker_key(label, "D", 5.5, "none", GLOBAL)]
+    note = counted(survey.counts["local_optima"], "local optimum", "local optima")
+    if np.isnan(r := survey.correlation):
+        note += "; no correlation, as every optimum is global"
+    else:
+        note += f"; correlation r = {r:z.2f}".replace("-", "−")
+        ends = np.array([0, distance.max()])
+        fit = np.polyval(np.polyfit(distance, energy, 1, w=np.sqrt(count)), ends)
+        ax.plot(ends, fit, color="white", lw=2, alpha=0.7)
+        keys += ax.plot(ends, fit, color=INK, lw=0.9, ls=(0, (4, 2)), label="Linear fit")
+    dress(ax, "Hamming distance to the closest global optimum", "Energy")
+    ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    ax.grid(axis="y", color=FAINT, lw=0.5)
+    ax.set_axisbelow(True)
+    headline(ax, epsilon_label(survey.epsilon) if title is None else title, note)
+    frames.legend_below(ax, keys, _LEGEND_DROP, columns=len(keys))

@@ -1,0 +1,54 @@
+"""Turn what a user hands to a figure into surveys."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import TYPE_CHECKING, TypeAlias
+
+from featscape.analysis.survey import Survey
+from featscape.epsilon import EpsilonLike, parse_epsilon
+from featscape.errors import FeatscapeError
+
+if TYPE_CHECKING:
+    from featscape.landscape import Landscape
+
+Source: TypeAlias = "Landscape | Survey"
+Sweep: TypeAlias = "Landscape | Iterable[Survey]"
+
+PAPER_EPSILONS = ("0", "1/32", "1/16", "1/8")
+
+
+def survey_of(source: Source, epsilon: EpsilonLike | None = None) -> Survey:
+    if isinstance(source, Survey):
+        if epsilon is not None and parse_epsilon(epsilon) != source.epsilon:
+            raise FeatscapeError(
+                f"epsilon is {epsilon}, but the survey was taken at {source.epsilon}; "
+                "pass the Landscape instead"
+            )
+        return source
+    if not hasattr(source, "survey"):
+        raise FeatscapeError(
+            f"a figure needs a Landscape or a Survey, not {type(source).__name__}; "
+            "Landscape.from_values makes one of plain numbers"
+        )
+    return source.survey(0 if epsilon is None else epsilon)
+
+
+def surveys_of(source: Sweep, epsilons: Iterable[EpsilonLike] | None = None) -> Iterator[Survey]:
+    """A landscape's survey at each epsilon, or the surveys given, one at a time."""
+    if isinstance(source, Iterable):
+        if epsilons is not None:
+            raise FeatscapeError("epsilons goes with a Landscape; surveys have their own")
+        surveys = (survey_of(survey) for survey in source)
+    elif isinstance(epsilons, str) or not isinstance(epsilons, Iterable | None):
+        raise FeatscapeError(f"epsilons must be a list such as [0, '1/8'], not {epsilons!r}")
+    else:
+        surveys = (survey_of(source, e) for e in (PAPER_EPSILONS if epsilons is None else epsilons))
+    first = next(surveys, None)
+    if first is None:
+        raise FeatscapeError("there is nothing to draw: give at least one epsilon or survey")
+    yield first
+    yield from surveys
+
+
+def check_choice(argument: str, value: str, allowed: Collection[str]) -> None:
+    if value not in allowed:
+        raise FeatscapeError(f"{argument} must be one of {', '.join(allowed)}, not {value!r}")

@@ -1,0 +1,53 @@
+"""A survey's map as a script for the report's canvas: a page on file:// can load nothing else."""
+
+import json
+import zlib
+from base64 import b64encode
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featscape.analysis.survey import Survey
+from featscape.epsilon import epsilon_slug
+from featscape.subsets import hinge
+
+_MOST_LEVELS = 2**12
+
+
+def map_script(survey: Survey) -> str:
+    """Cells are listed column by column.
+
+    A subset travels as its two halves, because JavaScript's bit operators stop at 32 bits.
+    """
+    cells, (x_bits, y_bits) = survey.cells, hinge(survey.n)
+    across, up = cells["subset"].shape
+    x, y = np.divmod(cells["subset"], 2**y_bits)
+    data: dict[str, Any] = {
+        "epsilon": float(survey.epsilon),
+        "across": across,
+        "up": up,
+        "low": float(np.nanmin(cells["energy"])),
+        "high": float(np.nanmax(cells["energy"])),
+        "hasEmpty": not np.isnan(cells["error"][0, 0]),
+        "insideX": _pack(x % (2**x_bits // across)),
+        "insideY": _pack(y % (2**y_bits // up)),
+        "local": _pack(cells["local_optima"]),
+        "global": _pack(cells["global_optima"]),
+    }
+    # Errors are counts out of a few test rows, so there are usually few distinct ones.
+    error = np.nan_to_num(cells["error"])
+    levels = np.unique(error)
+    if len(levels) <= _MOST_LEVELS:
+        data.update(levels=levels.tolist(), error=_pack(np.searchsorted(levels, error)))
+    else:
+        data.update(levels=None, error=_pack(error))
+    return (
+        f"featscapeMaps.receive({json.dumps(epsilon_slug(survey.epsilon))}, {json.dumps(data)});\n"
+    )
+
+
+def _pack(values: NDArray) -> dict[str, str]:
+    dtype = np.dtype(np.float32) if values.dtype.kind == "f" else np.min_scalar_type(values.max())
+    packed = zlib.compress(values.astype(dtype.newbyteorder("<")).tobytes(), 1)
+    return {"type": dtype.name, "data": b64encode(packed).decode()}

@@ -1,0 +1,105 @@
+"""The HTML report: a front page and a page per case, which open from disk with no network.
+
+Each page is a list of sections. To add one, write a template and name it in that list.
+"""
+
+import json
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from featscape import __version__
+from featscape.atomic import write_text
+from featscape.data.catalog import DATASETS
+from featscape.epsilon import epsilon_slug
+from featscape.layout import EDGE_KINDS, POSTER_FIGURES, RunFolder
+from featscape.plots.style import ENERGY_COLOURS
+from featscape.report.mapdata import map_script
+from featscape.report.published import agreement, transcribed
+from featscape.report.rendering import PACKAGE, render
+from featscape.report.results import Case, Results, best_optima
+from featscape.report.rows import SubsetRow, counts_rows, subset_rows
+
+RUN_SECTIONS = ("counts", "differences", "posters", "overview", "cases", "record")
+CASE_SECTIONS = ("counts", "map", "best", "shares", "figures", "comparisons", "record")
+ASSETS = ("report.css", "switch.js", "map.js")
+_BEST_LISTED = 10
+
+
+@dataclass(frozen=True)
+class View:
+    """What a case's page shows at one epsilon."""
+
+    epsilon: Fraction
+    folder: str
+    counts: dict[str, int]
+    transcribed: tuple[int, int] | None
+    listed: int
+    best: list[SubsetRow]
+    shares: list[tuple[str, float, float]]
+
+
+def save_report(run: RunFolder) -> None:
+    """Write index.html, a page for each case that asks for one, and the assets folder."""
+    results = Results(run)
+    for name in ASSETS:
+        write_text(run.path / "assets" / name, (PACKAGE / "assets" / name).read_text("utf-8"))
+    common = {"results": results, "version": __version__}
+    for case in results.cases:
+        if case.page:
+            page = render("case.html", **common, **_case_page(run, case))
+            write_text(case.folder.path / "index.html", page)
+    write_text(run.report, render("run.html", **common, **_front_page(results)))
+
+
+def _front_page(results: Results) -> dict[str, Any]:
+    studies = counts_rows(results)
+    # Studies with no page, such as a sweep over seeds, are many: they are folded away.
+    featured = [name for name, rows in studies.items() if any(row.case.page for row in rows)]
+    featured = featured or list(studies)[:1]
+    versions: dict[str, set[str]] = {}
+    for case in results.cases:
+        for library, version in case.about["versions"].items():
+            versions.setdefault(library, set()).add(str(version))
+    return {
+        "root": "",
+        "sections": RUN_SECTIONS,
+        "studies": studies,
+        "featured": featured,
+        "compared": any(row.theirs for rows in studies.values() for row in rows),
+        "agreements": [a for name in featured if (a := agreement(name, results.studies[name]))],
+        "posters": POSTER_FIGURES if results.posters else (),
+        "versions": versions,
+        "config": json.dumps(results.config, indent=2, ensure_ascii=False),
+    }
+
+
+def _case_page(run: RunFolder, case: Case) -> dict[str, Any]:
+    maps, views = f"assets/maps/{case.study}/{case.dataset}", []
+    for survey in case.surveys():
+        epsilon, names = survey.epsilon, survey.feature_names
+        write_text(run.path / maps / f"{epsilon_slug(epsilon)}.js", map_script(survey))
+        shares = (survey.shares[kind].tolist() for kind in ("local", "global"))
+        view = View(
+            epsilon=epsilon,
+            folder=case.folder.at(epsilon).name,
+            counts=survey.counts,
+            transcribed=transcribed(case, epsilon),
+            listed=len(survey.best["subset"]),
+            best=subset_rows(best_optima(survey, _BEST_LISTED), names),
+            shares=list(zip(names, *shares, strict=True)),
+        )
+        views.append(view)
+    entry = DATASETS.get(case.dataset) if case.bundled else None
+    return {
+        "root": "../../",
+        "sections": CASE_SECTIONS,
+        "case": case,
+        "views": views,
+        "maps": maps,
+        "ramp": ENERGY_COLOURS(np.linspace(0, 1, 128), bytes=True).tolist(),
+        "edge_kinds": EDGE_KINDS,
+        "credit": entry.credit if entry else None,
+    }
