@@ -20,6 +20,10 @@ def parse_epsilon(value: EpsilonLike) -> Fraction:
     return epsilon
 
 
-def epsilon_slug(epsilon: Fraction) -> str:
+def epsilon_slug(epsilon: Fraction | str) -> str:
     """A spelling that is safe in a file name: 1/32 becomes `1_32`."""
     return str(epsilon).replace("/", "_")
+
+
+def epsilon_from_slug(slug: str) -> Fraction:
+    return Fraction(slug.replace("_", "/"))

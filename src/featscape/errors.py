@@ -1,5 +1,19 @@
 """The one exception that means "the input is wrong", as opposed to "featscape is wrong"."""
 
+import sys
+import traceback
+
 
 class FeatscapeError(ValueError):
     """Bad data, settings or files. The command line shows its message with no traceback."""
+
+
+def report_failure(error: BaseException, where: str = "") -> None:
+    """Print one `error:` line, after a traceback only if the fault may be featscape's own."""
+    expected = isinstance(error, FeatscapeError | OSError | KeyboardInterrupt)
+    if not expected:
+        traceback.print_exception(error)
+    cause = str(error) if expected and str(error) else repr(error)
+    # One write, so that the lines of several ranks do not interleave.
+    sys.stderr.write(f"error: {where}{': ' if where else ''}{cause}\n")
+    sys.stderr.flush()

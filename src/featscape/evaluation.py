@@ -1,22 +1,18 @@
 """Score every subset in this process."""
 
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from rich.console import Console
-from rich.progress import track
 
 from featscape.landscape import Landscape
 from featscape.scoring import cost
 from featscape.scoring.posing import Column, pose
+from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import make_scorer
-from featscape.scoring.settings import require_whole
 from featscape.store.header import describe
-
-Item = TypeVar("Item")
+from featscape.threads import run_all
 
 
 def evaluate(
@@ -66,7 +62,6 @@ def evaluate(
         threads: The result is the same for any number.
         progress: Show a progress bar. By default, long jobs do so in a terminal or a notebook.
     """
-    require_whole("threads", threads, 1, 4096)
     problem = pose(
         X,
         y,
@@ -87,6 +82,10 @@ def evaluate(
         feature_groups=feature_groups,
         feature_names=feature_names,
     )
+    return score_all(problem, threads, progress)
+
+
+def score_all(problem: Problem, threads: int, progress: bool | None) -> Landscape:
     n, settings = problem.n, problem.settings
     cost.refuse_too_many_features(n, "X")
     scorer = make_scorer(problem)
@@ -102,7 +101,7 @@ def evaluate(
     chunks = [range(start, start + size) for start in range(0, 2**n, size)]
     # Chunks with more features cost more, so they go first.
     chunks.sort(key=lambda chunk: -chunk.start.bit_count())
-    run_all(score, chunks, threads, is_watched() and seconds > 5 if progress is None else progress)
+    run_all(score, chunks, threads, seconds, progress)
     return Landscape(
         errors,
         scorer.splits.test_sizes,
@@ -110,21 +109,3 @@ def evaluate(
         with_empty=problem.with_empty,
         info=describe(problem, scorer.splits.test_sizes),
     )
-
-
-def is_watched() -> bool:
-    console = Console(stderr=True)
-    return console.is_terminal or console.is_jupyter
-
-
-def run_all(
-    work: Callable[[Item], Any], items: Sequence[Item], threads: int, progress: bool
-) -> list:
-    pool = ThreadPoolExecutor(threads)
-    try:
-        results = pool.map(work, items)
-        if progress:
-            return list(track(results, "Scoring", len(items), console=Console(stderr=True)))
-        return list(results)
-    finally:
-        pool.shutdown(cancel_futures=True)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from featscape.analysis import front
 from featscape.analysis.contenders import find_contenders
-from featscape.analysis.energy import Energy
+from featscape.analysis.energy import Energy, pool_rates
 from featscape.analysis.funnels import find_funnels
 from featscape.analysis.intervals import find_intervals
 from featscape.analysis.metrics import measure
@@ -85,8 +85,7 @@ class Landscape:
         if len(self.errors) == 1:
             return self.errors[0]
         if self.test_sizes is None:
-            # Sorted, so that the same values in another order still tie.
-            return np.sort(self.errors, axis=0).mean(axis=0)
+            return pool_rates(self.errors)
         return self.errors.sum(axis=0, dtype=np.min_scalar_type(self.denominator))
 
     @property

@@ -80,15 +80,15 @@ def _join(moves: NDArray, optima: NDArray, basins: NDArray, n: int, parents: NDA
             for position in range(first, min(first + CACHE_BLOCK, len(optima))):
                 neighbour = np.int64(optima[position]) ^ (1 << bit)
                 if neighbour < optima[position] and moves[neighbour] == LEVEL:
-                    one = _root(parents, position)
-                    other = _root(parents, np.int64(basins[neighbour]))
+                    one = find_root(parents, position)
+                    other = find_root(parents, np.int64(basins[neighbour]))
                     parents[max(one, other)] = min(one, other)
     for position in range(len(optima)):
         parents[position] = parents[parents[position]]
 
 
 @inline
-def _root(parents: NDArray, node: int | np.int64) -> int | np.int64:
+def find_root(parents: NDArray, node: int | np.int64) -> int | np.int64:
     while parents[node] != node:
         parents[node] = parents[parents[node]]
         node = np.int64(parents[node])

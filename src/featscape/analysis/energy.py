@@ -13,6 +13,11 @@ from featscape.subsets import BLOCK, blocks
 _ROOMY = 2**24
 
 
+def pool_rates(rates: NDArray) -> NDArray:
+    """The mean over the repeats, sorted first so that the same rates in another order still tie."""
+    return np.sort(rates, axis=0).mean(axis=0)
+
+
 @dataclass(frozen=True, eq=False)
 class Energy:
     """The energy of every subset, whose error is `totals[subset] / denominator`.

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.analysis.climbing import NO_BASIN, _root
+from featscape.analysis.climbing import NO_BASIN, find_root
 from featscape.analysis.terrain import Terrain
-from featscape.analysis.transitions import _flips
+from featscape.analysis.transitions import flips_within
 from featscape.errors import FeatscapeError
 from featscape.jit import kernel
 from featscape.subsets import blocks
@@ -43,7 +43,7 @@ def find_funnels(terrain: Terrain, distance: int = 2) -> Funnels:
         ends[block] = rank_of.take(terrain.basins[block], mode="clip")
     if not terrain.energy.with_empty:
         ends[0] = NO_BASIN
-    flips = _flips(terrain.n, distance)
+    flips = flips_within(terrain.n, distance)
     _drain(ends, optima, levels, flips, np.empty_like(flips), node, sink)
 
     sinks = np.flatnonzero(sink == ranks)
@@ -77,7 +77,7 @@ def _drain(
     for level in range(len(levels) - 1):
         start, stop = levels[level], levels[level + 1]
         for rank in range(start, stop):
-            own = _root(node, rank)
+            own = find_root(node, rank)
             # In a loop of their own, these reads wait for memory together.
             for i in range(len(flips)):
                 targets[i] = ends[np.uint64(optima[rank] ^ flips[i])]
@@ -85,7 +85,7 @@ def _drain(
                 if target < start:
                     sink[rank] = min(sink[rank], sink[target])
                 elif target < stop and node[target] != own:
-                    other = _root(node, target)
+                    other = find_root(node, target)
                     node[max(own, other)] = min(own, other)
                     own = min(own, other)
         for rank in range(start, stop):

@@ -41,11 +41,11 @@ def build_network(
     if edges == "escape":
         assert distance is not None
         origins, starts = terrain.optima[kept].astype(np.int64), np.arange(len(kept) + 1)
-        tally = _tally(terrain, node_of, origins, starts, _flips(terrain.n, distance))
+        tally = _tally(terrain, node_of, origins, starts, flips_within(terrain.n, distance))
     elif len(kept) <= _TABLE_NODES:
         tally = _tally_in_table(terrain, node_of, len(kept))
     else:
-        tally = _tally(terrain, node_of, *_members(terrain, node_of, kept), _flips(terrain.n, 1))
+        tally = _tally(terrain, node_of, *_members(terrain, node_of, kept), flips_within(terrain.n, 1))
     source, target, count, moves = tally
     network = Network(
         n=terrain.n,
@@ -60,7 +60,7 @@ def build_network(
     return network.near(distance) if edges == "near" and distance else network
 
 
-def _flips(n: int, distance: int) -> NDArray[np.int64]:
+def flips_within(n: int, distance: int) -> NDArray[np.int64]:
     """Every mask of 1 to `distance` bits."""
     sizes = range(1, min(distance, n) + 1)
     if sum(comb(n, size) for size in sizes) > MAX_ESCAPES:

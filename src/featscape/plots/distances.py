@@ -1,7 +1,7 @@
 """The optima's energy against their distance to the closest global optimum."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -54,7 +54,7 @@ def hexbin(
     ax = frames.axes_for(ax, HEXBIN_FRAME)
     extent = _extent([survey, *among])
     # A column of hexagons stands on each whole distance, so no bin mixes two distances.
-    per_bit = max(1, round(14 / extent.reach))
+    per_bit = max(1, round((20 if among else 14) / extent.reach))
     across, up = frames.size_in_points(ax)
     columns = extent.reach * per_bit + 2.4
     rows = 2 * max(round(up / (across / columns * 2 / np.sqrt(3)) / 2 - 1), 2)
@@ -92,19 +92,21 @@ def scatter(
     extent = _extent([survey, *among])
     points, counts = _points(survey, extent)
     most = max(_points(other, extent)[1].max() for other in (survey, *among))
-    least = 16 if len(counts) < 150 and most < 50 else 4
-    largest = min(least * most, 150)
+    least = (30 if most < 10 else 14) if len(counts) < 80 else 5
+    largest = min(least * most, 130)
 
-    def area(count: NDArray) -> NDArray:
+    def area(count: Any) -> Any:
         return least + (largest - least) * (count - 1) / max(most - 1, 1)
 
     colour = (LOCAL, 0.55)
-    ax.scatter(*points.T, s=area(counts), color=colour, edgecolors="white", linewidths=0.3)
+    ax.scatter(
+        points[:, 0], points[:, 1], s=area(counts), color=colour, edgecolors="white", linewidths=0.3
+    )
     room = 0.07 * (extent.high - extent.low)
     ax.set(xlim=(-0.5, extent.reach + 0.5), ylim=(extent.low - room, extent.high + room))
     keys = [
         frames.marker_key(counted(k, "optimum", "optima"), "o", area(k) ** 0.5, "none", colour)
-        for k in sorted({np.int64(1), most})
+        for k in sorted({1, int(most)})
     ]
     _annotate(ax, survey, title, keys)
     return ax

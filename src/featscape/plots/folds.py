@@ -67,18 +67,17 @@ def _draw_strips(ax: Axes, names: Sequence[str], upright: bool) -> None:
             rotation=90 * upright,
             rotation_mode="anchor",
         )
-    on_data = blended_transform_factory(*(ax.transData, corner)[order])
-    on_axes = blended_transform_factory(*(ax.transAxes, corner)[order])
+    on_data = blended_transform_factory(*[ax.transData, corner][order])
+    on_axes = blended_transform_factory(*[ax.transAxes, corner][order])
     strips = PathCollection(paths, facecolors=colours, linewidths=0, transform=on_data)
     strips.set_in_layout(False)
     ax.add_collection(strips, autolim=False)
     # Clipped along the axis only, so that the strips follow a zoom.
     far = (1, guide_depth(len(names)))[order]
-    strips.set_clip_path(None)
     strips.set_clip_box(TransformedBbox(Bbox([(0, 0), far]), on_axes))
 
 
 def _boxes(ends: NDArray, near: float, order: slice) -> Path:
     along = ends[:, [0, 1, 1, 0]] - 0.5
     outward = np.broadcast_to(near + _THICKNESS * np.array([0, 0, 1, 1]), along.shape)
-    return Path.make_compound_path_from_polys(np.stack((along, outward)[order], axis=-1))
+    return Path.make_compound_path_from_polys(np.stack([along, outward][order], axis=-1))

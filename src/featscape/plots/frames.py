@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -65,7 +65,7 @@ def axes_for(ax: Axes | None, frame: Frame) -> Axes:
     if ax.get_subplotspec() is not None and engine is None and not ax.has_data():
         box = ax.get_position()
         extra = np.maximum(np.subtract(frame[2:], _USUAL_MARGINS), 0).reshape(2, 2)
-        before, after = np.minimum(extra / figure.get_size_inches(), 0.35 * box.size)
+        before, after = np.minimum(extra / figure.get_size_inches(), np.multiply(box.size, 0.35))
         ax.set_position((*(box.p0 + before), *(box.size - before - after)))
         ax.set_in_layout(True)
     return ax
@@ -78,12 +78,12 @@ def figure_of(ax: Axes) -> Figure:
 
 
 def size_in_points(ax: Axes) -> NDArray[np.float64]:
-    return ax.bbox.size * 72 / figure_of(ax).dpi
+    return np.array(ax.bbox.size) * 72 / figure_of(ax).dpi
 
 
 def inches_from(ax: Axes, x: float, y: float) -> Transform:
     """Coordinates in inches from the point (x, y) of the Axes, wherever that later moves."""
-    return figure_of(ax).dpi_scale_trans + ScaledTranslation(x, y, ax.transAxes)
+    return figure_of(ax).dpi_scale_trans + ScaledTranslation(x, y, cast(Any, ax.transAxes))
 
 
 def span(low: float, high: float) -> tuple[float, float]:
@@ -126,9 +126,9 @@ def marker_key(label: str, marker: str, size: float, edge: str, face: Any = "non
 
 
 def add_legend(ax: Axes, keys: Sequence[Artist], **options: Any) -> None:
-    look = {"frameon": False, "borderpad": 0, "handlelength": 1.5, "handletextpad": 0.45}
+    options = {"borderpad": 0, "handlelength": 1.5, "handletextpad": 0.45} | options
     labels = [str(key.get_label()) for key in keys]
-    ax.legend(keys, labels, fontsize=SMALL_SIZE, labelcolor=INK, **look | options)
+    ax.legend(keys, labels, fontsize=SMALL_SIZE, labelcolor=INK, frameon=False, **options)
 
 
 def legend_below(ax: Axes, keys: Sequence[Artist], drop: float, columns: int) -> None:

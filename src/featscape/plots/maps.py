@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import Colormap, Normalize
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
@@ -30,22 +30,28 @@ LEGEND_DROP = 0.47
 NO_SOLUTION = "#d5d9dd"
 _MOST_TILES = 2**10
 # The share of the map that rings may hide, and their least and usual diameters in points.
-_RING_COVER, _SMALLEST_RING, _USUAL_RING = 0.14, 2.8, 5.0
+_RING_COVER, _SMALLEST_RING, _USUAL_RING = 0.14, 2.8, 6.0
 
 
-def hbm_frame(survey: Survey) -> Frame:
-    """A frame with square cells, and margins that fit the guides and their names."""
+def hbm_frame(survey: Survey, overlay: bool = False) -> Frame:
+    """A frame with square cells, and margins for the guides and, if asked, a network's legend."""
     x_bits, y_bits = hinge(survey.n)
     width, height = (5.2, 2.6) if x_bits > y_bits else (4.2, 4.2)
-    x_names, y_names = survey.feature_names[:x_bits], survey.feature_names[x_bits:]
+    y_names = survey.feature_names[x_bits:]
     return Frame(
         width,
         height,
         left=0.5 + 0.06 * len(str(2**y_bits)),
-        bottom=max(1.0, name_room(y_names)),
-        right=max(guide_depth(y_bits) + frames.BAR_ROOM - 0.08, name_room(x_names)),
+        bottom=max(0.92 if overlay or survey.n >= 12 else 0.72, name_room(y_names)),
+        right=max(guide_depth(y_bits) + frames.BAR_ROOM - 0.02, guide_room(survey)),
         top=guide_depth(x_bits) + 0.5,
     )
+
+
+def guide_room(survey: Survey) -> float:
+    """The right margin, in inches, of a map that has no colour bar."""
+    x_bits, y_bits = hinge(survey.n)
+    return max(guide_depth(y_bits) + 0.1, name_room(survey.feature_names[:x_bits]))
 
 
 def hbm(
@@ -67,11 +73,11 @@ def hbm(
     """
     survey = survey_of(source, epsilon)
     x_bits, y_bits = hinge(survey.n)
-    frame = hbm_frame(survey)
+    frame = hbm_frame(survey, overlay=pale)
     ax = frames.axes_for(ax, frame if guides else Frame(*frame[:2], 0.7, 0.95, frames.BAR_ROOM))
-    energies = [other.cells["energy"] for other in (survey, *among)]
+    energies = [_fit_to_pixels(other.cells["energy"], *ax.bbox.size) for other in (survey, *among)]
     limits = frames.span(min(map(np.nanmin, energies)), max(map(np.nanmax, energies)))
-    shown = _fit_to_pixels(survey.cells["energy"], *ax.bbox.size)
+    shown = energies[0]
     colours = _draw_cells(ax, shown, 2**x_bits, 2**y_bits, Normalize(*limits), pale)
 
     dress(
@@ -80,8 +86,10 @@ def hbm(
         f"Last {counted(y_bits, 'bit', 'bits')}, as a number" if y_bits else "",
     )
     ax.spines[:].set_visible(shown.size > _MOST_TILES)
-    ax.set_xticks(*_fold_ticks(x_bits, 8 if x_bits < 14 and _is_wide(ax) else 4))
-    ax.set_yticks(*_fold_ticks(y_bits, 4))
+    ax.set_xticks(
+        *_fold_ticks(x_bits, (16 if x_bits == 4 else 8) if x_bits < 14 and _is_wide(ax) else 4)
+    )
+    ax.set_yticks(*_fold_ticks(y_bits, 8 if y_bits == 3 else 4))
     ax.tick_params(pad=3.5)
     notes = [f"All {2**survey.n:,} subsets"]
     if shown.size < 2**survey.n:
@@ -122,9 +130,9 @@ def _fit_to_pixels(energy: NDArray, across: float, up: float) -> NDArray:
 def _draw_cells(
     ax: Axes, energy: NDArray, width: int, height: int, norm: Normalize, pale: bool
 ) -> ScalarMappable:
-    cmap = ENERGY_COLOURS
+    cmap: Colormap = ENERGY_COLOURS
     if pale:
-        cmap = cmap.from_list("pale energy", 0.4 + 0.6 * cmap(np.linspace(0, 1, 16)))
+        cmap = ENERGY_COLOURS.from_list("pale energy", 0.4 + 0.6 * cmap(np.linspace(0, 1, 16)))
     cmap = cmap.with_extremes(bad=NO_SOLUTION)
     left, right, bottom, top = -0.5, width - 0.5, -0.5, height - 0.5
     cells: ScalarMappable
@@ -172,7 +180,7 @@ def _draw_rings(ax: Axes, survey: Survey) -> list[Line2D]:
         most = total if in_cell >= _SMALLEST_RING else int(round(room / _SMALLEST_RING**2, -2))
         size = max(size, in_cell)
         places = (_sample_cells(counts, max(most, 50)) + 0.5) * sides / counts.shape - 0.5
-        width = np.clip(size / 6.5, 0.6, 1.7) * scale
+        width = np.clip(size / 5.5, 0.6, 1.7) * scale
         # The white edge keeps a ring visible on dark green, whatever the reader's colour vision.
         halo = 0.9 if size >= _USUAL_RING else 0.35
         for edge, extra, gid in (("white", halo, None), (colour, 0, f"{kind}-optima")):

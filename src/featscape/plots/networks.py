@@ -210,7 +210,8 @@ def _draw_nodes(
         ("global-nodes", best, "D", diamonds, colours[best], "none", 0),
     ):
         nodes = ax.scatter(
-            *places[chosen].T,
+            places[chosen, 0],
+            places[chosen, 1],
             s=size**2,
             marker=marker,
             facecolors=face,

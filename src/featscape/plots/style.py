@@ -68,7 +68,9 @@ def blank_figure(width: float, height: float, managed: bool = False) -> Figure:
         from matplotlib import pyplot
 
         return pyplot.figure(figsize=(width, height), layout="none")
-    return Figure(figsize=(width, height), dpi=DPI, layout="none")
+    figure = Figure(figsize=(width, height), dpi=DPI)
+    figure.set_layout_engine("none")
+    return figure
 
 
 def place_axes(

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -79,7 +80,7 @@ def best_energies(
     title: str = "Energy of the best subsets",
 ) -> Axes:
     """A line for each subset that is best at some epsilon; its slope is its number of features."""
-    wins: dict[int, list[tuple[float, float]]] = {}
+    wins: dict[int, list[tuple[Fraction, float]]] = {}
     lines: dict[int, tuple[float, int]] = {}
     seen = set()
     for survey in surveys_of(source, epsilons):
@@ -99,10 +100,16 @@ def best_energies(
         label = ", ".join(features_of(subset, names))
         if not 0 < len(label) <= 18:
             label = counted(subset.bit_count(), "feature", "features")
-        look = {"color": colour, "marker": marker, "ms": 5.5, "mec": "white", "mew": 0.5}
+        look: dict[str, Any] = {
+            "color": colour,
+            "marker": marker,
+            "ms": 5.5,
+            "mec": "white",
+            "mew": 0.5,
+        }
         ax.plot(*courses[subset].T, color=colour, lw=1.3)
-        ax.plot(*np.array(points, float).T, ls="", zorder=3, **look)  # type: ignore[arg-type]
-        keys.append(Line2D([], [], lw=1.3, label=literal(label), **look))  # type: ignore[arg-type]
+        ax.plot(*np.array(points, float).T, ls="", zorder=3, **look)
+        keys.append(Line2D([], [], lw=1.3, label=literal(label), **look))
     if others:
         keys.append(Line2D([], [], color=RULE, lw=0.6, label="Runners-up"))
     energies = [energy for points in wins.values() for _, energy in points]

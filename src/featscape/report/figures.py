@@ -11,15 +11,13 @@ from featscape.layout import EDGE_KINDS, EPSILON_FIGURES, CaseFolder, RunFolder
 from featscape.plots.distances import HEXBIN_FRAME, SCATTER_FRAME
 from featscape.plots.frames import Frame, figure_of, panels
 from featscape.plots.juxtapose import titled
-from featscape.plots.maps import hbm_frame
+from featscape.plots.maps import guide_room, hbm_frame
 from featscape.plots.networks import LON_FRAME
 from featscape.plots.sources import surveys_of
 from featscape.plots.style import save_figure
 from featscape.plots.trends import COUNTS_FRAME
 from featscape.report.results import Case, Results
 
-COMPARISON_FIGURES = ("hbm-hbm", "hexbin-hexbin", "lon-lon")
-OVERVIEW_FIGURES = ("optima-counts", "best-energies")
 _MOST_IN_OVERVIEW = 12
 
 
@@ -30,7 +28,7 @@ def save_epsilon_figures(survey: Survey, folder: Path, title: str) -> None:
         "hexbin": (plots.hexbin, HEXBIN_FRAME),
         "scatter": (plots.scatter, SCATTER_FRAME),
         "lon": (plots.lon, LON_FRAME),
-        "lon-hbm": (plots.lon_on_hbm, hbm_frame(survey)),
+        "lon-hbm": (plots.lon_on_hbm, hbm_frame(survey, overlay=True)),
     }
     for name in EPSILON_FIGURES:
         draw, frame = kinds[name]
@@ -48,7 +46,7 @@ def save_comparisons(surveys: Sequence[Survey], case_folder: CaseFolder | Path, 
 
 
 def save_hbm_hbm(surveys: Sequence[Survey], stem: Path, title: str) -> None:
-    axes = panels(hbm_frame(surveys[0]), len(surveys))
+    axes = panels(hbm_frame(surveys[0]), len(surveys), inner_right=guide_room(surveys[0]))
     plots.juxtapose_hbm(surveys, axes=axes, title=title)
     save_figure(figure_of(axes[0]), stem)
 

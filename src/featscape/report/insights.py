@@ -21,16 +21,6 @@ from featscape.layout import FIGURE_FORMATS
 if TYPE_CHECKING:
     from featscape.landscape import Landscape
 
-INSIGHT_TABLES = (
-    "metrics.csv",
-    "searches.csv",
-    "optima-by-epsilon.csv",
-    "global-path.csv",
-    "best-by-size.csv",
-    "shapley.csv",
-    "interactions.csv",
-    "walsh.csv",
-)
 # Written only for a landscape with two repeats or more.
 REPEAT_TABLES = ("stability.csv", "contenders.csv")
 INSIGHT_FIGURES = tuple(

@@ -35,7 +35,7 @@ def save_posters(run: RunFolder) -> None:
     bits = [f"b{position}" for position in range(1, 7)]
     survey = Landscape.from_values(np.sin(2 * np.arange(64)), bits).survey()
     title = "sin(2 × index) on six bits"
-    ax = plots.lon_on_hbm(survey, ax=panels(hbm_frame(survey))[0], title=title)
+    ax = plots.lon_on_hbm(survey, ax=panels(hbm_frame(survey, overlay=True))[0], title=title)
     save_figure(figure_of(ax), toy)
 
     axes = plots.continuous_functions(axes=panels(SURFACE_FRAME, len(FUNCTIONS), projection="3d"))

@@ -109,7 +109,7 @@ class Results:
         self.epsilons = tuple(parse_epsilon(epsilon) for epsilon in manifest["epsilons"])
         self.cases = [
             Case(
-                *(case[key] for key in ("study", "dataset", "bundled", "figures", "page")),
+                **{key: case[key] for key in ("study", "dataset", "bundled", "figures", "page")},
                 folder=run.case(case["study"], case["dataset"]),
                 epsilons=self.epsilons,
             )

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from featscape.atomic import write_text
 from featscape.csvtext import write_csv
-from featscape.layout import RunFolder
+from featscape.layout import SUMMARY_TABLES, RunFolder
 from featscape.report.optima import SEPARATOR
 from featscape.report.published import transcribed
 from featscape.report.rendering import grouped, render
@@ -19,10 +19,6 @@ from featscape.report.results import Results
 from featscape.report.rows import CountsRow, best_subsets, counts_rows
 from featscape.subsets import bitstring, features_of
 
-TABLE_FILES = (
-    *("table1.csv", "table1.md", "table1.tex"),
-    *("table2.md", "table2.tex", "table2.html"),
-)
 _COUNTS = ("local_optima", "global_optima", "strict_optima", "plateaus")
 _SUMMARY_COLUMNS = (
     *("study", "dataset", "epsilon", "n", "m", *_COUNTS),
@@ -33,13 +29,15 @@ _WIDEST_NAME = 24
 
 
 def save_tables(run: RunFolder) -> None:
-    """Write summary.csv, and `TABLE_FILES` into the run's tables folder."""
+    """Write summary.csv, and `SUMMARY_TABLES` into the run's tables folder."""
     results = Results(run)
     studies = counts_rows(results)
     compared = _has_transcribed(studies)
     write_csv(run.summary, _SUMMARY_COLUMNS, _summary_rows(results))
     _save_table1_csv(run, studies, results.epsilons)
-    for name in TABLE_FILES[1:]:
+    for name in SUMMARY_TABLES:
+        if name.endswith(".csv"):
+            continue
         text = render(
             f"tables/{name}",
             results=results,

@@ -9,6 +9,8 @@ from featscape.errors import FeatscapeError
 from featscape.limits import MAX_REPEATS
 
 NAMED_MODELS = ("tree", "knn", "logistic", "naive-bayes", "random-forest", "svm")
+# For choosing features: enough that the best subset does not owe its place to one lucky split.
+DEFAULT_REPEATS = 32
 _CHOICES = {
     "split": ("shared", "per-subset", "given"),
     "ties": ("random", "first"),

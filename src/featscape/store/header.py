@@ -7,7 +7,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 import featscape
+from featscape.data.accuracy_table import AccuracyTable
 from featscape.scoring.problem import ALWAYS, Problem
+from featscape.subsets import default_names
 
 Header = dict[str, Any]
 
@@ -25,6 +27,22 @@ def describe(problem: Problem, test_sizes: NDArray) -> Header:
         "test_sizes": test_sizes.tolist(),
         "settings": problem.settings.as_json(),
         "data_digest": problem.data_digest(),
+        "versions": versions(),
+    }
+
+
+def describe_imported(table: AccuracyTable, digest: str) -> Header:
+    return {
+        "feature_names": table.feature_names or default_names(table.n_features),
+        "always": [],
+        "with_empty": False,
+        "rows": None,
+        "held_out_rows": 0,
+        "classes": None,
+        "test_sizes": None if table.test_sizes is None else table.test_sizes.tolist(),
+        "settings": {},
+        "description": "An imported table of accuracies.",
+        "data_digest": digest,
         "versions": versions(),
     }
 

@@ -175,7 +175,7 @@ const featscapeMaps = (() => {
         pen.closePath();
       }
     }
-    const line = clamp(radius / 3.5, 1.1, 2.6) * (kind === "local" ? 1 : 1.3);
+    const line = clamp(radius / 2.8, 1.1, 2.6) * (kind === "local" ? 1 : 1.3);
     Object.assign(pen, { strokeStyle: "white", lineWidth: line + (radius > 3 ? 1.6 : 0.6) }).stroke();
     Object.assign(pen, { strokeStyle: colour, lineWidth: line }).stroke();
     if (drawn.length === inView.length) return "";

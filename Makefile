@@ -1,0 +1,59 @@
+PYTHON ?= python3
+VENV ?= .venv
+# On a cluster, `make install MPI=site` leaves out PyPI's MPICH, which would hide the site's MPI.
+MPI ?= mpich
+# More for `featscape run`, as in `make paper ARGS="--cores 8"`.
+ARGS ?=
+
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+PINS := envs/requirements.txt $(if $(filter mpich,$(MPI)),envs/requirements-mpich.txt)
+
+.PHONY: paper quick noise billion install test test-slurm test-wheel lint bench pins
+
+paper: install
+	$(BIN)/featscape run paper $(ARGS)
+
+quick noise billion: install
+	$(BIN)/featscape run $@ --out results-$@ $(ARGS)
+
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+test-slurm: $(VENV)/.dev
+	slurm/test-cluster $(BIN)/pytest -m slurm
+
+test-wheel: $(VENV)/.dev
+	$(BIN)/pytest -m wheel
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PATH="$(abspath $(BIN)):$$PATH" snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+install: $(VENV)/.installed
+
+$(VENV)/.installed: pyproject.toml envs/requirements.txt envs/requirements-mpich.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "featscape needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) $(addprefix -r ,$(PINS))
+	$(PIP) --no-deps --editable .
+	$(BIN)/python -m compileall -q src
+	touch $@
+
+$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: envs/requirements-%.txt $(VENV)/.installed
+	$(PIP) -r $<
+	touch $@
+
+# Renew the pins. This needs uv.
+PIN := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+pins:
+	$(PIN) pyproject.toml --extra site-mpi -o envs/requirements.txt
+	echo mpich | $(PIN) - -o envs/requirements-mpich.txt
+	$(PIN) envs/requirements-dev.in -c envs/requirements.txt -o envs/requirements-dev.txt
+	$(PIN) envs/requirements-bench.in -c envs/requirements.txt -o envs/requirements-bench.txt

@@ -1,0 +1,30 @@
+# Run this with: featscape run THIS_FILE
+# Paths are relative to this file. The values that are commented out are examples.
+
+# The price of one feature, as an error rate. Each gets its own optima and figures.
+epsilons: [0, 1/32, 1/16, 1/8]
+
+datasets:
+  mine:
+    path: my.csv # CSV, TSV, whitespace-separated, xlsx, Parquet or ARFF
+    target: outcome # the column that holds the class
+    # ignore: [id] # columns to leave out
+    # always: [age] # columns that are in every subset
+    # feature_groups: # columns that count as one feature
+    #   pressure: [systolic, diastolic]
+    # group_by: patient # rows with the same value stay on one side of a split
+
+studies:
+  main:
+    datasets: [mine]
+    model: tree # or knn, logistic, naive-bayes, random-forest, svm, or an import path
+    # params: { max_depth: 5 }
+    split: shared # the same splits for all subsets; per-subset draws new ones for each
+    repeats: 32
+    test_size: 0.3
+    # folds: 5 # k-fold splits, in place of test_size
+    # stratify: true
+    # metric: balanced # for imbalanced classes
+    holdout: 0.2 # rows kept out of the search, to test the chosen subset on
+    seed: 0
+    # budget: 100000 # score only this many subsets, if there are too many features

@@ -1,0 +1,4 @@
+from featscape.jobs import main
+from featscape.jobs.prepare import prepare
+
+main(prepare)

@@ -1,0 +1,4 @@
+from featscape.jobs import main
+from featscape.jobs.sampled import sampled
+
+main(sampled)

@@ -1,0 +1,19 @@
+#!/bin/bash
+# The whole workflow inside one allocation. Options before the script's name override those
+# below, and arguments after it go to `featscape run`:
+#
+#   sbatch --account A --partition P --nodes 4 --ntasks-per-node 32 slurm/run.sbatch paper
+#
+#SBATCH --job-name=featscape
+#SBATCH --nodes=2
+#SBATCH --ntasks-per-node=2
+#SBATCH --mem-per-cpu=2000M
+#SBATCH --time=02:00:00
+
+# No `set -u`: `module` and `activate` scripts break under it.
+set -eo pipefail
+
+# An active environment comes first, then the one that `make` builds in a checkout.
+PATH="$PATH:$SLURM_SUBMIT_DIR/.venv/bin"
+[ $# -gt 0 ] || set -- paper
+exec "${FEATSCAPE:-featscape}" run --allocation "$@"

@@ -1,0 +1,3 @@
+from featscape.cli import main
+
+main()

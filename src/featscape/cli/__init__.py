@@ -1,0 +1,43 @@
+"""The `featscape` command."""
+
+import sys
+
+import typer
+
+import featscape
+from featscape.cli import running, stores
+from featscape.errors import FeatscapeError, report_failure
+
+app = typer.Typer(
+    help=featscape.__doc__,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+_PASS_ON = {"allow_extra_args": True}
+app.command(context_settings=_PASS_ON)(running.run)
+app.command()(running.plan)
+app.command()(running.init)
+app.command()(stores.verify)
+app.command()(stores.export)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"featscape {featscape.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True),
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except (FeatscapeError, OSError) as error:
+        report_failure(error)
+        sys.exit(1)

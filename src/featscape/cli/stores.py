@@ -1,0 +1,40 @@
+"""The commands that take a store: verify and export."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import featscape
+from featscape.errors import FeatscapeError
+
+Store = Annotated[Path, typer.Argument(help="A fitness.h5.")]
+
+
+def verify(
+    store: Store,
+    samples: Annotated[int, typer.Option(min=1, help="How many subsets to rescore.")] = 200,
+    seed: Annotated[int | None, typer.Option(min=0, help="Pick the same ones each time.")] = None,
+) -> None:
+    """Check a store's checksums and completeness, and rescore random subsets."""
+    from featscape.store.verify import verify
+
+    for passed in verify(store, samples, seed):
+        print(passed)
+
+
+def export(
+    store: Store,
+    to: Annotated[Path, typer.Argument(help="The file to write: .h5, .csv or .parquet.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace that file if it exists.")] = False,
+) -> None:
+    """Write a landscape as a table of accuracies."""
+    from featscape.data.accuracies import write_accuracies
+
+    if to.exists() and (not force or to.samefile(store)):
+        raise FeatscapeError(f"{to} exists already; name another file, or add --force")
+    land = featscape.open(store)
+    if not isinstance(land, featscape.Landscape):
+        raise FeatscapeError(f"{store} is a sample, and a table of accuracies needs every subset")
+    write_accuracies(to, land.errors, land.test_sizes, land.feature_names)
+    print(f"Wrote {to}.")

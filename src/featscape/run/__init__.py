@@ -1,0 +1,1 @@
+"""From a config to a running workflow. Nothing here imports Snakemake."""

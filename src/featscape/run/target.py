@@ -1,0 +1,53 @@
+"""Turn a command's TARGET and options into a config."""
+
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from featscape.errors import FeatscapeError
+from featscape.run.config import Config, read_config
+from featscape.run.home import SHIPPED_CONFIGS
+
+Options = dict[str, Any]
+
+
+def config_for(target: str, reading: Options, study: Options) -> tuple[Config, Path]:
+    """The config, and the folder that its paths are relative to.
+
+    `reading` and `study` hold the options that were given, under their names in a config.
+    """
+    path = SHIPPED_CONFIGS.get(target, Path(target).expanduser())
+    if not path.is_file():
+        raise FeatscapeError(
+            f"there is no file {target}; TARGET is a config, a data file, or one of "
+            f"{', '.join(SHIPPED_CONFIGS)}"
+        )
+    if path.suffix.lower() in (".yaml", ".yml", ".json"):
+        for name in reading | study:
+            flag = f"--{name.replace('_', '-')}"
+            raise FeatscapeError(f"{flag} goes with a data file; for a config, set `{name}` in it")
+        return read_config(path), path.resolve().parent
+    if "target" in reading:
+        source = {"path": str(path.resolve()), **reading}
+    elif _is_accuracy_table(path):
+        source = {"table": str(path.resolve()), **reading}
+    else:
+        raise FeatscapeError(f"say which column of {path.name} holds the class: --target COLUMN")
+    return {"datasets": {_plain_name(path.stem): source}, "studies": {"main": study}}, Path()
+
+
+def _is_accuracy_table(path: Path) -> bool:
+    if path.suffix.lower() in (".h5", ".hdf5"):
+        return True
+    if path.suffix.lower() == ".parquet":
+        from pyarrow import parquet
+
+        return "mean_accuracy" in parquet.read_schema(path).names
+    with path.open("rb") as file:
+        return b"mean_accuracy" in file.read(4096).lower()
+
+
+def _plain_name(stem: str) -> str:
+    letters = unicodedata.normalize("NFKD", stem).encode("ascii", "ignore").decode()
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", letters).strip("-._")[:80] or "data"

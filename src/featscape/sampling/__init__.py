@@ -1,0 +1,1 @@
+"""Landscapes too large to enumerate: uniform probes and iterated local search."""

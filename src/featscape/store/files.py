@@ -1,0 +1,89 @@
+"""What plans, shards and stores have in common: a format version, a header and the data."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from featscape.errors import FeatscapeError
+from featscape.scoring.problem import Problem
+from featscape.scoring.settings import Settings
+from featscape.store.header import Header
+
+FORMAT_VERSION = 1
+FILTERS = {"shuffle": True, "compression": "gzip", "compression_opts": 2, "fletcher32": True}
+
+_ARRAYS = ("X", "y", "categorical", "feature_of", "row_groups", "held_out")
+
+
+class UnknownFormatError(FeatscapeError):
+    pass
+
+
+class DamagedFileError(FeatscapeError):
+    pass
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[h5py.File]:
+    if not path.is_file():
+        raise FeatscapeError(f"there is no file {path}")
+    try:
+        # These files never change once they have their names, and locks fail on some NFS mounts.
+        with h5py.File(path, "r", locking=False) as file:
+            found = file.attrs.get("format_version")
+            if found is None:
+                raise UnknownFormatError(f"{path} is not a featscape store")
+            if not np.array_equal(found, FORMAT_VERSION):
+                raise UnknownFormatError(
+                    f"{path} has format version {found}, and this featscape reads version "
+                    f"{FORMAT_VERSION}; upgrade featscape to open it"
+                )
+            yield file
+    except (OSError, KeyError, RuntimeError) as error:
+        if isinstance(error, OSError) and error.errno is not None:
+            raise  # the system's doing, such as a full disk, and not the file's
+        raise DamagedFileError(f"{path} is damaged: {error}") from error
+
+
+def write_header(file: h5py.File, header: Header) -> None:
+    file.attrs["format_version"] = FORMAT_VERSION
+    _write_json(file, "header", header)
+
+
+def read_header(file: h5py.File) -> Header:
+    return json.loads(file.attrs["header"])
+
+
+def _write_json(owner: h5py.Group, name: str, value: Any) -> None:
+    # HDF5 checksums strings of fixed length, and not those of variable length.
+    owner.attrs[name] = np.bytes_(json.dumps(value, sort_keys=True))
+
+
+def write_array(group: h5py.Group, name: str, array: NDArray) -> None:
+    group.create_dataset(name, data=array, **FILTERS if array.size else {})
+
+
+def write_problem(file: h5py.File, problem: Problem) -> None:
+    group = file.create_group("data")
+    _write_json(group, "names", {"columns": problem.column_names, "classes": problem.classes})
+    for name in _ARRAYS:
+        if (array := getattr(problem, name)) is not None:
+            write_array(group, name, array)
+
+
+def read_problem(file: h5py.File) -> Problem:
+    group, header = file["data"], read_header(file)
+    names = json.loads(group.attrs["names"])
+    return Problem(
+        classes=names["classes"],
+        column_names=names["columns"],
+        feature_names=header["feature_names"],
+        settings=Settings(**header["settings"]),
+        **{name: group[name][...] for name in _ARRAYS if name in group},
+    )
