@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from snakemake.utils import min_version
 
 min_version("9.27")
@@ -5,7 +7,7 @@ min_version("9.27")
 # Snakemake would merge the paper's studies into those of any other config.
 if "studies" not in config and "datasets" not in config:
 
-    configfile: workflow.basedir + "/config/config.yaml"
+    configfile: Path(workflow.basedir, "config", "config.yaml")
 
 
 include: "workflow/rules/common.smk"

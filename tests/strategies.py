@@ -8,7 +8,10 @@ from hypothesis import strategies as st
 import featscape as fs
 
 epsilons = st.sampled_from(
-    [Fraction(text) for text in "0 1/32 1/10 1/20 1/3 1/30 2 0.1000000000000000000001".split(" ")]
+    [
+        Fraction(text)
+        for text in ["0", "1/32", "1/10", "1/20", "1/3", "1/30", "2", "0.1000000000000000000001"]
+    ]
 )
 
 

@@ -1,4 +1,4 @@
-"""Write CSV in which users' text stays text when a spreadsheet opens it."""
+"""CSV in which users' text stays text when a spreadsheet opens it."""
 
 import csv
 from collections.abc import Iterable, Sequence
@@ -15,6 +15,12 @@ def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[A
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(_inert, header))
         writer.writerows(map(_inert, row) for row in rows)
+
+
+def read_csv(path: Path) -> list[dict[str, str]]:
+    """The rows of a file that `write_csv` wrote. Guarded text keeps its leading apostrophe."""
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def _inert(cell: Any) -> Any:

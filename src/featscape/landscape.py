@@ -15,6 +15,7 @@ from featscape.analysis.funnels import find_funnels
 from featscape.analysis.intervals import find_intervals
 from featscape.analysis.metrics import measure
 from featscape.analysis.searches import judge_searches
+from featscape.analysis.shapley import shapley_values
 from featscape.analysis.stability import draw_resamples, share_staying_optimal
 from featscape.analysis.survey import Survey
 from featscape.analysis.surveying import take_survey
@@ -236,7 +237,7 @@ class Landscape:
 
     def shapley(self) -> pd.Series:
         """Each feature's exact Shapley value for error. A negative one means that it helps."""
-        values = self._decomposition.shapley * self._decomposition.unit
+        values = shapley_values(self.totals, self.denominator)
         return pd.Series(values, pd.Index(self.feature_names, name="feature"), name="shapley")
 
     def interactions(self) -> pd.DataFrame:

@@ -21,13 +21,14 @@ POSTER_CASES = ("paper/glass", "paper/e-coli", "averaged/credit-a")
 COMPARISON_FIGURES = ("hbm-hbm", "hexbin-hexbin", "lon-lon")
 OVERVIEW_FIGURES = ("optima-counts", "best-energies")
 INSIGHT_FIGURES = ("sweep", "difficulty")
+# These two are made for a landscape of any size.
+ESSENTIAL_TABLES = ("best-by-size.csv", "shapley.csv")
 INSIGHT_TABLES = (
+    *ESSENTIAL_TABLES,
     "metrics.csv",
     "searches.csv",
     "optima-by-epsilon.csv",
     "global-path.csv",
-    "best-by-size.csv",
-    "shapley.csv",
     "interactions.csv",
     "walsh.csv",
 )
@@ -95,6 +96,10 @@ class CaseFolder:
 
     def optima(self, epsilon: Fraction | str) -> Path:
         return self.at(epsilon) / "optima.csv"
+
+    def best_found(self, epsilon: Fraction | str) -> Path:
+        """The best subsets that a sampled case has scored."""
+        return self.at(epsilon) / "best-found.csv"
 
     def networks(self, epsilon: Fraction | str) -> list[Path]:
         return [self.at(epsilon) / f"lon-{kind}.graphml" for kind in EDGE_KINDS]

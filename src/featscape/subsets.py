@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 BLOCK = 2**20
 
 
@@ -21,6 +24,11 @@ def default_names(n: int) -> list[str]:
 def hinge(n: int) -> tuple[int, int]:
     """How many bits make the x and the y of a hinged bitstring map."""
     return n - n // 2, n // 2
+
+
+def bit_table(bits: int) -> NDArray[np.float64]:
+    """A row of 0s and 1s for each subset of that many features."""
+    return (np.arange(2**bits)[:, np.newaxis] >> np.arange(bits)[::-1] & 1).astype(np.float64)
 
 
 def blocks(length: int, size: int = BLOCK) -> Iterator[slice]:

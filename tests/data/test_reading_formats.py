@@ -77,7 +77,13 @@ def test_text_as_people_save_it(form, table, tmp_path):
         assert_is(table, read_table(path, "OUTCOME"))
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_excels_unicode_text_needs_no_option(table, tmp_path):
+    path = tmp_path / "t.txt"
+    path.write_text(as_csv(table), encoding="utf-16", newline="\r\n")
+    assert_is(table, read_table(path, "outcome"))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_other_encodings_need_the_option(encoding, table, tmp_path):
     path = tmp_path / "t.csv"
     path.write_text(as_csv(table), encoding=encoding)

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 import featscape as fs
 from featscape.analysis.noise import COLUMNS, summarise_noise
+from featscape.layout import INSIGHT_TABLES
 from featscape.plots import difficulty, noise, style, sweep
 from featscape.report import insights
 
@@ -44,7 +45,7 @@ def files_in(folder):
 
 def test_tables_hold_what_the_library_gives(land, tmp_path):
     insights.save_insights(land, EPSILONS, tmp_path, "toy")
-    assert files_in(tmp_path) == {*insights.INSIGHT_TABLES, *insights.REPEAT_TABLES}
+    assert files_in(tmp_path) == {*INSIGHT_TABLES, *insights.REPEAT_TABLES}
     metrics = pd.read_csv(tmp_path / "metrics.csv", index_col=["case", "epsilon"])
     assert metrics.loc["toy", "1/32"].to_dict() == pytest.approx(land.metrics("1/32").to_dict())
     path = pd.read_csv(tmp_path / "global-path.csv", dtype=str)
@@ -54,7 +55,7 @@ def test_tables_hold_what_the_library_gives(land, tmp_path):
     assert pairs["'=1+1", "a, b"] == pytest.approx(land.interactions().loc["=1+1", "a, b"])
 
     insights.save_insights(nk(3, 1), EPSILONS, tmp_path, "one repeat")
-    assert files_in(tmp_path) == set(insights.INSIGHT_TABLES)
+    assert files_in(tmp_path) == set(INSIGHT_TABLES)
 
 
 def test_long_tables_are_cut_but_keep_the_given_epsilons(land, tmp_path, monkeypatch):
@@ -77,7 +78,12 @@ def test_figures_are_saved_without_numba(land, tmp_path):
         f"save(sys.argv[1], {EPSILONS}, '$toy$'); assert 'numba' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
-    assert files_in(tmp_path) - tables == set(insights.INSIGHT_FIGURES)
+    assert files_in(tmp_path) - tables == {
+        "sweep.png",
+        "sweep.pdf",
+        "difficulty.png",
+        "difficulty.pdf",
+    }
 
 
 def test_names_survive_the_tables(land, tmp_path, drawn):
@@ -125,7 +131,7 @@ def test_the_noise_figure_has_a_panel_per_dataset_and_epsilon(tmp_path):
     settings = product(["a", "b"], [7], ["shared", "per-subset"], [1, 4], [0, 1], ["1/32"])
     counts = pd.DataFrame([(*row, 8 // row[3] + row[4]) for row in settings], columns=COLUMNS)
     insights.save_noise(counts, tmp_path)
-    assert files_in(tmp_path) == set(insights.NOISE_FILES)
+    assert files_in(tmp_path) == {"noise.csv", "noise.png", "noise.pdf"}
     assert len(pd.read_csv(tmp_path / "noise.csv")) == 8
     _, panel = noise.noise_figure(summarise_noise(counts)).axes
     assert [list(line.get_ydata()) for line in panel.lines] == [[8.5, 2.5], [8.5, 2.5], [16, 16]]

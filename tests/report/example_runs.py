@@ -41,6 +41,7 @@ def write_run(path, cases, epsilons=("0", "1/8"), *, posters=False, imported=Fal
             survey.save(folder.survey(survey.epsilon))
         about = {
             "feature_names": survey.feature_names,
+            "always": [],
             "rows": None if imported else 214,
             "classes": None if imported else 6,
             "test_sizes": None if imported else [64],
@@ -50,7 +51,8 @@ def write_run(path, cases, epsilons=("0", "1/8"), *, posters=False, imported=Fal
             "versions": {"featscape": "0.1.0", "numpy": "2.9.9"},
         }
         folder.about.write_text(json.dumps(about))
-        defaults = {"bundled": False, "figures": False, "page": True}
+        off = ("bundled", "sampled", "figures", "essentials", "insights", "noise", "holdout")
+        defaults = dict.fromkeys(off, False) | {"page": True}
         listed.append({"study": study, "dataset": dataset, **defaults, **flags})
     manifest = {"config": {"max_nodes": 77}, "epsilons": epsilons, "posters": posters}
     run.manifest.write_text(json.dumps({**manifest, "cases": listed}))

@@ -12,10 +12,11 @@ from rich.console import Console
 
 from featscape.errors import FeatscapeError
 from featscape.layout import SUMMARY_TABLES, RunFolder
+from featscape.report.console import print_table1
 from featscape.report.escaping import latex
 from featscape.report.optima import save_optima
 from featscape.report.published import TRANSCRIBED
-from featscape.report.tables import print_table1, save_tables
+from featscape.report.tables import save_tables
 
 GLASS = with_best(9, [0b110000001, 0b101000001], list("abcdefghi"))
 

@@ -1,11 +1,11 @@
-"""Store -> analysis. Nothing here trains a model on the search's rows again."""
+# Store -> analysis. Nothing here trains a model on the search's rows again.
 
 
 rule stamp:
     output:
         stamp=touch(OUT.private / "{setting}.{key}.stamp"),
-    localrule: True
     priority: 3
+    localrule: True
 
 
 rule about:
@@ -65,6 +65,31 @@ rule insights:
         job=command("insights"),
     shell:
         "{params.job} {wildcards.case} > {log:q}"
+
+
+# What a landscape too large for `insights` still gets.
+rule essentials:
+    input:
+        store=CASE.store,
+    output:
+        tables=[CASE.insights / name for name in layout.ESSENTIAL_TABLES],
+    log:
+        LOGS / "essentials.log",
+    wildcard_constraints:
+        case=one_of(case.name for case in EXHAUSTIVE if not case.insights),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    threads: threads_for(needs.analysis_mb)
+    resources:
+        **resources(needs.analysis_mb),
+    params:
+        job=command("essentials"),
+    shell:
+        "{params.job} {wildcards.case} > {log:q}"
+
+
+ruleorder: essentials > insights
 
 
 rule pool:

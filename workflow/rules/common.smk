@@ -1,4 +1,4 @@
-"""What the rules share. `{case}` is a study and a dataset, such as paper/glass."""
+# What the rules share. `{case}` is a study and a dataset, such as paper/glass.
 
 import re
 import shlex
@@ -25,7 +25,7 @@ LOGS = OUT.logs / "{case}"
 EXHAUSTIVE = [case for case in RUN.cases.values() if not case.sampling]
 SAMPLED = [case for case in RUN.cases.values() if case.sampling]
 POSTER_CASES = [case for case in EXHAUSTIVE if case.name in layout.POSTER_CASES]
-ENVIRONMENT = workflow.basedir + "/envs/environment.yaml"
+ENVIRONMENT = str(Path(workflow.basedir, "envs", "environment.yaml"))
 
 shell.prefix(MACHINE.shell_prefix())
 
@@ -33,7 +33,9 @@ shell.prefix(MACHINE.shell_prefix())
 def command(script):
     """What starts a script on this run. A function, or Snakemake would seek wildcards in it."""
     path = Path(workflow.basedir, "scripts", f"{script}.py")
-    in_conda = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
+    in_conda = any(
+        m.name == "CONDA" for m in workflow.deployment_settings.deployment_method
+    )
     words = ["python" if in_conda else sys.executable, str(path), str(OUT.path)]
     return lambda wildcards: shlex.join(words)
 
@@ -44,7 +46,9 @@ def one_of(names):
 
 def for_case(estimate):
     """A resource that grows with each retry."""
-    return lambda wildcards, attempt: estimate(RUN.cases[wildcards.case]) * 2 ** (attempt - 1)
+    return lambda wildcards, attempt: estimate(RUN.cases[wildcards.case]) * 2 ** (
+        attempt - 1
+    )
 
 
 def resources(megabytes):
@@ -57,7 +61,9 @@ def resources(megabytes):
 
 
 def threads_for(estimate):
-    return lambda wildcards: MACHINE.threads_to_reserve(estimate(RUN.cases[wildcards.case]))
+    return lambda wildcards: MACHINE.threads_to_reserve(
+        estimate(RUN.cases[wildcards.case])
+    )
 
 
 def shard_files(wildcards):
@@ -65,11 +71,17 @@ def shard_files(wildcards):
 
 
 def figures(folder, names):
-    return [folder / f"{name}.{kind}" for name in names for kind in layout.FIGURE_FORMATS]
+    return [
+        folder / f"{name}.{kind}" for name in names for kind in layout.FIGURE_FORMATS
+    ]
 
 
 def surveys(cases):
-    return [RUN.folder_of(case).survey(epsilon) for case in cases for epsilon in RUN.epsilons]
+    return [
+        RUN.folder_of(case).survey(epsilon)
+        for case in cases
+        for epsilon in RUN.epsilons
+    ]
 
 
 def case_surveys(wildcards):
@@ -77,7 +89,9 @@ def case_surveys(wildcards):
 
 
 def poster_surveys():
-    return [RUN.folder_of(case).survey(e) for case in POSTER_CASES for e in ("0", "1/8")]
+    return [
+        RUN.folder_of(case).survey(e) for case in POSTER_CASES for e in ("0", "1/8")
+    ]
 
 
 def case_outputs(case):
@@ -89,11 +103,17 @@ def case_outputs(case):
     if case.sampling:
         return [*files, folder.estimates]
     for epsilon in RUN.epsilons:
-        files += [folder.survey(epsilon), folder.optima(epsilon), *folder.networks(epsilon)]
+        files += [
+            folder.survey(epsilon),
+            folder.optima(epsilon),
+            *folder.networks(epsilon),
+        ]
         if case.figures:
             files += figures(folder.at(epsilon), layout.EPSILON_FIGURES)
     if case.figures:
         files += figures(folder.path, layout.COMPARISON_FIGURES)
+    if case.essentials:
+        files += [folder.insights / name for name in layout.ESSENTIAL_TABLES]
     if case.insights:
         files += [folder.insights / name for name in layout.INSIGHT_TABLES]
         files += figures(folder.insights, layout.INSIGHT_FIGURES)

@@ -1,4 +1,4 @@
-"""Analysis -> figures, tables and the report. All are small, whatever the size of the space."""
+# Analysis -> figures, tables and the report. All are small, whatever the size of the space.
 
 
 rule figures:

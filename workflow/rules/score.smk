@@ -1,4 +1,4 @@
-"""Table -> plan -> shards -> store."""
+# Table -> plan -> shards -> store.
 
 
 rule prepare:
@@ -6,8 +6,8 @@ rule prepare:
         plan=CASE.plan("{key}"),
     log:
         LOGS / "prepare-{key}.log",
-    localrule: True
     priority: 2
+    localrule: True
     conda:
         ENVIRONMENT
     resources:
@@ -30,12 +30,12 @@ rule score:
         ENVIRONMENT
     threads: lambda wildcards: MACHINE.shard_threads(RUN.cases[wildcards.case])
     resources:
+        **MACHINE.slurm_resources(),
         mpi=lambda wildcards: MACHINE.mpi_resource(RUN.cases[wildcards.case]),
         tasks=lambda wildcards: MACHINE.ranks(RUN.cases[wildcards.case]),
         nodes=lambda wildcards: MACHINE.nodes(RUN.cases[wildcards.case]),
         mem_mb_per_cpu=for_case(needs.rank_mb),
         runtime=for_case(lambda case: needs.shard_minutes(case, MACHINE.ranks(case))),
-        **MACHINE.slurm_resources(),
     params:
         launch=lambda wildcards, resources: MACHINE.launch(resources.tasks),
         job=command("score"),

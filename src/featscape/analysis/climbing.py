@@ -57,11 +57,11 @@ def _fill_basins(moves: NDArray, optima: NDArray, basins: NDArray, sizes: NDArra
     for start in range(1 if moves[0] == NOWHERE else 0, len(moves)):
         known = start
         while basins[known] == NO_BASIN:
-            known ^= 1 << np.int64(moves[known])
+            known ^= 1 << int(np.int64(moves[known]))
         step = start
         while step != known:
             basins[step] = basins[known]
-            step ^= 1 << np.int64(moves[step])
+            step ^= 1 << int(np.int64(moves[step]))
         sizes[basins[known]] += 1
 
 

@@ -63,7 +63,7 @@ class Energy:
         # its total. The fractional part has at most n + 1 values, so its rank can stand in for
         # it, and no epsilon can make a key overflow.
         n, highest = self.n, int(self.totals.max())
-        price = min(self.epsilon * self.denominator, highest + 1)
+        price = min(self.epsilon * self.denominator, Fraction(highest + 1))
         remainders = sorted({k * price % 1 for k in range(n + 1)})
         scale = len(remainders)
         penalties = [

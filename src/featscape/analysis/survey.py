@@ -31,6 +31,9 @@ class Survey:
     shares: dict[str, NDArray]
     # By kind of edge.
     networks: dict[str, Network]
+    # A sampled survey knows only the optima that were found, and has no map. What the fields
+    # above call global is then the best found.
+    sampled: bool = False
 
     @property
     def n(self) -> int:

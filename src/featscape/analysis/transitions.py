@@ -45,7 +45,9 @@ def build_network(
     elif len(kept) <= _TABLE_NODES:
         tally = _tally_in_table(terrain, node_of, len(kept))
     else:
-        tally = _tally(terrain, node_of, *_members(terrain, node_of, kept), flips_within(terrain.n, 1))
+        tally = _tally(
+            terrain, node_of, *_members(terrain, node_of, kept), flips_within(terrain.n, 1)
+        )
     source, target, count, moves = tally
     network = Network(
         n=terrain.n,

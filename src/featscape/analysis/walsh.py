@@ -1,8 +1,8 @@
-"""One Walsh transform of the errors gives the spectrum, Shapley values and interactions.
+"""One Walsh transform of the errors gives the spectrum and the interactions.
 
-Write error(b) as the sum over sets T of w[T] x (-1)**|T & b|. Shapley's indices are linear, and
-for one such term they are known: each member of an odd T gets -2 w[T] / |T|, and each pair in an
-even T gets 4 w[T] / (|T| - 1). Everything else gets nothing.
+Write error(b) as the sum over sets T of w[T] x (-1)**|T & b|. Shapley's interaction index is
+linear, and for one such term it is known: each pair in an even T gets 4 w[T] / (|T| - 1), and
+everything else gets nothing.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.subsets import BLOCK, blocks, hinge
+from featscape.subsets import BLOCK, bit_table, blocks, hinge
 
 _BITS_PER_PASS = 5
 
@@ -27,7 +27,6 @@ class Decomposition:
     linear: NDArray[np.float64]
     # The sum of the squared coefficients of each order from 2 to n.
     power: NDArray[np.float64]
-    shapley: NDArray[np.float64]
     interactions: NDArray[np.float64]
 
     def spectrum(self, epsilon: Fraction) -> NDArray[np.float64]:
@@ -41,7 +40,7 @@ class Decomposition:
 
 
 def decompose(totals: NDArray, denominator: int, with_empty: bool) -> Decomposition:
-    """Shapley's indices start from subset 0 whether or not it is a solution.
+    """The interactions start from subset 0 whether or not it is a solution.
 
     The spectrum is of the solutions alone. If subset 0 is none, it takes the value that the best
     additive fit to the others gives it, so that its baseline adds no ruggedness.
@@ -57,18 +56,16 @@ def decompose(totals: NDArray, denominator: int, with_empty: bool) -> Decomposit
     shift = 0 if with_empty or n == 1 else residual / (len(totals) - n - 1)
 
     orders = np.arange(n + 1)
-    to_members = np.where(orders % 2 == 1, -2 / np.maximum(orders, 1), 0)
     to_pairs = np.where(orders % 2 == 0, 4 / np.maximum(orders - 1, 1), 0)
-    power, shapley, interactions = np.zeros(n + 1), np.zeros(n), np.zeros((n, n))
+    power, interactions = np.zeros(n + 1), np.zeros((n, n))
     # As a table of leading bits by trailing bits, sums over sets are matrix products.
-    leading, trailing = (_bit_table(bits) for bits in hinge(n))
+    leading, trailing = map(bit_table, hinge(n))
     table = coefficients.reshape(len(leading), len(trailing))
     for rows in blocks(len(table), max(1, BLOCK // len(trailing))):
         part = table[rows]
         order = np.bitwise_count(np.arange(part.size) + rows.start * len(trailing))
         power += np.bincount(order, (part.ravel() - shift) ** 2, n + 1)
         order = order.reshape(part.shape)
-        shapley += _sum_by_pair(part * to_members[order], leading[rows], trailing).diagonal()
         interactions += _sum_by_pair(part * to_pairs[order], leading[rows], trailing)
     interactions = np.triu(interactions, 1)
     return Decomposition(
@@ -76,7 +73,6 @@ def decompose(totals: NDArray, denominator: int, with_empty: bool) -> Decomposit
         rounding=n * float(np.spacing(max(abs(lowest), abs(highest)))) / span,
         linear=linear - shift if with_empty or n > 1 else np.array([np.nan]),
         power=power[2:],
-        shapley=shapley,
         interactions=interactions + interactions.T,
     )
 
@@ -89,10 +85,6 @@ def _transform(values: NDArray[np.float64]) -> NDArray[np.float64]:
         signs = (-1.0) ** np.bitwise_count(sets[:, np.newaxis] & sets)
         values = (values.reshape(len(sets), -1).T @ signs).ravel()
     return values
-
-
-def _bit_table(bits: int) -> NDArray[np.float64]:
-    return (np.arange(2**bits)[:, np.newaxis] >> np.arange(bits)[::-1] & 1).astype(np.float64)
 
 
 def _sum_by_pair(terms: NDArray, leading: NDArray, trailing: NDArray) -> NDArray[np.float64]:

@@ -32,7 +32,9 @@ READING = {
     "drop_incomplete": _option(bool, _FILE, "Drop rows with missing cells.", "--drop-incomplete"),
 }
 STUDY = {
-    "model": _option(str, _STUDY, "tree (default), knn, logistic, naive-bayes, random-forest, svm."),
+    "model": _option(
+        str, _STUDY, "tree (default), knn, logistic, naive-bayes, random-forest, svm."
+    ),
     "split": _option(str, _STUDY, "shared (default) or per-subset."),
     "repeats": _option(int, _STUDY, "How many splits (32)."),
     "test_size": _option(float, _STUDY, "The share of rows that a split tests (0.3)."),

@@ -53,7 +53,7 @@ def run(
     choices: Choices,
 ) -> None:
     """Score, analyse, draw and report. Arguments after `--` go to Snakemake."""
-    from featscape.cli.closing import print_results
+    from featscape.report.console import print_results
     from featscape.run.launch import find_profile, launch
 
     console, options = Console(highlight=False), []
@@ -77,7 +77,7 @@ def run(
         console.print("Stopped. What is finished is kept, and the same command carries on.")
         raise typer.Exit(130) from None
     if not looking and planned.folder.report.exists():
-        print_results(planned, console)
+        print_results(planned.folder, console)
 
 
 @with_choices
@@ -162,13 +162,19 @@ def _allocation() -> dict[str, Any]:
     if "SLURM_JOB_ID" not in os.environ:
         raise FeatscapeError("--allocation works inside a SLURM job: use sbatch slurm/run.sbatch")
     nodes = int(os.environ["SLURM_JOB_NUM_NODES"])
-    return {"mode": "allocation", "nodes": nodes, "max_ranks": int(os.environ.get("SLURM_NTASKS", nodes))}
+    return {
+        "mode": "allocation",
+        "nodes": nodes,
+        "max_ranks": int(os.environ.get("SLURM_NTASKS", nodes)),
+    }
 
 
 def _all_cores() -> int:
     """Those that this process may use, where the system can say."""
     process = psutil.Process()
-    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+    return (
+        len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+    )
 
 
 def _hours(hours: float) -> str:

@@ -45,6 +45,11 @@ def _chosen(folder: CaseFolder, epsilons: list[Fraction], sampled: bool) -> list
     else:
         tables = [Survey.load(folder.survey(epsilon)).best for epsilon in epsilons]
     return [
-        ("best found" if sampled else "best", str(epsilon), int(best["subset"][0]), best["error"][0])
+        (
+            "best found" if sampled else "best",
+            str(epsilon),
+            int(best["subset"][0]),
+            best["error"][0],
+        )
         for epsilon, best in zip(epsilons, tables, strict=True)
     ]

@@ -142,17 +142,20 @@ def _annotate(ax: Axes, survey: Survey, title: str | None, keys: list[Line2D]) -
     distance, energy, count = (survey.spread[name] for name in ("distance", "energy", "count"))
     label = "Global optimum" if survey.counts["global_optima"] == 1 else "Global optima"
     ax.plot(0, energy.min(), marker="D", ms=5.5, mfc=GLOBAL, mec="white", mew=0.8, zorder=4)
-    keys = [*keys, frames.marker_key(label, "D", 5.5, "none", GLOBAL)]
     note = counted(survey.counts["local_optima"], "local optimum", "local optima")
+    best = "global optimum"
+    if survey.sampled:
+        label, note, best = "Best found", f"Sampled: {note} found", "best found"
+    keys = [*keys, frames.marker_key(label, "D", 5.5, "none", GLOBAL)]
     if np.isnan(r := survey.correlation):
-        note += "; no correlation, as every optimum is global"
+        note += "; no correlation, as all are equally good"
     else:
         note += f"; correlation r = {r:z.2f}".replace("-", "−")
         ends = np.array([0, distance.max()])
         fit = np.polyval(np.polyfit(distance, energy, 1, w=np.sqrt(count)), ends)
         ax.plot(ends, fit, color="white", lw=2, alpha=0.7)
         keys += ax.plot(ends, fit, color=INK, lw=0.9, ls=(0, (4, 2)), label="Linear fit")
-    dress(ax, "Hamming distance to the closest global optimum", "Energy")
+    dress(ax, f"Hamming distance to the closest {best}", "Energy")
     ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, steps=[1, 2, 5, 10]))
     ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     ax.grid(axis="y", color=FAINT, lw=0.5)

@@ -13,7 +13,7 @@ from featscape.plots.distances import HEXBIN_FRAME, hexbin
 from featscape.plots.frames import Frame, panels
 from featscape.plots.maps import hbm, hbm_frame
 from featscape.plots.networks import LON_FRAME, lon
-from featscape.plots.sources import Source, Sweep, check_choice, survey_of, surveys_of
+from featscape.plots.sources import Source, Sweep, check_choice, exhaustive, survey_of, surveys_of
 from featscape.plots.style import epsilon_label
 
 
@@ -55,7 +55,7 @@ def juxtapose_lon(
         raise FeatscapeError(f"edges must be a list such as ['basin', 'near'], not {edges!r}")
     for kind in edges:
         check_choice("edges", kind, EDGE_KINDS)
-    survey = survey_of(source, epsilon)
+    survey = exhaustive(survey_of(source, epsilon))
     chosen = _axes(axes, LON_FRAME, len(edges))
     for at, (ax, kind) in enumerate(zip(chosen, edges, strict=True)):
         lon(

@@ -14,7 +14,7 @@ from featscape.epsilon import EpsilonLike
 from featscape.plots import frames
 from featscape.plots.folds import draw_folds, guide_depth, name_room
 from featscape.plots.frames import Frame
-from featscape.plots.sources import Source, survey_of
+from featscape.plots.sources import Source, exhaustive, survey_of
 from featscape.plots.style import (
     ENERGY_COLOURS,
     GLOBAL,
@@ -71,7 +71,7 @@ def hbm(
     The data coordinates are the two halves of the bitstring, so anything can be drawn on top;
     `pale` lightens the map for that. The colour scale also covers the surveys in `among`.
     """
-    survey = survey_of(source, epsilon)
+    survey = exhaustive(survey_of(source, epsilon))
     x_bits, y_bits = hinge(survey.n)
     frame = hbm_frame(survey, overlay=pale)
     ax = frames.axes_for(ax, frame if guides else Frame(*frame[:2], 0.7, 0.95, frames.BAR_ROOM))

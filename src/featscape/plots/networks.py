@@ -62,6 +62,7 @@ def lon(
     """
     survey = survey_of(source, epsilon)
     network = _network(survey, edges)
+    measure = "Climbs that ended there" if survey.sampled else "Subsets in the basin"
     colours, values = _node_colours(network, colour)
     shown = _edges_to_draw(network, max_edges)
     places = force_layout(_network(survey, layout_edges or edges))
@@ -78,7 +79,7 @@ def lon(
     title = epsilon_label(survey.epsilon) if title is None else title
     headline(ax, title, _account(network, len(shown)))
     if colour_bar:
-        label = "Energy" if colour == "energy" else "Subsets in the basin"
+        label = "Energy" if colour == "energy" else measure
         frames.colour_bar(ax, colours, label, whole=colour == "basin")
     frames.legend_below(ax, keys, 0.08, columns=len(keys))
     return ax
@@ -146,7 +147,7 @@ def overlay_lon(
 
 def _network(survey: Survey, edges: str) -> Network:
     check_choice("edges", edges, EDGE_KINDS)
-    return survey.networks[edges]
+    return survey.networks["sampled" if survey.sampled else edges]
 
 
 def _edges_to_draw(network: Network, most: int) -> NDArray:
@@ -172,6 +173,8 @@ def _account(network: Network, edges_shown: int) -> str:
     optima = counted(network.total_optima, "optimum", "optima")
     if nodes < network.total_optima:
         optima = f"best {nodes:,} of {optima}"
+    if network.edges == "sampled":
+        kind, optima = "Sampled", f"{optima} found"
     links = counted(edges, "edge", "edges")
     if edges_shown < edges:
         links = f"strongest {edges_shown:,} of {links}"
@@ -224,7 +227,8 @@ def _draw_nodes(
         nodes.set_in_layout(False)
     local = frames.marker_key("Local optimum", "o", 6, INK)
     local.set_markeredgewidth(0.5)
-    return [local, frames.marker_key("Global optimum", "D", 5.5, GLOBAL)]
+    best_label = "Best found" if network.edges == "sampled" else "Global optimum"
+    return [local, frames.marker_key(best_label, "D", 5.5, GLOBAL)]
 
 
 def _draw_edges(

@@ -9,8 +9,9 @@ from featscape.errors import FeatscapeError
 
 if TYPE_CHECKING:
     from featscape.landscape import Landscape
+    from featscape.sampling.sample import Sample
 
-Source: TypeAlias = "Landscape | Survey"
+Source: TypeAlias = "Landscape | Sample | Survey"
 Sweep: TypeAlias = "Landscape | Iterable[Survey]"
 
 PAPER_EPSILONS = ("0", "1/32", "1/16", "1/8")
@@ -30,6 +31,12 @@ def survey_of(source: Source, epsilon: EpsilonLike | None = None) -> Survey:
             "Landscape.from_values makes one of plain numbers"
         )
     return source.survey(0 if epsilon is None else epsilon)
+
+
+def exhaustive(survey: Survey) -> Survey:
+    if survey.sampled:
+        raise FeatscapeError("this figure needs every subset; a sample has hexbin, scatter and lon")
+    return survey
 
 
 def surveys_of(source: Sweep, epsilons: Iterable[EpsilonLike] | None = None) -> Iterator[Survey]:

@@ -15,7 +15,7 @@ from featscape.epsilon import EpsilonLike
 from featscape.errors import FeatscapeError
 from featscape.plots import frames
 from featscape.plots.frames import Frame
-from featscape.plots.sources import Sweep, check_choice, surveys_of
+from featscape.plots.sources import Sweep, check_choice, exhaustive, surveys_of
 from featscape.plots.style import FAINT, MARKERS, RULE, SERIES, counted, dress, headline, literal
 from featscape.subsets import features_of
 
@@ -42,7 +42,9 @@ def optima_counts(
     if isinstance(epsilons, Iterable) and not isinstance(epsilons, str):
         epsilons = list(epsilons)
     series = {
-        name: sorted((s.epsilon, s.counts[f"{kind}_optima"]) for s in surveys_of(sweep, epsilons))
+        name: sorted(
+            (s.epsilon, exhaustive(s).counts[f"{kind}_optima"]) for s in surveys_of(sweep, epsilons)
+        )
         for name, sweep in named.items()
     }
     ax = frames.axes_for(ax, COUNTS_FRAME if any(named) else COUNTS_FRAME._replace(right=0.25))
@@ -83,7 +85,7 @@ def best_energies(
     wins: dict[int, list[tuple[Fraction, float]]] = {}
     lines: dict[int, tuple[float, int]] = {}
     seen = set()
-    for survey in surveys_of(source, epsilons):
+    for survey in map(exhaustive, surveys_of(source, epsilons)):
         best, names = survey.best, survey.feature_names
         seen.add(survey.epsilon)
         for row in range(min(_RUNNERS_UP, len(best["subset"]))):

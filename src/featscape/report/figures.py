@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from featscape import plots
 from featscape.analysis.survey import Survey
-from featscape.layout import EDGE_KINDS, EPSILON_FIGURES, CaseFolder, RunFolder
+from featscape.layout import EDGE_KINDS, CaseFolder, RunFolder
 from featscape.plots.distances import HEXBIN_FRAME, SCATTER_FRAME
 from featscape.plots.frames import Frame, figure_of, panels
 from featscape.plots.juxtapose import titled
@@ -22,16 +22,16 @@ _MOST_IN_OVERVIEW = 12
 
 
 def save_epsilon_figures(survey: Survey, folder: Path, title: str) -> None:
-    """Write `EPSILON_FIGURES` into `folder`. Each is headed by `title` and the epsilon."""
+    """Write `EPSILON_FIGURES` into `folder`, or of a sample those that need no map."""
     kinds: dict[str, tuple[Callable[..., Axes], Frame]] = {
-        "hbm": (plots.hbm, hbm_frame(survey)),
         "hexbin": (plots.hexbin, HEXBIN_FRAME),
         "scatter": (plots.scatter, SCATTER_FRAME),
         "lon": (plots.lon, LON_FRAME),
-        "lon-hbm": (plots.lon_on_hbm, hbm_frame(survey, overlay=True)),
     }
-    for name in EPSILON_FIGURES:
-        draw, frame = kinds[name]
+    if not survey.sampled:
+        kinds["hbm"] = plots.hbm, hbm_frame(survey)
+        kinds["lon-hbm"] = plots.lon_on_hbm, hbm_frame(survey, overlay=True)
+    for name, (draw, frame) in kinds.items():
         ax = draw(survey, ax=panels(frame)[0], title=titled(title, survey))
         save_figure(figure_of(ax), folder / name)
 

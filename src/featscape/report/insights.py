@@ -1,7 +1,4 @@
-"""The tables and figures of the analyses that span all epsilons or measure difficulty.
-
-The figures are drawn from the tables, so one job needs no Matplotlib and the other no Numba.
-"""
+"""The tables and figures of the analyses that span all epsilons or measure difficulty."""
 
 import math
 from collections.abc import Iterable
@@ -16,17 +13,12 @@ from featscape.analysis.noise import summarise_noise
 from featscape.csvtext import write_csv
 from featscape.epsilon import EpsilonLike, parse_epsilon
 from featscape.errors import FeatscapeError
-from featscape.layout import FIGURE_FORMATS
 
 if TYPE_CHECKING:
     from featscape.landscape import Landscape
 
 # Written only for a landscape with two repeats or more.
 REPEAT_TABLES = ("stability.csv", "contenders.csv")
-INSIGHT_FIGURES = tuple(
-    f"{stem}.{kind}" for stem in ("sweep", "difficulty") for kind in FIGURE_FORMATS
-)
-NOISE_FILES = ("noise.csv", *(f"noise.{kind}" for kind in FIGURE_FORMATS))
 
 # Contenders, and optima for each epsilon.
 MAX_SUBSETS = 1000
@@ -51,8 +43,6 @@ def save_insights(
     tables |= {
         "optima-by-epsilon.csv": _thinned(land.optima_by_epsilon(), epsilons),
         "global-path.csv": land.global_path(),
-        "best-by-size.csv": land.best_by_size(),
-        "shapley.csv": land.shapley().reset_index(),
         "interactions.csv": pd.DataFrame(
             {
                 "feature": names[pairs[0]],
@@ -64,10 +54,17 @@ def save_insights(
     if has_repeats:
         contenders = land.contenders(limit=MAX_SUBSETS)
         tables["contenders.csv"] = contenders.assign(total=contenders.attrs["total"])
+    save_essentials(land, folder)
     for name, table in tables.items():
         _write(Path(folder, name), table)
     for name in set(REPEAT_TABLES) - set(tables):
         Path(folder, name).unlink(missing_ok=True)  # an earlier landscape's
+
+
+def save_essentials(land: "Landscape", folder: str | Path) -> None:
+    """Write `ESSENTIAL_TABLES`."""
+    _write(Path(folder, "best-by-size.csv"), land.best_by_size())
+    _write(Path(folder, "shapley.csv"), land.shapley().reset_index())
 
 
 def _tables_at(land: "Landscape", epsilon: Fraction, has_repeats: bool) -> dict[str, pd.DataFrame]:
@@ -127,7 +124,7 @@ def save_insight_figures(folder: str | Path, epsilons: Iterable[EpsilonLike], ti
 
 
 def save_noise(table: pd.DataFrame, folder: str | Path) -> None:
-    """Write `NOISE_FILES` from a table of counts, in the columns that `summarise_noise` takes."""
+    """Write noise.csv and its figure, from counts in the columns that `summarise_noise` takes."""
     from featscape.plots import noise, style
 
     summary = summarise_noise(table)

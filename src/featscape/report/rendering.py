@@ -1,5 +1,7 @@
 """Fill in the templates. Every value is escaped for the language that the file's suffix names."""
 
+import math
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -41,9 +43,23 @@ def _environment(suffix: str) -> Environment:
         keep_trailing_newline=True,
         **_LANGUAGES[suffix],
     )
-    environment.filters.update(grouped=grouped, decimal="{:z.4f}".format, slug=epsilon_slug)
+    environment.filters.update(grouped=grouped, about=about, slug=epsilon_slug)
+    environment.filters.update(
+        decimal=_number("z.4f"), brief=_number("z.2f"), percent=_number(".1%")
+    )
     return environment
 
 
 def grouped(count: int | None) -> str:
     return "–" if count is None else f"{count:,}"
+
+
+def about(count: float | str) -> str:
+    """An estimate, to two digits."""
+    rounded = float(f"{float(count):.2g}")
+    return f"{rounded:,.0f}" if rounded < 1e9 else f"{rounded:.1e}".replace("e+", "e")
+
+
+def _number(style: str) -> Callable[[float | str], str]:
+    """An empty cell of a table is an undefined value."""
+    return lambda cell: "–" if cell == "" or math.isnan(float(cell)) else format(float(cell), style)

@@ -10,9 +10,11 @@ from typing import Any
 from zipfile import BadZipFile
 
 from featscape.analysis.survey import Survey
+from featscape.csvtext import read_csv
 from featscape.epsilon import parse_epsilon
 from featscape.errors import FeatscapeError
 from featscape.layout import CaseFolder, RunFolder
+from featscape.subsets import bitstring, features_of
 
 TOP = 3
 
@@ -36,6 +38,13 @@ class Outcome:
     best: list[Optimum]
 
 
+@dataclass(frozen=True)
+class Best:
+    bits: str
+    error: float
+    ties: int  # other subsets that are known to be as good
+
+
 def best_optima(survey: Survey, most: int) -> list[Optimum]:
     columns = (survey.best[name][:most].tolist() for name in Optimum.__dataclass_fields__)
     return [Optimum(*row) for row in zip(*columns, strict=True)]
@@ -50,8 +59,17 @@ class Case:
     bundled: bool
     figures: bool
     page: bool
+    essentials: bool
+    insights: bool
+    noise: bool
+    holdout: float
+    sampled: bool
     folder: CaseFolder
     epsilons: tuple[Fraction, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.study}/{self.dataset}"
 
     @cached_property
     def about(self) -> dict[str, Any]:
@@ -76,6 +94,8 @@ class Case:
             return "an imported table of scores"
         repeats = settings.get("repeats", 1)
         splits = f"{repeats} splits" if repeats > 1 else "one split"
+        if folds := settings.get("folds"):
+            splits = f"{repeats} × {folds} folds" if repeats > 1 else f"{folds} folds"
         anew = settings.get("split") == "per-subset"
         parts = [
             f"{settings['model']} model" if "model" in settings else "",
@@ -84,6 +104,34 @@ class Case:
             f"seed {settings['seed']}" if "seed" in settings else "",
         ]
         return ", ".join(filter(None, parts))
+
+    def rows(self, path: Path, epsilon: Fraction | None = None) -> list[dict[str, str]]:
+        """The rows of one of this case's tables, or those of them that are for `epsilon`."""
+        try:
+            rows = read_csv(path)
+        except (OSError, ValueError) as error:
+            raise _unreadable(path, error) from None
+        return [row for row in rows if epsilon is None or row["epsilon"] == str(epsilon)]
+
+    def insight(self, name: str, epsilon: Fraction | None = None) -> list[dict[str, str]]:
+        return self.rows(self.folder.insights / f"{name}.csv", epsilon)
+
+    def features(self, bits: str) -> str:
+        return ", ".join(features_of(int(bits, 2), self.feature_names))
+
+    def best(self, epsilon: Fraction) -> Best:
+        if self.sampled:
+            found = self.rows(self.folder.best_found(epsilon))[0]
+            return Best(found["bits"], float(found["error"]), 0)
+        outcome = self.outcomes[epsilon]
+        first, ties = outcome.best[0], outcome.counts["global_optima"] - 1
+        return Best(bitstring(first.subset, self.n), first.error, ties)
+
+    @property
+    def gains(self) -> list[tuple[str, float]]:
+        """Each feature with the error that it saves, most first."""
+        saved = (-float(row["shapley"]) for row in self.insight("shapley"))
+        return sorted(zip(self.feature_names, saved, strict=True), key=lambda pair: -pair[1])
 
     def survey(self, epsilon: Fraction) -> Survey:
         path = self.folder.survey(epsilon)
@@ -107,14 +155,12 @@ class Results:
         self.config: dict[str, Any] = manifest["config"]
         self.posters: bool = manifest["posters"]
         self.epsilons = tuple(parse_epsilon(epsilon) for epsilon in manifest["epsilons"])
-        self.cases = [
-            Case(
-                **{key: case[key] for key in ("study", "dataset", "bundled", "figures", "page")},
-                folder=run.case(case["study"], case["dataset"]),
-                epsilons=self.epsilons,
-            )
+        self.all_cases = [
+            Case(**case, folder=run.case(case["study"], case["dataset"]), epsilons=self.epsilons)
             for case in manifest["cases"]
         ]
+        self.cases = [case for case in self.all_cases if not case.sampled]
+        self.samples = [case for case in self.all_cases if case.sampled]
 
     @property
     def studies(self) -> dict[str, list[Case]]:

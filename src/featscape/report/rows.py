@@ -61,3 +61,7 @@ def subset_rows(optima: Sequence[Optimum], names: Sequence[str]) -> list[SubsetR
 
 def best_subsets(case: Case) -> dict[Fraction, list[SubsetRow]]:
     return {e: subset_rows(found.best, case.feature_names) for e, found in case.outcomes.items()}
+
+
+def has_transcribed(studies: dict[str, list[CountsRow]]) -> bool:
+    return any(row.theirs for rows in studies.values() for row in rows)

@@ -17,13 +17,20 @@ from featscape.epsilon import epsilon_slug
 from featscape.layout import EDGE_KINDS, POSTER_FIGURES, RunFolder
 from featscape.plots.style import ENERGY_COLOURS
 from featscape.report.mapdata import map_script
+from featscape.report.noise import noise_rows
 from featscape.report.published import agreement, transcribed
 from featscape.report.rendering import PACKAGE, render
 from featscape.report.results import Case, Results, best_optima
-from featscape.report.rows import SubsetRow, counts_rows, subset_rows
+from featscape.report.rows import SubsetRow, counts_rows, has_transcribed, subset_rows
 
-RUN_SECTIONS = ("counts", "differences", "posters", "overview", "cases", "record")
-CASE_SECTIONS = ("counts", "map", "best", "shares", "figures", "comparisons", "record")
+RUN_SECTIONS = (
+    *("answers", "counts", "differences", "samples", "noise"),
+    *("posters", "overview", "studies", "cases", "record"),
+)
+CASE_SECTIONS = (
+    *("counts", "map", "best", "answer", "shares", "figures", "comparisons"),
+    *("sweep", "difficulty", "stability", "record"),
+)
 ASSETS = ("report.css", "switch.js", "map.js")
 _BEST_LISTED = 10
 
@@ -51,6 +58,10 @@ def save_report(run: RunFolder) -> None:
         if case.page:
             page = render("case.html", **common, **_case_page(run, case))
             write_text(case.folder.path / "index.html", page)
+    for case in results.samples:
+        if case.page:
+            page = render("sample.html", **common, root="../../", case=case, credit=_credit(case))
+            write_text(case.folder.path / "index.html", page)
     write_text(run.report, render("run.html", **common, **_front_page(results)))
 
 
@@ -60,7 +71,7 @@ def _front_page(results: Results) -> dict[str, Any]:
     featured = [name for name, rows in studies.items() if any(row.case.page for row in rows)]
     featured = featured or list(studies)[:1]
     versions: dict[str, set[str]] = {}
-    for case in results.cases:
+    for case in results.all_cases:
         for library, version in case.about["versions"].items():
             versions.setdefault(library, set()).add(str(version))
     return {
@@ -68,9 +79,12 @@ def _front_page(results: Results) -> dict[str, Any]:
         "sections": RUN_SECTIONS,
         "studies": studies,
         "featured": featured,
-        "compared": any(row.theirs for rows in studies.values() for row in rows),
+        "compared": has_transcribed(studies),
         "agreements": [a for name in featured if (a := agreement(name, results.studies[name]))],
         "posters": POSTER_FIGURES if results.posters else (),
+        "own": [case for case in results.all_cases if case.page and not case.bundled],
+        "measured": [case for case in results.cases if case.insights],
+        "noise": noise_rows(results),
         "versions": versions,
         "config": json.dumps(results.config, indent=2, ensure_ascii=False),
     }
@@ -92,7 +106,6 @@ def _case_page(run: RunFolder, case: Case) -> dict[str, Any]:
             shares=list(zip(names, *shares, strict=True)),
         )
         views.append(view)
-    entry = DATASETS.get(case.dataset) if case.bundled else None
     return {
         "root": "../../",
         "sections": CASE_SECTIONS,
@@ -101,5 +114,9 @@ def _case_page(run: RunFolder, case: Case) -> dict[str, Any]:
         "maps": maps,
         "ramp": ENERGY_COLOURS(np.linspace(0, 1, 128), bytes=True).tolist(),
         "edge_kinds": EDGE_KINDS,
-        "credit": entry.credit if entry else None,
+        "credit": _credit(case),
     }
+
+
+def _credit(case: Case) -> str | None:
+    return DATASETS[case.dataset].credit if case.bundled and case.dataset in DATASETS else None

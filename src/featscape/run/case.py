@@ -23,6 +23,7 @@ class Case:
     rows: int
     shards: int
     figures: bool
+    essentials: bool
     insights: bool
     page: bool
     noise: bool

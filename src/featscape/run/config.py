@@ -30,7 +30,9 @@ class _NoRepeatedKeys(yaml.SafeLoader):
         keys = [key.value for key, _ in node.value]
         for place, (key, _) in enumerate(node.value):
             if key.value in keys[:place]:
-                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats the key {key.value!r}")
+                raise yaml.YAMLError(
+                    f"line {key.start_mark.line + 1} repeats the key {key.value!r}"
+                )
         return super().construct_mapping(node, deep)
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
@@ -49,7 +51,7 @@ def read_config(path: Path) -> Config:
 
 
 def complete(given: Config, base: Path) -> Config:
-    """The config with its defaults, exact epsilons, and paths that are no longer relative to `base`."""
+    """The config with its defaults, exact epsilons, and its paths resolved against `base`."""
     schema = _schema()
     for error in sorted(Draft202012Validator(schema).iter_errors(given), key=lambda e: e.json_path):
         raise FeatscapeError(f"config: {_explain(error)}")
@@ -60,7 +62,7 @@ def complete(given: Config, base: Path) -> Config:
         _check_dataset(name, dataset)
         for key in {"path", "table"} & set(dataset):
             dataset[key] = str((base / Path(dataset[key]).expanduser()).resolve())
-    studies = {}
+    studies: dict[str, Config] = {}
     for name, study in config["studies"].items():
         study = _complete_study(name, study, config["datasets"])
         seeds = study.pop("seeds", None)
@@ -81,7 +83,9 @@ def _schema() -> Config:
 
 
 def _with_defaults(given: Config, schema: Config) -> Config:
-    defaults = {key: rule["default"] for key, rule in schema["properties"].items() if "default" in rule}
+    defaults = {
+        key: rule["default"] for key, rule in schema["properties"].items() if "default" in rule
+    }
     return copy.deepcopy(defaults | given)
 
 
@@ -91,7 +95,8 @@ def _explain(error: ValidationError) -> str:
     instance: Any = error.instance
     if error.validator == "additionalProperties":
         key = next(key for key in instance if key not in schema["properties"])
-        return f"unknown key {key!r}{f' in {where}' if where else ''}{_hint(key, schema['properties'])}"
+        place = f" in {where}" if where else ""
+        return f"unknown key {key!r}{place}{_hint(key, schema['properties'])}"
     if error.validator == "pattern":
         return f"{where}: the name {instance!r} may hold only letters, digits, '.', '_' and '-'"
     return f"{where}: {error.message}"
@@ -144,7 +149,9 @@ def _complete_study(name: str, given: Config, own: Config) -> Config:
     if "search_epsilons" in study:
         if "budget" not in study:
             raise FeatscapeError(f"config: studies.{name}: search_epsilons needs a budget")
-        study["search_epsilons"] = _exact(study["search_epsilons"], f"studies.{name}.search_epsilons")
+        study["search_epsilons"] = _exact(
+            study["search_epsilons"], f"studies.{name}.search_epsilons"
+        )
     if study["noise"] and {"budget", "folds"} & set(study):
         raise FeatscapeError(f"config: studies.{name}: noise goes with neither budget nor folds")
     return study

@@ -38,8 +38,12 @@ class Machine:
         # With modules, the launcher may only appear once a job has loaded them.
         found = shutil.which(program, path=search_path()) or execution.get("modules")
         self.has_mpi = bool(found and find_spec("mpi4py"))
-        if not self.has_mpi and (execution.get("ranks", 1) > 1 or "launcher" in execution and not found):
-            missing = "mpi4py is not installed" if found else f"the launcher {program!r} was not found"
+        if not self.has_mpi and (
+            execution.get("ranks", 1) > 1 or ("launcher" in execution and not found)
+        ):
+            missing = (
+                "mpi4py is not installed" if found else f"the launcher {program!r} was not found"
+            )
             raise FeatscapeError(f"MPI was asked for, but {missing}; see docs/cluster.md")
 
     def ranks(self, case: Case) -> int:

@@ -13,7 +13,9 @@ _MARGIN = 8
 def _cell_bytes(case: Case) -> int:
     if case.is_imported or case.settings.metric == "balanced":
         return 8
-    tests = case.rows * (1 / case.settings.folds if case.settings.folds else case.settings.test_size)
+    tests = case.rows * (
+        1 / case.settings.folds if case.settings.folds else case.settings.test_size
+    )
     return 1 if tests < 2**8 else 2 if tests < 2**16 else 4
 
 

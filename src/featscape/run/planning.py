@@ -24,6 +24,7 @@ from featscape.store.partition import count_shards
 DEFAULT_HOLDOUT = 0.2
 # The insights hold several float arrays of the whole space at once.
 MAX_INSIGHT_FEATURES = 24
+_SWITCHES = ("figures", "page", "essentials", "insights", "noise")
 
 # By a source's digest: its `n`, its `rows`, and a `description` of what was read.
 Shapes = dict[str, dict[str, Any]]
@@ -53,12 +54,14 @@ class Run:
         """What the tables and the report are told of the run."""
 
         def entry(case: Case) -> dict[str, Any]:
-            shown = ("study", "dataset", "figures", "page", "insights", "noise", "holdout")
-            return {"bundled": "bundled" in case.source} | {key: getattr(case, key) for key in shown}
+            shown = ("study", "dataset", "holdout", *_SWITCHES)
+            kind = {"bundled": "bundled" in case.source, "sampled": bool(case.sampling)}
+            return kind | {key: getattr(case, key) for key in shown}
 
         # A report is passed around, so it names the data files without their folders.
         datasets = {
-            name: source | {key: Path(source[key]).name for key in ("path", "table") if key in source}
+            name: source
+            | {key: Path(source[key]).name for key in ("path", "table") if key in source}
             for name, source in self.config["datasets"].items()
         }
         config = {key: part for key, part in self.config.items() if key != "execution"}
@@ -66,8 +69,7 @@ class Run:
             "config": config | {"datasets": datasets},
             "epsilons": self.config["epsilons"],
             "posters": self.config["posters"],
-            "cases": [entry(case) for case in self.cases.values() if not case.sampling],
-            "samples": [entry(case) for case in self.cases.values() if case.sampling],
+            "cases": [entry(case) for case in self.cases.values()],
         }
 
     @cached_property
@@ -120,7 +122,11 @@ def _shape(source: Source) -> dict[str, Any]:
         told = f"{Path(source['table']).name}: accuracies for {n} features, {repeats} repeat(s)"
         return {"n": n, "rows": 0, "description": told}
     data = load_source(source)
-    return {"n": pose_source(source, data, {}).n, "rows": len(data.y), "description": data.describe()}
+    return {
+        "n": pose_source(source, data, {}).n,
+        "rows": len(data.y),
+        "description": data.describe(),
+    }
 
 
 def _case(
@@ -166,6 +172,7 @@ def _case(
         rows=rows,
         shards=shards,
         figures=choices["figures"],
+        essentials=choices["insights"] and not sampling,
         insights=choices["insights"] and not sampling and n <= MAX_INSIGHT_FEATURES,
         page=choices["pages"],
         noise=choices["noise"],

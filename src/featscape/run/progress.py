@@ -73,7 +73,9 @@ class RunProgress:
             total = sum(self._heavy.values())
             share = (done + _JOB_SECONDS * self._finished) / (total + _JOB_SECONDS * self._jobs)
             elapsed = time.monotonic() - self._began
-            told = f"{self._finished} of {self._jobs} jobs, {timedelta(seconds=round(elapsed))} gone"
+            told = (
+                f"{self._finished} of {self._jobs} jobs, {timedelta(seconds=round(elapsed))} gone"
+            )
             if share > 0.02:
                 told += f", about {timedelta(seconds=round(elapsed / share - elapsed))} left"
             self._bar.update(self._task, completed=share, description=told)

@@ -29,7 +29,9 @@ def digest_source(source: Source) -> str:
         if "path" in source and path.stat().st_size > MAX_FILE_BYTES:
             load_source(source)  # which refuses it at once
         with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest() + path.suffix.lower().encode())
+            digest.update(
+                hashlib.file_digest(file, "sha256").digest() + path.suffix.lower().encode()
+            )
     return digest.hexdigest()
 
 

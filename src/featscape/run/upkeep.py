@@ -104,7 +104,15 @@ def _remove_results(run: Run, case: Case) -> None:
     folder = run.folder_of(case)
     for made in [*folder.path.glob(folder.at("*").name), folder.insights]:
         shutil.rmtree(made, ignore_errors=True)
-    compared = [path for name in layout.COMPARISON_FIGURES for path in folder.path.glob(f"{name}.*")]
-    tables = [folder.about, folder.honest, folder.noise, folder.estimates, folder.path / "index.html"]
+    compared = [
+        path for name in layout.COMPARISON_FIGURES for path in folder.path.glob(f"{name}.*")
+    ]
+    tables = [
+        folder.about,
+        folder.honest,
+        folder.noise,
+        folder.estimates,
+        folder.path / "index.html",
+    ]
     for made in [folder.store, *compared, *tables, run.folder.summary, run.folder.report]:
         made.unlink(missing_ok=True)

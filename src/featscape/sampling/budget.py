@@ -28,11 +28,15 @@ def divide(budget: int, n: int, epsilons: int) -> Budget:
     """Half goes to probes, each a subset and its n neighbours, and half to the searches."""
     require_whole("budget", budget, 1, MAX_BUDGET)
     if n > MAX_SAMPLED_FEATURES:
-        raise FeatscapeError(f"there are {n} features; sampling is limited to {MAX_SAMPLED_FEATURES}")
+        raise FeatscapeError(
+            f"there are {n} features; sampling is limited to {MAX_SAMPLED_FEATURES}"
+        )
     if epsilons == 0:
         raise FeatscapeError("the search needs at least one epsilon")
     if budget < (least := 2 * epsilons * (n + 1)):
-        raise FeatscapeError(f"a budget of {budget} is too small for {n} features; give {least} or more")
+        raise FeatscapeError(
+            f"a budget of {budget} is too small for {n} features; give {least} or more"
+        )
     probes = budget // 2 // (n + 1)
     left = budget - probes * (n + 1)
     each = min(max(1, left // (epsilons * _SEARCH_LENGTH * n)), _MAX_SEARCHES_PER_EPSILON)

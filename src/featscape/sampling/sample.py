@@ -12,8 +12,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
+from featscape.analysis.survey import Survey
 from featscape.epsilon import EpsilonLike, parse_epsilon
+from featscape.errors import FeatscapeError
 from featscape.sampling.findings import Findings, unpack
+from featscape.sampling.surveying import survey_sample
 from featscape.subsets import bitstring, features_of
 
 
@@ -54,7 +57,9 @@ class Sample:
 
     def _is_optimum(self, subset: int, epsilon: Fraction) -> bool:
         own, neighbours = self._key(subset, epsilon), (subset ^ 1 << bit for bit in range(self.n))
-        return all(own <= self._key(other, epsilon) for other in neighbours if other >= self._lowest)
+        return all(
+            own <= self._key(other, epsilon) for other in neighbours if other >= self._lowest
+        )
 
     def estimate(self, epsilon: EpsilonLike = 0) -> Estimate:
         """From the uniform probes alone, with a Clopper-Pearson interval."""
@@ -62,14 +67,18 @@ class Sample:
         hits, space = sum(self._is_optimum(b, price) for b in probes), 2**self.n - self._lowest
         low, high = binomtest(hits, len(probes)).proportion_ci(0.95)
         # Every landscape has an optimum, whether or not a probe hit one.
-        counts = (max(1.0, float(Fraction(share) * space)) for share in (hits / len(probes), low, high))
+        counts = (
+            max(1.0, float(Fraction(share) * space)) for share in (hits / len(probes), low, high)
+        )
         middle, lowest, highest = counts
         return Estimate(middle, lowest, highest, hits, len(probes))
 
     def best(self, epsilon: EpsilonLike = 0, limit: int = 10) -> pd.DataFrame:
         """The best of all the subsets scored, be they local optima or not."""
         price = parse_epsilon(epsilon)
-        return self._table(nsmallest(limit, self.subsets, key=lambda b: self._rank(b, price)), price)
+        return self._table(
+            nsmallest(limit, self.subsets, key=lambda b: self._rank(b, price)), price
+        )
 
     def optima(self, epsilon: EpsilonLike = 0) -> pd.DataFrame:
         """The local optima found, best first, with the distance to the closest best found."""
@@ -102,6 +111,16 @@ class Sample:
             if source in graph and target in graph:
                 graph.add_edge(source, target, weight=count / leaving[source])
         return graph
+
+    def survey(self, epsilon: EpsilonLike = 0, max_nodes: int = 100) -> Survey:
+        """What `hexbin`, `scatter` and `lon` are drawn from."""
+        if (optima := self.optima(epsilon)).empty:
+            raise FeatscapeError(
+                f"no local optimum was found at epsilon {epsilon}; search at that epsilon, or "
+                "raise the budget"
+            )
+        lon = self.lon(epsilon, max_nodes)
+        return survey_sample(optima, lon, self.feature_names, parse_epsilon(epsilon))
 
     def _rank(self, subset: int, epsilon: Fraction) -> tuple[int, int, int]:
         return self._key(subset, epsilon), subset.bit_count(), subset

@@ -36,7 +36,9 @@ class _Notebook:
         unseen = [subset for subset in dict.fromkeys(subsets) if subset not in self.row_of]
         if affordable := unseen[: self.budget - len(self.row_of)]:
             self._errors.append(self.scorer.score(np.array(affordable, object)))
-            for subset, total in zip(affordable, self._errors[-1].sum(axis=0).tolist(), strict=True):
+            for subset, total in zip(
+                affordable, self._errors[-1].sum(axis=0).tolist(), strict=True
+            ):
                 self.row_of[subset], self.totals[subset] = len(self.row_of), total
         if len(affordable) < len(unseen):
             raise _BudgetSpentError

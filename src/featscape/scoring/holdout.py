@@ -40,7 +40,9 @@ def hold_out(problem: Problem, share: float) -> Problem:
     try:
         held_out[Splits(replace(problem, settings=settings)).get(0).test] = True
     except FeatscapeError as error:
-        raise FeatscapeError(f"cannot hold out {share} of the rows; set holdout to 0 ({error})") from None
+        raise FeatscapeError(
+            f"cannot hold out {share} of the rows; set holdout to 0 ({error})"
+        ) from None
     return replace(problem, held_out=held_out)
 
 
@@ -53,7 +55,9 @@ def score_held_out(problem: Problem, subset: int) -> HeldOut:
     parts = [(train, test[labels == label]) for label in np.unique(labels)]
     settings = replace(problem.settings, split="given", repeats=1, folds=None, metric="error")
     whole, subsets = replace(problem, settings=settings, held_out=None), np.array([subset], object)
-    wrong = [make_scorer(replace(whole, given_splits=[part])).score(subsets).item() for part in parts]
+    wrong = [
+        make_scorer(replace(whole, given_splits=[part])).score(subsets).item() for part in parts
+    ]
     sizes = np.array([len(tested) for _, tested in parts])
     error = float(np.mean(wrong / sizes))
     # As many rows as would give an unweighted mean the same variance.

@@ -52,5 +52,5 @@ class Problem:
         digest = hashlib.sha256(repr((self.X.shape, self.column_names, self.classes)).encode())
         for array in (self.X, self.y, self.categorical, self.row_groups):
             if array is not None:
-                digest.update(np.ascontiguousarray(array))
+                digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()

@@ -103,10 +103,12 @@ def make_workspace(table: Table, places: int, free_bits: int) -> Workspace:
     blocks = -(-columns // WIDTH)
     slots, candidates = blocks * WIDTH, blocks * MAX_CUTS * WIDTH
     fit = Fit(
-        np.zeros((blocks, places, WIDTH), np.int32),
-        np.zeros(places, np.int32),
-        *(np.zeros(slots, np.int64) for _ in range(3)),
-        np.zeros((2 * free_bits + 2, places), np.uint32),
+        ranks=np.zeros((blocks, places, WIDTH), np.int32),
+        labels=np.zeros(places, np.int32),
+        columns=np.zeros(slots, np.int64),
+        bits=np.zeros(slots, np.int64),
+        tie_places=np.zeros(slots, np.int64),
+        rows=np.zeros((2 * free_bits + 2, places), np.uint32),
     )
     classes = len(table.class_weights)
     cuts = Cuts(

@@ -21,7 +21,9 @@ def compress(errors: NDArray, first: int, n: int) -> list[Block]:
     """The blocks of a chunk that starts at subset `first`."""
     size = 2 ** block_bits(n, len(errors))
     with h5py.File(io.BytesIO(), "w") as memory:
-        dataset = memory.create_dataset("errors", data=errors, chunks=(len(errors), size), **FILTERS)
+        dataset = memory.create_dataset(
+            "errors", data=errors, chunks=(len(errors), size), **FILTERS
+        )
         memory.flush()
         return [(first + at, read_block(dataset, at)) for at in range(0, errors.shape[1], size)]
 

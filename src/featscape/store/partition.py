@@ -43,7 +43,9 @@ def shard_chunks(
     """A shard's chunks, the costliest first, so that the last to finish are short."""
     spans = shard_spans(n, settings.scores_per_subset, shards)[shard]
     shard_bits = sum(map(len, spans)).bit_length() - 1
-    bits = cost.chunk_bits(shard_bits, settings, ranks, cost.rough_seconds(n, rows, settings) / shards)
+    bits = cost.chunk_bits(
+        shard_bits, settings, ranks, cost.rough_seconds(n, rows, settings) / shards
+    )
     size = min(2 ** max(bits, block_bits(n, settings.scores_per_subset)), len(spans[0]))
     chunks = [range(start, start + size) for span in spans for start in span[::size]]
     return sorted(chunks, key=lambda chunk: -chunk.start.bit_count())

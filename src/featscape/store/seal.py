@@ -29,7 +29,9 @@ class _Disk(io.BufferedRandom):
         start, size = self.tell(), len(unwritten)
         try:
             while unwritten and not self.failure:
-                unwritten = unwritten[os.pwrite(self.fileno(), unwritten, start + size - len(unwritten)) :]
+                unwritten = unwritten[
+                    os.pwrite(self.fileno(), unwritten, start + size - len(unwritten)) :
+                ]
         except OSError as error:
             self.failure = error
         self.seek(start + size)

@@ -39,7 +39,8 @@ def verify(path: Path, samples: int, seed: int | None = None) -> Iterator[str]:
     wrong = (make_scorer(problem).score(subsets) != stored).any(axis=0)
     if wrong.any():
         raise FeatscapeError(
-            f"{path} is wrong for {wrong.sum()} of {len(subsets)} subsets, such as {subsets[wrong][0]}"
+            f"{path} is wrong for {wrong.sum()} of {len(subsets)} subsets, "
+            f"such as {subsets[wrong][0]}"
         )
     yield f"{len(subsets):,} random subsets, rescored one at a time, give the same errors."
 

@@ -1,5 +1,6 @@
 """Text files whose cells are separated by a character or by runs of whitespace."""
 
+import codecs
 import csv
 import re
 from collections import Counter
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import webencodings
 
 from featscape.data.cells import Cells, check_column_count, check_row_count
 from featscape.data.phrases import listed, option, quoted
@@ -25,12 +27,12 @@ _MOST_RAGGED_LINES = 10_000
 
 
 def read_text(path: Path, encoding: str | None) -> str:
-    advice = (
-        f"Set {option('encoding')}: files from Windows are often cp1252, "
-        "and Excel's Unicode text is utf-16."
-    )
+    """A byte order mark, as in Excel's "Unicode text", overrides `encoding`."""
+    advice = f"Set {option('encoding')}: files from Windows are often cp1252."
     try:
-        text = path.read_text(encoding=encoding or "utf-8")
+        codec = codecs.lookup(encoding or "utf-8")
+        unmarked = webencodings.Encoding(codec.name, codec)
+        text, _ = webencodings.decode(path.read_bytes(), unmarked, errors="strict")
     except LookupError:
         raise FeatscapeError(f"The encoding {encoding!r} is unknown. {advice}") from None
     except UnicodeError as error:
@@ -43,7 +45,7 @@ def read_text(path: Path, encoding: str | None) -> str:
         raise FeatscapeError(
             f"It holds zero bytes, so it is not {encoding or 'UTF-8'} text. {advice}"
         )
-    return text.removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_delimited(

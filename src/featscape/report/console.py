@@ -1,0 +1,89 @@
+"""What a run prints when it ends."""
+
+from fractions import Fraction
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from featscape.layout import RunFolder
+from featscape.report.rendering import about, grouped
+from featscape.report.results import Case, Results
+from featscape.report.rows import CountsRow, counts_rows, has_transcribed
+
+_WIDEST_NAME = 24
+
+
+def print_results(run: RunFolder, console: Console) -> None:
+    results = Results(run)
+    if results.cases:
+        print_table1(run, console)
+    lines = [line for case in results.samples for line in _estimates(case)]
+    lines += [
+        line for case in results.all_cases if case.holdout and case.page for line in _choice(case)
+    ]
+    lines += ["", f"Results: {run.path}", f"Report:  {run.report.resolve().as_uri()}"]
+    console.print("\n".join(lines), markup=False, emoji=False, soft_wrap=True)
+
+
+def _estimates(case: Case) -> list[str]:
+    rows = case.rows(case.folder.estimates)
+    return ["", f"{case.name}, sampled: {int(rows[0]['scored']):,} of 2^{case.n} subsets"] + [
+        f"  ε = {row['epsilon']}: {row['hits']} of {row['probes']} random subsets are local optima,"
+        f" so there are {about(row['low'])} to {about(row['high'])} (95%)"
+        for row in rows
+    ]
+
+
+def _choice(case: Case) -> list[str]:
+    best, *_, everything, _ = case.rows(case.folder.honest)
+    low, error, high = (float(best[name]) for name in ("low", "error", "high"))
+    return [
+        "",
+        f"{case.name}, {best['choice']} at ε = {best['epsilon']}: {case.features(best['bits'])}",
+        f"  Error in the search: {float(best['search_error']):.1%}",
+        f"  Error on {best['rows']} held-out rows: {error:.1%} (95%: {low:.1%} to {high:.1%})",
+        f"  With all features, on those rows: {float(everything['error']):.1%}",
+    ]
+
+
+def print_table1(run: RunFolder, console: Console) -> None:
+    """Print Table 1, in several parts if its epsilons do not fit across the console."""
+    results = Results(run)
+    studies = counts_rows(results)
+    epsilons = list(results.epsilons)
+    console.print(Text("Table 1. Local / global optima; n features, m rows", "bold"))
+    while epsilons:
+        fitting = len(epsilons)
+        while fitting > 1 and _width(console, studies, epsilons[:fitting]) > console.width:
+            fitting -= 1
+        console.print(_console_table(studies, epsilons[:fitting]))
+        epsilons = epsilons[fitting:]
+    if has_transcribed(studies):
+        console.print(Text("transcribed: the paper's counts, from a machine-made copy", "dim"))
+
+
+def _width(console: Console, studies: dict[str, list[CountsRow]], epsilons: list[Fraction]) -> int:
+    unbounded = console.options.update_width(10_000)
+    return console.measure(_console_table(studies, epsilons), options=unbounded).maximum
+
+
+def _console_table(studies: dict[str, list[CountsRow]], epsilons: list[Fraction]) -> Table:
+    table = Table(box=box.HORIZONTALS, pad_edge=False, show_edge=False, padding=(0, 0, 0, 1))
+    table.add_column("dataset", max_width=_WIDEST_NAME, overflow="fold")
+    for heading in ("n", "m", *(f"ε = {epsilon}" for epsilon in epsilons)):
+        table.add_column(heading, justify="right", overflow="fold")
+
+    def cells(counts: dict[Fraction, tuple[int, int]]) -> list[str]:
+        return ["/".join(map(grouped, counts.get(epsilon, ()))) for epsilon in epsilons]
+
+    for study, rows in studies.items():
+        table.add_row(Text(f"study {study}", "bold"))
+        for row in rows:
+            size = (str(row.case.n), grouped(row.case.about["rows"]))
+            table.add_row(Text(row.case.dataset), *size, *cells(row.ours))
+            if any(theirs := cells(row.theirs)):
+                table.add_row("  transcribed", "", "", *theirs, style="dim")
+        table.add_section()
+    return table
