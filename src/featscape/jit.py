@@ -25,6 +25,9 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = users_folder  # type: ignore[attr-defined]
     if hasattr(dispatcher, "compile"):  # not with NUMBA_DISABLE_JIT
         dispatcher.compile = _one_at_a_time(dispatcher.compile, folder / function.__name__)
+        # Before it loads cached code, Numba imports all that a compiler could need. These kernels
+        # need none of it, and it would double the time of a small job.
+        dispatcher._cache.load_overload = dispatcher._cache._load_overload
     return cast(Function, dispatcher)
 
 

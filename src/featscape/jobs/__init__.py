@@ -1,5 +1,6 @@
 """What each of the workflow's jobs does. A module imports only what its own job needs."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable
@@ -10,6 +11,9 @@ from typing import Any
 from featscape.errors import report_failure
 from featscape.layout import CaseFolder, RunFolder
 
+# Most jobs are short, and would spend a fifth of their time seeking garbage among their imports.
+gc.set_threshold(200_000)
+
 
 def main(job: Callable[..., None]) -> None:
     """Call `job` with the run's folder and the rest of the command line."""
@@ -18,6 +22,7 @@ def main(job: Callable[..., None]) -> None:
     except Exception as error:
         report_failure(error, " ".join([job.__name__, *sys.argv[2:3]]))
         sys.exit(1)
+    gc.freeze()  # or the exit collects it all
 
 
 def folder_of(run: RunFolder, case: str) -> CaseFolder:

@@ -166,7 +166,8 @@ def _try_block(
     top = lanes.converted(lanes.filled(lowest, 0), np.float32)
     for number in range(0, tried, DEPTH):
         at = np.int64(start) + number * WIDTH
-        if len(rows) <= _SMALL_NODE:
+        # The first test is settled at compile time, and spares small tables the wide code.
+        if np.iinfo(ranks.dtype).bits == 16 or len(rows) <= _SMALL_NODE:
             _try_tile(ranks, cuts, rows, classes, at, min_leaf, np.int32)
         else:
             _try_tile(ranks, cuts, rows, classes, at, min_leaf, np.int64)
@@ -222,7 +223,7 @@ def _sweep(
     fit: Fit, cuts: Cuts, buckets: Buckets, rows: NDArray, classes: int, slot: int, min_leaf: int
 ) -> None:
     """Move the rows from right to left in rank order, and keep the best cut as sole candidate."""
-    _fill_buckets(buckets, fit.ranks[slot // WIDTH, :, slot % WIDTH], rows)
+    _fill_buckets(buckets, fit.ranks[slot // WIDTH][slot % WIDTH :], rows)
     begin = lefts = left_squares = right_squares = 0
     for end in cuts.class_ends[:classes]:
         label = fit.labels[rows[begin]]
@@ -261,7 +262,7 @@ def _sweep(
 def _fill_buckets(buckets: Buckets, ranks: NDArray, rows: NDArray) -> None:
     """A sort in time that follows the rows: two levels of bits mark the ranks that occur."""
     for row in rows:
-        rank = np.int64(ranks[row])
+        rank = np.int64(ranks[np.uint64(row * WIDTH)])
         buckets.links[row] = buckets.heads[np.uint64(rank)]
         buckets.heads[np.uint64(rank)] = row + 1
         buckets.ranks_seen[np.uint64(rank >> 6)] |= 1 << (rank & 63)

@@ -50,7 +50,7 @@ def _loader(width: int) -> Any:
         kind = Vector(array.dtype, width)
 
         def code(context: Any, builder: Any, _: Any, args: Any) -> Any:
-            return builder.load(_pointer(context, builder, array, args[0], args[1], kind), align=4)
+            return builder.load(_pointer(context, builder, array, args[0], args[1], kind), align=1)
 
         return kind(array, types.intp), code
 
@@ -65,7 +65,7 @@ load_tile = _loader(WIDTH * DEPTH)
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def code(context: Any, builder: Any, _: Any, args: Any) -> None:
         assert array.dtype == vector.dtype
-        builder.store(args[2], _pointer(context, builder, array, args[0], args[1], vector), align=4)
+        builder.store(args[2], _pointer(context, builder, array, args[0], args[1], vector), align=1)
 
     return types.none(array, types.intp, vector), code
 

@@ -77,21 +77,23 @@ def _code_columns(X: Any, names: Sequence[str] | None) -> tuple[NDArray, list[st
     if repeated := [name for name in names if names.count(name) > 1]:
         raise FeatscapeError(f"more than one column is called {repeated[0]!r}")
     cells, categorical = np.empty(table.shape), np.zeros(len(names), bool)
-    for place, name in enumerate(names):
-        cells[:, place], categorical[place] = _code_column(name, table.iloc[:, place])
+    for place, (_, column) in enumerate(table.items()):
+        cells[:, place], categorical[place] = _code_column(names[place], column)
     return cells, names, categorical
 
 
 def _code_column(name: str, column: pd.Series) -> tuple[NDArray, bool]:
     if not isinstance(column.dtype, pd.CategoricalDtype):
-        numbers = pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-        numbers = np.where(column.isna(), np.nan, numbers)
-        words = np.isnan(numbers) & column.notna().to_numpy()
+        given = column.to_numpy()
+        present = ~pd.isna(given)
+        numbers = np.full(len(given), np.nan)
+        numbers[present] = pd.to_numeric(given[present], errors="coerce")
+        words = np.isnan(numbers) & present
         if np.isinf(numbers).any():
             raise FeatscapeError(f"column {name!r} is infinite in row {np.isinf(numbers).argmax()}")
         if not words.any():
             return numbers + 0.0, False  # adding 0 turns -0.0 into 0.0
-        if 2 * words.sum() < column.notna().sum():
+        if 2 * words.sum() < present.sum():
             raise FeatscapeError(
                 f"column {name!r} has numbers, but {column.iloc[words.argmax()]!r} in row "
                 f"{words.argmax()}; mend that cell, or give the column the dtype 'category'"

@@ -19,6 +19,7 @@ from featscape.scoring.lanes import WIDTH
 from featscape.scoring.workspace import Fit, Table, Workspace
 
 _UNDECIDED = -1
+_FAR = np.uint64(2**63)
 
 
 class Node(NamedTuple):
@@ -106,7 +107,7 @@ def _pack(table: Table, fit: Fit, splitting: Splitting, used: NDArray, bits: NDA
         for place in range(len(splitting.train)):
             ranks = table.ranks[np.uint64(splitting.train[place])]
             for lane in range(WIDTH):
-                packed[place, lane] = ranks[np.uint64(columns[lane])]
+                packed[place * WIDTH + lane] = ranks[np.uint64(columns[lane])]
     for place in range(len(splitting.train)):
         fit.labels[place] = table.labels[np.uint64(splitting.train[place])]
         fit.rows[0, place] = place
@@ -193,25 +194,24 @@ def _split(table: Table, fit: Fit, node: Node) -> tuple[Node, Node]:
     level = source ^ 1 if is_last_fork else (source | 1) + 1
     rows, sorted_rows = fit.rows[np.uint64(source)], fit.rows[np.uint64(level)]
 
-    ranks = fit.ranks[np.uint64(node.slot // WIDTH), :, np.uint64(node.slot % WIDTH)]
+    ranks = fit.ranks[np.uint64(node.slot // WIDTH)][np.uint64(node.slot % WIDTH) :]
     middle = node.begin + node.lefts
-    left, right, next_rank = node.begin, middle, len(table.values)
+    left, right, gap = node.begin, middle, _FAR
     for place in range(node.begin, node.end):
         row = rows[np.uint64(place)]
-        goes_left = ranks[row] <= node.rank
-        sorted_rows[np.uint64(left if goes_left else right)] = row
-        left, right = left + goes_left, right + (not goes_left)
-        next_rank = min(next_rank, len(table.values) if goes_left else ranks[row])
+        # Without its sign, this is huge for the rows that go left.
+        beyond = ranks[np.uint64(row * WIDTH)] - (node.rank + 1)
+        gap = min(gap, np.uint64(beyond))
+        sorted_rows[np.uint64(left if beyond < 0 else right)] = row
+        left, right = left + (beyond < 0), right + (beyond >= 0)
 
     column = np.uint64(fit.columns[np.uint64(node.slot)])
-    start = table.value_starts[column]
-    cut = _midpoint(
-        table.values[np.uint64(start + node.rank)], table.values[np.uint64(start + next_rank)]
-    )
+    values = table.values[table.value_starts[column] :]
+    cut = _last_rank_left(values, node.rank, node.rank + 1 + int(np.int64(gap)))
     left, right = node.test_begin, node.test_end - 1
     for place in range(node.test_begin, node.test_end):
         row = rows[np.uint64(place)]
-        goes_left = table.values[np.uint64(start + table.ranks[row, column])] <= cut
+        goes_left = table.ranks[row, column] <= cut
         sorted_rows[np.uint64(left)] = sorted_rows[np.uint64(right)] = row
         left, right = left + goes_left, right - (not goes_left)
 
@@ -223,10 +223,13 @@ def _split(table: Table, fit: Fit, node: Node) -> tuple[Node, Node]:
 
 
 @inline
-def _midpoint(low: float, high: float) -> float:
-    middle = low / 2 + high / 2
-    # Between adjacent floats, the midpoint may round up to the value that has to go right.
-    return middle if middle < high else low
+def _last_rank_left(values: NDArray, low: int, high: int) -> int:
+    """Test rows may have ranks between two training ranks. The cut is midway in value."""
+    cut = values[np.uint64(low)] / 2 + values[np.uint64(high)] / 2
+    while high - low > 1:
+        middle = (low + high) >> 1
+        low, high = (middle, high) if values[np.uint64(middle)] <= cut else (low, middle)
+    return low
 
 
 @inline

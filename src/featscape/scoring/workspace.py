@@ -14,7 +14,7 @@ MAX_CUTS = 128
 class Table(NamedTuple):
     """The data, with each column coded as the ranks of its distinct values."""
 
-    ranks: NDArray[np.int32]  # [row, column]
+    ranks: NDArray  # [row, column]; the narrower its type, the more lanes an instruction takes
     values: NDArray[np.float64]  # column c's rank r is values[value_starts[c] + r]
     value_starts: NDArray[np.int64]
     labels: NDArray[np.int32]
@@ -32,7 +32,7 @@ class Fit(NamedTuple):
     always one run of rows.
     """
 
-    ranks: NDArray[np.int32]  # [block, training row, lane]
+    ranks: NDArray  # [block, training row x WIDTH + lane]
     labels: NDArray[np.int32]  # [training row]
     columns: NDArray[np.int64]  # [slot]
     bits: NDArray[np.int64]  # [slot]: its bit in the subcube, or 0 if every subset holds it
@@ -44,11 +44,11 @@ class Cuts(NamedTuple):
     """What one node knows of its candidate cuts."""
 
     class_ends: NDArray[np.int64]
-    spans: NDArray[np.int32]  # [slot]: highest rank less lowest
+    spans: NDArray  # [slot]: highest rank less lowest
     tried: NDArray[np.int64]  # [slot]: how many candidates
     top_scores: NDArray[np.float32]  # [slot]
     # [block, candidate, lane]
-    ranks: NDArray[np.int32]  # the highest rank that goes left
+    ranks: NDArray  # the highest rank that goes left
     scores: NDArray[np.float32]
     lefts: NDArray[np.int64]
     left_squares: NDArray[np.int64]
@@ -77,7 +77,7 @@ class Workspace(NamedTuple):
 def make_table(
     X: NDArray, labels: NDArray, class_weights: NDArray, max_depth: int, min_leaf: int
 ) -> Table:
-    ranks, values = np.empty(X.shape, np.int32), []
+    ranks, values = np.empty(X.shape, np.int16 if len(X) < 2**15 - MAX_CUTS else np.int32), []
     for column, cells in enumerate(X.T):
         distinct, ranks[:, column] = np.unique(
             np.where(np.isnan(cells), -np.inf, cells), return_inverse=True
@@ -103,7 +103,7 @@ def make_workspace(table: Table, places: int, free_bits: int) -> Workspace:
     blocks = -(-columns // WIDTH)
     slots, candidates = blocks * WIDTH, blocks * MAX_CUTS * WIDTH
     fit = Fit(
-        ranks=np.zeros((blocks, places, WIDTH), np.int32),
+        ranks=np.zeros((blocks, places * WIDTH), table.ranks.dtype),
         labels=np.zeros(places, np.int32),
         columns=np.zeros(slots, np.int64),
         bits=np.zeros(slots, np.int64),
@@ -113,10 +113,10 @@ def make_workspace(table: Table, places: int, free_bits: int) -> Workspace:
     classes = len(table.class_weights)
     cuts = Cuts(
         class_ends=np.zeros(classes + 1, np.int64),
-        spans=np.zeros(slots, np.int32),
+        spans=np.zeros(slots, table.ranks.dtype),
         tried=np.zeros(slots, np.int64),
         top_scores=np.zeros(slots, np.float32),
-        ranks=np.zeros(candidates, np.int32),
+        ranks=np.zeros(candidates, table.ranks.dtype),
         scores=np.zeros(candidates, np.float32),
         lefts=np.zeros(candidates, np.int64),
         left_squares=np.zeros(candidates, np.int64),

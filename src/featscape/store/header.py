@@ -1,6 +1,7 @@
 """What a store says about itself."""
 
 import platform
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -28,7 +29,7 @@ def describe(problem: Problem, test_sizes: NDArray) -> Header:
         "repeats": len(test_sizes),
         "settings": problem.settings.as_json(),
         "data_digest": problem.data_digest(),
-        "versions": versions(),
+        "versions": dict(versions()),
     }
 
 
@@ -45,10 +46,11 @@ def describe_imported(table: AccuracyTable, digest: str) -> Header:
         "settings": {},
         "description": "An imported table of accuracies.",
         "data_digest": digest,
-        "versions": versions(),
+        "versions": dict(versions()),
     }
 
 
+@cache
 def versions() -> dict[str, str]:
     libraries = {name: version(name) for name in ("numpy", "numba", "h5py", "scikit-learn")}
     return {"featscape": featscape.__version__, "python": platform.python_version(), **libraries}

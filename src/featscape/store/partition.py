@@ -9,7 +9,7 @@ import math
 from featscape.scoring import cost
 from featscape.scoring.settings import Settings
 
-_SHARD_SECONDS = 30
+_SHARD_SECONDS = 45
 _MAX_SHARDS = 64
 
 
