@@ -10,6 +10,7 @@ from featscape.data.catalog import DATASETS
 from featscape.scoring.posing import pose
 from featscape.scoring.scorer import make_scorer
 from featscape.scoring.splits import Splits
+from featscape.scoring.workspace import MAX_CUTS
 
 CELLS = [0.0, 1.0, 2.0, 3.0, 2.5, -7.0, 1e-9, np.nextafter(1.0, 2), np.nextafter(1.0, 0), np.nan]
 
@@ -83,6 +84,16 @@ def test_huge_nodes_and_test_sets_count_right():
     assert land.errors.tolist() == naive_errors(X, y, range(4), test_size=0.6)
 
 
+def test_the_largest_table_with_narrow_ranks_equals_a_wider_one():
+    """One more row, which no split uses, makes the kernel take its wider integers."""
+    X, y = mixed_table(2**15 - MAX_CUTS, [10**9, 2, 50], classes=2)
+    y[:-40] = 0
+    split = [(np.arange(300, len(y) - 1), np.arange(300))]
+    y[:300:2] = y[300::50] = 1
+    narrow, wide = (fs.evaluate(X[:end], y[:end], split=split).errors for end in (-1, None))
+    assert (narrow == wide).all() and len(np.unique(wide)) > 1
+
+
 def test_hundreds_of_classes_count_right():
     X, y = mixed_table(900, [12, 9], classes=300)
     assert fs.evaluate(X, y).errors.tolist() == naive_errors(X, y, range(4))
@@ -103,10 +114,12 @@ def test_sharing_nodes_changes_nothing(name):
     assert (land.errors[:, subsets] == one_by_one).all()
 
 
+@pytest.mark.parametrize("repeats", [1, 5, 50])
 @pytest.mark.parametrize("split", ["shared", "per-subset"])
-def test_threads_change_nothing(split):
-    data = fs.load_dataset("glass")
-    one, three = (fs.evaluate(data.X, data.y, split=split, threads=k).errors for k in (1, 3))
+def test_threads_change_nothing(split, repeats):
+    data = fs.load_dataset("e-coli")
+    options = {"split": split, "repeats": repeats}
+    one, three = (fs.evaluate(data.X, data.y, **options, threads=k).errors for k in (1, 3))
     assert (one == three).all()
 
 

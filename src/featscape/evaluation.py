@@ -1,5 +1,6 @@
 """Score every subset in this process."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,11 +9,13 @@ from numpy.typing import ArrayLike
 
 from featscape.landscape import Landscape
 from featscape.scoring import cost
+from featscape.scoring.pieces import Piece, divide
 from featscape.scoring.posing import Column, pose
 from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import make_scorer
+from featscape.scoring.settings import require_whole
 from featscape.store.header import describe
-from featscape.threads import run_all
+from featscape.threads import MAX_THREADS, run_all
 
 
 def evaluate(
@@ -88,20 +91,19 @@ def evaluate(
 def score_all(problem: Problem, threads: int, progress: bool | None) -> Landscape:
     n, settings = problem.n, problem.settings
     cost.refuse_too_many_features(n, "X")
+    require_whole("threads", threads, 1, MAX_THREADS)
     scorer = make_scorer(problem)
     shape = (scorer.splits.count, 2**n)
     cost.refuse_too_much_memory(shape[0] * shape[1] * scorer.dtype.itemsize, "the table of errors")
-    errors = np.empty(shape, scorer.dtype)
+    errors, adding = np.zeros(shape, scorer.dtype), threading.Lock()
 
-    def score(chunk: range) -> None:
-        errors[:, chunk.start : chunk.stop] = scorer.score_chunk(chunk)
+    def score(piece: Piece) -> None:
+        (chunk, repeats, _), counted = piece, scorer.score_piece(piece)
+        with adding:
+            errors[repeats.start : repeats.stop, chunk.start : chunk.stop] += counted
 
     seconds = cost.rough_seconds(n, len(problem.y), settings)
-    size = 2 ** cost.chunk_bits(n, settings, threads, seconds)
-    chunks = [range(start, start + size) for start in range(0, 2**n, size)]
-    # Chunks with more features cost more, so they go first.
-    chunks.sort(key=lambda chunk: -chunk.start.bit_count())
-    run_all(score, chunks, threads, seconds, progress)
+    run_all(score, divide([range(2**n)], settings, threads, seconds), threads, seconds, progress)
     return Landscape(
         errors,
         scorer.splits.test_sizes,

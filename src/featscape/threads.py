@@ -9,6 +9,8 @@ from rich.progress import track
 
 from featscape.scoring.settings import require_whole
 
+MAX_THREADS = 4096
+
 
 def run_all(
     work: Callable[[Any], Any],
@@ -18,13 +20,14 @@ def run_all(
     progress: bool | None,
 ) -> list:
     """Unless told, show progress if someone is watching and the `seconds` expected are many."""
-    require_whole("threads", threads, 1, 4096)
-    console = Console(stderr=True)
-    if progress is None:
-        progress = seconds > 5 and (console.is_terminal or console.is_jupyter)
+    require_whole("threads", threads, 1, MAX_THREADS)
     pool = ThreadPoolExecutor(threads)
     try:
-        results = pool.map(work, tasks)
-        return list(track(results, "Scoring", len(tasks), console=console) if progress else results)
+        results = map(work, tasks) if threads == 1 else pool.map(work, tasks)
+        if progress or (progress is None and seconds > 5):
+            console = Console(stderr=True)
+            hidden = not (progress or console.is_terminal or console.is_jupyter)
+            return list(track(results, "Scoring", len(tasks), console=console, disable=hidden))
+        return list(results)
     finally:
         pool.shutdown(cancel_futures=True)

@@ -2,6 +2,7 @@ import re
 
 import pytest
 from example_runs import noisy, write_run
+from running import text_of
 
 from featscape import layout
 from featscape.errors import FeatscapeError
@@ -10,10 +11,6 @@ from featscape.report.optima import save_optima
 from featscape.report.results import Results
 from featscape.report.site import save_report
 from featscape.report.tables import save_tables
-
-
-def text_of(path):
-    return " ".join(re.sub(r"<[^>]*>", "", path.read_text("utf-8")).split())
 
 
 def test_every_link_leads_to_a_file_of_the_run(tmp_path, monkeypatch):

@@ -11,8 +11,9 @@ from featscape.run.sources import load_source, pose_source
 from featscape.sampling.findings import unpack
 from featscape.scoring import cost
 from featscape.scoring.holdout import hold_out
+from featscape.scoring.pieces import Piece
 from featscape.scoring.scorer import Scorer, make_scorer
-from featscape.store.partition import shard_chunks
+from featscape.store.partition import shard_pieces
 
 _SAMPLE_SECONDS = 0.3
 
@@ -31,7 +32,7 @@ def forecast(case: Case, ranks: int) -> Forecast:
     if case.sampling or not cost.shares_nodes(case.settings):
         seconds, errors = _one_at_a_time(scorer, rng)
     else:
-        chunk = shard_chunks(case.n, case.rows, case.settings, 0, case.shards, ranks)[0]
+        chunk = shard_pieces(case.n, case.rows, case.settings, 0, case.shards, ranks)[0].chunk
         seconds, errors = _by_subcubes(scorer, rng, len(chunk).bit_length() - 1)
     per_subset = min(len(zlib.compress(errors.tobytes(), 2)), errors.nbytes) / errors.shape[1]
     per_subset = per_subset * case.settings.repeats + (case.n / 8 if case.sampling else 0)
@@ -56,8 +57,12 @@ def _by_subcubes(scorer: Scorer, rng: np.random.Generator, bits: int) -> tuple[f
     n, before = scorer.problem.n, 0.0
     for free in range(bits % 2, bits + 1, 2):
         starts = rng.integers(0, 2 ** (n - free), min(4, 2 ** (n - free))) << free
+        pieces = [
+            Piece(range(first, first + 2**free), range(scorer.splits.count))
+            for first in starts.tolist()
+        ]
         start = time.perf_counter()
-        errors = np.hstack([scorer.score_chunk(range(s, s + 2**free)) for s in starts.tolist()])
+        errors = np.hstack([scorer.score_piece(piece) for piece in pieces])
         taken = (time.perf_counter() - start) / len(starts)
         growth = float(np.clip(np.sqrt(taken / before), 1.3, 2)) if before else 2
         if taken > _SAMPLE_SECONDS / 2:

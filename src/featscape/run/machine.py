@@ -9,8 +9,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from featscape.errors import FeatscapeError
 from featscape.run import needs
 from featscape.run.case import Case
@@ -91,7 +89,7 @@ class Machine:
         """A job takes the cores in step with its memory, so that large ones run one at a time."""
         if self.mode == "slurm":
             return 1
-        share = megabytes * 1e6 / (psutil.virtual_memory().total / 2)
+        share = megabytes * 1e6 / (cost.memory_here() / 2)
         return min(self.cores, math.ceil(share * self.cores))
 
     def refuse_if_too_large(self, case: Case) -> None:

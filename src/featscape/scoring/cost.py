@@ -1,6 +1,7 @@
 """What a job will take, worked out from its size and never from a clock."""
 
 import math
+from functools import cache
 
 import psutil
 
@@ -10,7 +11,6 @@ from featscape.scoring.settings import Settings
 
 # A chunk's counts should stay in the CPU's cache while the leaves add to them.
 MAX_CHUNK_BITS = 20
-_CHUNKS_PER_WORKER = 4
 
 
 def refuse_too_many_features(n: int, what: str = "the table") -> None:
@@ -22,8 +22,13 @@ def refuse_too_many_features(n: int, what: str = "the table") -> None:
         )
 
 
+@cache
+def memory_here() -> int:
+    return psutil.virtual_memory().total
+
+
 def refuse_too_much_memory(needed: int, what: str) -> None:
-    if needed > (present := psutil.virtual_memory().total):
+    if needed > (present := memory_here()):
         raise FeatscapeError(
             f"{what} needs about {needed / 2**30:,.0f} GiB of memory, and this machine has "
             f"{present / 2**30:,.0f} GiB. Use fewer features or repeats, a cluster (--slurm), or "
@@ -43,19 +48,7 @@ def rough_seconds(n: int, rows: int, settings: Settings, subsets: int | None = N
     else:
         one_fit = 2e-6 + 1e-9 * cells
     if subsets is None and shares_nodes(settings):
-        # Trees on few rows use few of the features, so many subsets have the same tree.
-        one_fit *= min(1, 1e-3 + rows / 1e5) if n > 12 else 1
+        # A node serves all subsets that differ only in features that its path passes over. The
+        # fewer the rows, the shorter the paths.
+        one_fit = max(6e-8, one_fit * min(0.95, 0.6 + math.log2(max(rows, 2)) / 50) ** n)
     return one_fit * (subsets or 2**n) * settings.scores_per_subset
-
-
-def chunk_bits(n: int, settings: Settings, workers: int, seconds: float) -> int:
-    """How many bits a chunk leaves free, when `workers` divide `seconds` of work on 2**n subsets.
-
-    Large chunks share more tree nodes. Small ones spread the load, and show progress sooner.
-    """
-    if shares_nodes(settings):
-        wanted = max(1 if workers == 1 else workers * _CHUNKS_PER_WORKER, int(seconds / 15))
-    else:
-        wanted = max(workers * _CHUNKS_PER_WORKER * 4, int(seconds))
-    room = 26 - (settings.scores_per_subset - 1).bit_length()
-    return max(0, min(n - (wanted - 1).bit_length(), MAX_CHUNK_BITS, room))

@@ -115,7 +115,7 @@ def _best_cut(cuts: Cuts, slot: int, size: int) -> Cut:
     for number in range(cuts.tried[slot]):
         at = _candidate(slot, number)
         if cuts.scores[at] >= close:
-            rank, lefts = int(np.int64(cuts.ranks[at])), cuts.lefts[at]
+            rank, lefts = int(np.int64(cuts.ranks[at])), int(np.int64(cuts.lefts[at]))
             cut = _cut(
                 slot, rank, lefts, size - lefts, cuts.left_squares[at], cuts.right_squares[at]
             )
@@ -173,11 +173,11 @@ def _try_block(
             _try_tile(ranks, cuts, rows, classes, at, min_leaf, np.int64)
         for depth in range(DEPTH):
             top = lanes.maximum(top, lanes.load(cuts.scores, at + depth * WIDTH))
-    lanes.store(cuts.top_scores, first, top)
+    has_cut = lanes.above(lanes.load(cuts.spans, first), lanes.filled(lowest, 0))
+    lanes.store(cuts.top_scores, first, top * _floats(has_cut))
 
     for slot in range(first, last):
         cuts.tried[slot] = tried
-        cuts.top_scores[slot] *= cuts.spans[slot] > 0
         if sweeping and cuts.spans[slot] > _SWEEP_COST:
             _sweep(fit, cuts, buckets, rows, classes, slot, min_leaf)
 
@@ -202,9 +202,9 @@ def _try_tile(
         right_squares = right_squares + right * right
         begin = end
     lefts = lanes.filled(zero, len(rows)) - rights
-    lanes.store(cuts.lefts, at, lanes.converted(lefts, np.int64))
-    lanes.store(cuts.left_squares, at, lanes.converted(left_squares, np.int64))
-    lanes.store(cuts.right_squares, at, lanes.converted(right_squares, np.int64))
+    lanes.store(cuts.lefts, at, lefts)
+    lanes.store(cuts.left_squares, at, left_squares)
+    lanes.store(cuts.right_squares, at, right_squares)
 
     allowed = lanes.above(lanes.minimum(lefts, rights), lanes.filled(zero, min_leaf - 1))
     left, right = _floats(lefts), _floats(rights)

@@ -45,6 +45,14 @@ def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, picks)
 
 
+def _convert(context: Any, builder: Any, numbers: Any, given: Vector, wanted: Vector) -> Any:
+    if given == wanted:
+        return numbers
+    resize = builder.sext if wanted.dtype.bitwidth > given.dtype.bitwidth else builder.trunc
+    convert = builder.sitofp if isinstance(wanted.dtype, types.Float) else resize
+    return convert(numbers, context.get_value_type(wanted))
+
+
 def _loader(width: int) -> Any:
     def load(_: Any, array: Any, offset: Any) -> Any:
         kind = Vector(array.dtype, width)
@@ -64,8 +72,9 @@ load_tile = _loader(WIDTH * DEPTH)
 @_operation
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def code(context: Any, builder: Any, _: Any, args: Any) -> None:
-        assert array.dtype == vector.dtype
-        builder.store(args[2], _pointer(context, builder, array, args[0], args[1], vector), align=1)
+        kind = Vector(array.dtype, vector.width)
+        numbers = _convert(context, builder, args[2], vector, kind)
+        builder.store(numbers, _pointer(context, builder, array, args[0], args[1], kind), align=1)
 
     return types.none(array, types.intp, vector), code
 
@@ -93,12 +102,11 @@ def filled(_: Any, like: Any, number: Any) -> Any:
 
 @_operation
 def converted(_: Any, vector: Any, number_type: Any) -> Any:
-    """Integers as floats, or as integers at least as wide."""
+    """Integers as floats, or as integers of another width."""
     kind = Vector(number_type.instance_type, vector.width)
 
     def code(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        convert = builder.sitofp if isinstance(kind.dtype, types.Float) else builder.sext
-        return convert(args[0], context.get_value_type(kind))
+        return _convert(context, builder, args[0], vector, kind)
 
     return kind(vector, number_type), code
 

@@ -35,19 +35,18 @@ class ModelScorer(Scorer):
         self._labels = np.array(problem.classes)[self.problem.y]
         self._thread_pools = ThreadpoolController()
 
-    def score(self, subsets: NDArray) -> NDArray:
-        errors = np.empty((self.splits.count, len(subsets)), self.dtype)
+    def score(self, subsets: NDArray, repeats: range | None = None) -> NDArray:
+        repeats = repeats or range(self.splits.count)
+        errors = np.empty((len(repeats), len(subsets)), self.dtype)
         used = self.problem.columns_of(subsets)
         # Sums split over threads round differently, and ranks already fill the cores.
         with self._thread_pools.limit(limits=1):
-            for repeat in range(self.splits.count):
+            for row, repeat in enumerate(repeats):
                 for place, subset in enumerate(subsets.tolist()):
                     if place == 0 or self.splits.per_subset:
                         split = self.splits.get(repeat, subset)
                         cells, origins = self._prepare(split.train)
-                    errors[repeat, place] = self._count(
-                        cells[:, used[place][origins]], split, subset
-                    )
+                    errors[row, place] = self._count(cells[:, used[place][origins]], split, subset)
         return errors
 
     def _prepare(self, train: NDArray) -> tuple[NDArray, NDArray]:

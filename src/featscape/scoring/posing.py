@@ -64,11 +64,11 @@ def pose(
 def _code_columns(X: Any, names: Sequence[str] | None) -> tuple[NDArray, list[str], NDArray]:
     if hasattr(X, "toarray"):
         raise FeatscapeError("X is sparse; pass X.toarray()")
-    if np.ndim(X) != 2 or 0 in np.shape(X):
+    if len(np.shape(X)) != 2 or 0 in np.shape(X):
         raise FeatscapeError(f"X must be a table of rows and columns; its shape is {np.shape(X)}")
     if len(X) > MAX_ROWS:
         raise FeatscapeError(f"X has {len(X):,} rows; the limit is {MAX_ROWS:,}, so take a sample")
-    table = pd.DataFrame(X).infer_objects()
+    table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
     if names is None:
         names = list(X.columns) if hasattr(X, "columns") else default_names(table.shape[1])
     names = [str(name) for name in names]
@@ -77,8 +77,14 @@ def _code_columns(X: Any, names: Sequence[str] | None) -> tuple[NDArray, list[st
     if repeated := [name for name in names if names.count(name) > 1]:
         raise FeatscapeError(f"more than one column is called {repeated[0]!r}")
     cells, categorical = np.empty(table.shape), np.zeros(len(names), bool)
-    for place, (_, column) in enumerate(table.items()):
-        cells[:, place], categorical[place] = _code_column(names[place], column)
+    if all(kind.kind in "biuf" for kind in table.dtypes):
+        cells[:] = table.to_numpy(np.float64, na_value=np.nan)
+    else:
+        for place, (_, column) in enumerate(table.items()):
+            cells[:, place], categorical[place] = _code_column(names[place], column)
+    for row, place in np.argwhere(np.isinf(cells))[:1]:
+        raise FeatscapeError(f"column {names[place]!r} is infinite in row {row}")
+    cells += 0.0  # turns -0.0 into 0.0
     return cells, names, categorical
 
 
@@ -89,10 +95,8 @@ def _code_column(name: str, column: pd.Series) -> tuple[NDArray, bool]:
         numbers = np.full(len(given), np.nan)
         numbers[present] = pd.to_numeric(given[present], errors="coerce")
         words = np.isnan(numbers) & present
-        if np.isinf(numbers).any():
-            raise FeatscapeError(f"column {name!r} is infinite in row {np.isinf(numbers).argmax()}")
         if not words.any():
-            return numbers + 0.0, False  # adding 0 turns -0.0 into 0.0
+            return numbers, False
         if 2 * words.sum() < present.sum():
             raise FeatscapeError(
                 f"column {name!r} has numbers, but {column.iloc[words.argmax()]!r} in row "

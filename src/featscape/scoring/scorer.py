@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.scoring.pieces import Piece
 from featscape.scoring.problem import Problem
 from featscape.scoring.splits import Splits
 
@@ -18,12 +19,11 @@ class Scorer(ABC):
         self.dtype = np.min_scalar_type(int(self.splits.test_sizes.max()))
 
     @abstractmethod
-    def score(self, subsets: NDArray) -> NDArray:
-        """Fit each of `subsets` on its own."""
+    def score(self, subsets: NDArray, repeats: range | None = None) -> NDArray:
+        """Fit each of `subsets` on its own, in some `repeats` or in all."""
 
-    def score_chunk(self, chunk: range) -> NDArray:
-        """Score the 2**k subsets that share their leading bits."""
-        return self.score(np.arange(chunk.start, chunk.stop))
+    def score_piece(self, piece: Piece) -> NDArray:
+        return self.score(np.arange(piece.chunk.start, piece.chunk.stop), piece.repeats)
 
 
 def make_scorer(problem: Problem) -> Scorer:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.scoring.pieces import Piece
 from featscape.scoring.problem import ALWAYS, Problem
 from featscape.scoring.scorer import Scorer
 from featscape.scoring.splits import subset_key
@@ -23,15 +24,21 @@ class TreeScorer(Scorer):
             int(params.get("min_samples_leaf", 1)),
         )
 
-    def score(self, subsets: NDArray) -> NDArray:
-        return np.hstack([self._walk(subsets[part], 0) for part in blocks(len(subsets), 2**14)])
+    def score(self, subsets: NDArray, repeats: range | None = None) -> NDArray:
+        repeats = repeats or range(self.splits.count)
+        return np.hstack(
+            [self._walk(subsets[part], 0, repeats) for part in blocks(len(subsets), 2**14)]
+        )
 
-    def score_chunk(self, chunk: range) -> NDArray:
+    def score_piece(self, piece: Piece) -> NDArray:
         if self.splits.per_subset:
-            return super().score_chunk(chunk)
-        return self._walk(np.array([chunk.stop - 1]), len(chunk).bit_length() - 1)
+            return super().score_piece(piece)
+        chunk, repeats, hand = piece
+        return self._walk(np.array([chunk.stop - 1]), len(chunk).bit_length() - 1, repeats, hand)
 
-    def _walk(self, subsets: NDArray, free_bits: int) -> NDArray:
+    def _walk(
+        self, subsets: NDArray, free_bits: int, repeats: range, hand: tuple[int, int] = (0, 1)
+    ) -> NDArray:
         """Score the subcubes that `subsets` give when their last `free_bits` may be cleared."""
         problem = self.problem
         shifts = problem.n - 1 - problem.feature_of
@@ -41,15 +48,15 @@ class TreeScorer(Scorer):
             [*map(subset_key, subsets)] if subsets.dtype == object else subsets, np.uint64
         )
         used = np.ascontiguousarray(problem.columns_of(subsets))
-        errors = np.empty((self.splits.count, len(subsets) << free_bits), self.dtype)
-        for repeat in range(self.splits.count):
+        errors = np.empty((len(repeats), len(subsets) << free_bits), self.dtype)
+        for row, repeat in enumerate(repeats):
             splitting = self._splitting(repeat)
             work = make_workspace(
                 self._table, len(splitting.train) + len(splitting.test), free_bits
             )
             counts = np.zeros((len(subsets), 2**free_bits), np.int64)
-            score_subcubes(self._table, work, splitting, keys, used, bits, counts)
-            errors[repeat] = counts.ravel()
+            score_subcubes(self._table, work, splitting, keys, used, bits, hand, counts)
+            errors[row] = counts.ravel()
         return errors
 
     def _splitting(self, repeat: int) -> Splitting:

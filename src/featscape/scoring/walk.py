@@ -5,6 +5,9 @@ holds, so the subsets that reach the node fork into subcubes: those that have th
 those that lack it and have the second, and so on, up to a column that all of them have. Each
 fork is grown once for all its subsets, and a leaf adds its test errors to every subset of its
 subcube. One tree is the same walk on a subcube of one. Branches with no test row are not grown.
+
+Several workers can share one walk. Each grows the top of it, and only every so many of the nodes
+at `_DEALT_DEPTH`. Their counts add up to those of the whole.
 """
 
 from typing import NamedTuple
@@ -19,6 +22,7 @@ from featscape.scoring.lanes import WIDTH
 from featscape.scoring.workspace import Fit, Table, Workspace
 
 _UNDECIDED = -1
+_DEALT_DEPTH = 5
 _FAR = np.uint64(2**63)
 
 
@@ -64,17 +68,19 @@ def score_subcubes(
     subsets: NDArray[np.uint64],
     used: NDArray[np.bool_],
     bits: NDArray[np.int64],
+    hand: tuple[int, int],
     errors: NDArray[np.int64],
 ) -> None:
     """Add to `errors[i]` the errors of the subcube that may use the columns `used[i]`.
 
-    A column with an entry in `bits` is only in the subsets whose position has that bit.
+    A column with an entry in `bits` is only in the subsets whose position has that bit. With a
+    `hand` of (i, k), this is worker i of k.
     """
     for cube in range(len(used)):
         if splitting.redraw:
             _redraw(table, splitting, subsets[cube])
         slots = _pack(table, work.fit, splitting, used[cube], bits)
-        _walk(table, work, len(splitting.train), len(splitting.test), slots, errors[cube])
+        _walk(table, work, len(splitting.train), len(splitting.test), slots, hand, errors[cube])
 
 
 @inline
@@ -119,15 +125,25 @@ def _pack(table: Table, fit: Fit, splitting: Splitting, used: NDArray, bits: NDA
 
 @inline
 def _walk(
-    table: Table, work: Workspace, trains: int, tests: int, slots: int, errors: NDArray
+    table: Table,
+    work: Workspace,
+    trains: int,
+    tests: int,
+    slots: int,
+    hand: tuple[int, int],
+    errors: NDArray,
 ) -> None:
     root = Node(0, 0, trains, trains, trains + tests, 0, 0, 0, _UNDECIDED, 0, 0)
-    waiting = _push(work.tasks, 0, root)
+    waiting, dealt = _push(work.tasks, 0, root), 0
     while waiting:
         waiting -= 1
         node = _task(work.tasks, waiting)
+        # All workers meet the leaves at the top, and the first one counts them.
+        counts = errors if node.depth >= _DEALT_DEPTH or hand[0] == 0 else errors[:0]
         if node.slot == _UNDECIDED:
-            waiting = _fork(table, work, node, slots, waiting, errors)
+            dealt += node.depth == _DEALT_DEPTH
+            if node.depth != _DEALT_DEPTH or dealt % hand[1] == hand[0]:
+                waiting = _fork(table, work, node, slots, waiting, counts)
             continue
         left, right = _split(table, work.fit, node)
         # The smaller child goes first, which bounds the tasks that wait.
@@ -137,7 +153,7 @@ def _walk(
             rows = work.fit.rows[np.uint64(child.level)]
             label = work.fit.labels[rows[np.uint64(child.begin)]]
             if label == work.fit.labels[rows[np.uint64(child.end - 1)]]:
-                _add_leaf(table, work.fit, child, child.forbidden, label, errors)
+                _add_leaf(table, work.fit, child, child.forbidden, label, counts)
             else:
                 waiting = _push(work.tasks, waiting, child)
 
@@ -241,7 +257,7 @@ def _add_leaf(
         truth = table.labels[fit.rows[np.uint64(node.level), np.uint64(place)]]
         wrong += table.class_weights[np.uint32(truth)] * (truth != label)
     free = part = (len(errors) - 1) & ~(node.required | forbidden)
-    while wrong:
+    while wrong and len(errors):
         errors[np.uint64(node.required | part)] += wrong
         if part == 0:
             break

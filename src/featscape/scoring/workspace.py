@@ -50,9 +50,9 @@ class Cuts(NamedTuple):
     # [block, candidate, lane]
     ranks: NDArray  # the highest rank that goes left
     scores: NDArray[np.float32]
-    lefts: NDArray[np.int64]
-    left_squares: NDArray[np.int64]
-    right_squares: NDArray[np.int64]
+    lefts: NDArray
+    left_squares: NDArray
+    right_squares: NDArray
     ranking: NDArray[np.int64]  # [place, field of Cut]
 
 
@@ -110,7 +110,7 @@ def make_workspace(table: Table, places: int, free_bits: int) -> Workspace:
         tie_places=np.zeros(slots, np.int64),
         rows=np.zeros((2 * free_bits + 2, places), np.uint32),
     )
-    classes = len(table.class_weights)
+    classes, count_type = len(table.class_weights), f"i{2 * table.ranks.itemsize}"
     cuts = Cuts(
         class_ends=np.zeros(classes + 1, np.int64),
         spans=np.zeros(slots, table.ranks.dtype),
@@ -118,9 +118,9 @@ def make_workspace(table: Table, places: int, free_bits: int) -> Workspace:
         top_scores=np.zeros(slots, np.float32),
         ranks=np.zeros(candidates, table.ranks.dtype),
         scores=np.zeros(candidates, np.float32),
-        lefts=np.zeros(candidates, np.int64),
-        left_squares=np.zeros(candidates, np.int64),
-        right_squares=np.zeros(candidates, np.int64),
+        lefts=np.zeros(candidates, count_type),
+        left_squares=np.zeros(candidates, count_type),
+        right_squares=np.zeros(candidates, count_type),
         ranking=np.zeros((slots, 5), np.int64),
     )
     buckets = Buckets(

@@ -1,15 +1,16 @@
-"""Divide the 2**n subsets into shards, chunks and blocks, each made of whole subcubes.
+"""Divide the 2**n subsets into shards and blocks, each made of whole subcubes.
 
-A *block* is what HDF5 compresses, and depends on the job's size alone. A *chunk* is what a rank
-scores at a time. A *shard* is one restartable job, and takes some *spans* of the space.
+A *block* is what HDF5 compresses, and depends on the job's size alone. A *shard* is one
+restartable job. It takes some *spans* of the space, which its ranks divide into chunks.
 """
 
 import math
 
 from featscape.scoring import cost
+from featscape.scoring.pieces import Piece, divide
 from featscape.scoring.settings import Settings
 
-_SHARD_SECONDS = 45
+_SHARD_SECONDS = 90
 _MAX_SHARDS = 64
 
 
@@ -19,14 +20,21 @@ def block_bits(n: int, repeats: int) -> int:
 
 def count_shards(n: int, rows: int, settings: Settings, wanted: int | None = None) -> int:
     if wanted is None:
-        halvings = math.log2(max(1, cost.rough_seconds(n, rows, settings) / _SHARD_SECONDS))
-        wanted = min(2 ** math.ceil(halvings), _MAX_SHARDS)
+        halvings = math.ceil(
+            math.log2(max(1, cost.rough_seconds(n, rows, settings) / _SHARD_SECONDS))
+        )
+        if cost.shares_nodes(settings):
+            # Shards smaller than a chunk lose shared nodes, which is worth it only for long jobs.
+            halvings = min(halvings, max(0, n - cost.MAX_CHUNK_BITS, halvings - 4))
+        wanted = min(2**halvings, _MAX_SHARDS)
     return min(wanted, 2 ** (n - block_bits(n, settings.scores_per_subset)))
 
 
-def shard_spans(n: int, repeats: int, shards: int) -> list[list[range]]:
+def shard_spans(n: int, settings: Settings, shards: int) -> list[list[range]]:
     """A span costs more the more bits it has set, so each goes to the least loaded shard."""
-    fixed = 0 if shards == 1 else min((shards - 1).bit_length() + 1, n - block_bits(n, repeats))
+    fixed = (shards - 1).bit_length()
+    if fixed and (not cost.shares_nodes(settings) or n - fixed > cost.MAX_CHUNK_BITS):
+        fixed = min(fixed + 1, n - block_bits(n, settings.scores_per_subset))
     size = 2 ** (n - fixed)
     spans: list[list[range]] = [[] for _ in range(shards)]
     loads = [0.0] * shards
@@ -37,15 +45,9 @@ def shard_spans(n: int, repeats: int, shards: int) -> list[list[range]]:
     return spans
 
 
-def shard_chunks(
+def shard_pieces(
     n: int, rows: int, settings: Settings, shard: int, shards: int, ranks: int
-) -> list[range]:
-    """A shard's chunks, the costliest first, so that the last to finish are short."""
-    spans = shard_spans(n, settings.scores_per_subset, shards)[shard]
-    shard_bits = sum(map(len, spans)).bit_length() - 1
-    bits = cost.chunk_bits(
-        shard_bits, settings, ranks, cost.rough_seconds(n, rows, settings) / shards
-    )
-    size = min(2 ** max(bits, block_bits(n, settings.scores_per_subset)), len(spans[0]))
-    chunks = [range(start, start + size) for span in spans for start in span[::size]]
-    return sorted(chunks, key=lambda chunk: -chunk.start.bit_count())
+) -> list[Piece]:
+    seconds = cost.rough_seconds(n, rows, settings) / shards
+    spans = shard_spans(n, settings, shards)[shard]
+    return divide(spans, settings, ranks, seconds, block_bits(n, settings.scores_per_subset))

@@ -1,18 +1,21 @@
 """Score one shard on the ranks of an MPI job."""
 
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from featscape.layout import progress_file
 from featscape.sampling.tasks import SamplingPlan
+from featscape.scoring.pieces import Piece
 from featscape.scoring.scorer import Scorer, make_scorer
 from featscape.store import blocks, files
-from featscape.store.partition import shard_chunks
+from featscape.store.partition import shard_pieces
 from featscape.store.ranks import Done, Ranks
 from featscape.store.samples import write_findings
 from featscape.store.seal import SealedFile, sealed
@@ -58,23 +61,36 @@ def _watch(
 
 
 def _enumerating(scorer: Scorer, shard: int, shards: int, ranks: int) -> Job:
-    problem = scorer.problem
-    chunks = shard_chunks(problem.n, len(problem.y), problem.settings, shard, shards, ranks)
+    n, repeats = scorer.problem.n, scorer.splits.count
+    pieces = shard_pieces(n, len(scorer.problem.y), scorer.problem.settings, shard, shards, ranks)
+    missing = Counter(piece.chunk for piece in pieces)
+    whole_chunks = len(missing) == len(pieces)
 
-    def work(chunk: range) -> list[blocks.Block]:
-        return blocks.compress(scorer.score_chunk(chunk), chunk.start, problem.n)
+    def work(piece: Piece) -> Any:
+        errors = scorer.score_piece(piece)
+        return blocks.compress(errors, piece.chunk.start, n) if whole_chunks else errors
 
     def write(file: SealedFile, results: Iterator[Done]) -> None:
-        errors = blocks.create_errors(file, problem.n, scorer.splits.count, scorer.dtype)
-        written, seconds = [], []
+        errors = blocks.create_errors(file, n, repeats, scorer.dtype)
+        sums: dict[range, NDArray] = {}
+        seconds: dict[range, float] = defaultdict(float)
         for done in results:
-            for block in done.result:
+            (chunk, some, _), finished = pieces[done.task], done.result
+            seconds[chunk] += done.seconds
+            missing[chunk] -= 1
+            if not whole_chunks:
+                if chunk not in sums:
+                    sums[chunk] = np.zeros((repeats, len(chunk)), scorer.dtype)
+                sums[chunk][some.start : some.stop] += done.result
+                finished = (
+                    [] if missing[chunk] else blocks.compress(sums.pop(chunk), chunk.start, n)
+                )
+            for block in finished:
                 blocks.write_block(errors, *block)
-            written.append((chunks[done.task].start, chunks[done.task].stop))
-            seconds.append(done.seconds)
-        file["chunks"], file["seconds"] = np.array(written), np.array(seconds)
+        file["chunks"] = [(chunk.start, chunk.stop) for chunk in seconds]
+        file["seconds"] = list(seconds.values())
 
-    return chunks, work, write
+    return pieces, work, write
 
 
 def _sampling(plan: SamplingPlan, shard: int, shards: int) -> Job:

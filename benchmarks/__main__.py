@@ -1,0 +1,34 @@
+"""Measure featscape beside its alternatives, and print the results as Markdown."""
+
+import argparse
+import os
+import platform
+
+# Before NumPy loads: "one core" must hold for the baseline too.
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+from llvmlite import binding
+
+from benchmarks import cluster, rivals, scoring, workflow
+from featscape.store.header import versions
+
+PARTS = {
+    "compile": workflow.compile_time,
+    "paper-data": scoring.paper_data,
+    "other-data": scoring.other_data,
+    "mlxtend": rivals.mlxtend,
+    "graphfla": rivals.graphfla,
+    "ranks": workflow.two_ranks,
+    "paper": workflow.whole_paper,
+    "cluster": cluster.projections,
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("parts", nargs="*", help=f"Any of {', '.join(PARTS)}. By default, all.")
+chosen = parser.parse_args().parts or list(PARTS)
+if unknown := set(chosen) - set(PARTS):
+    parser.error(f"there is no part {unknown.pop()!r}")
+print(f"{platform.system()}, {os.cpu_count()} cores of {binding.get_host_cpu_name()}; {versions()}")
+for name in chosen:
+    print(f"\n## {name}\n", flush=True)
+    PARTS[name]()

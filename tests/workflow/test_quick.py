@@ -1,0 +1,76 @@
+"""The quick tour, run for real, and what a second run of it does."""
+
+import re
+import shutil
+
+import matplotlib.image
+import networkx as nx
+import pytest
+from running import BIN, ROOT, broken_links, featscape, rows_of, written
+
+import featscape as fs
+
+pytestmark = pytest.mark.xdist_group("quick")
+
+
+@pytest.fixture(scope="module")
+def tour(tmp_path_factory):
+    out = tmp_path_factory.mktemp("a tour") / "results"
+    return out, featscape("run", "quick", "--cores", 2, cwd=out.parent)
+
+
+def test_the_summary_and_the_printed_table_hold_the_landscapes_counts(tour):
+    out, printed = tour
+    rows = rows_of(out / "summary.csv")
+    assert [(row["dataset"], row["epsilon"]) for row in rows] == [
+        (dataset, epsilon) for dataset in ("seeds", "glass", "credit-a") for epsilon in ("0", "1/8")
+    ]
+    for row in rows:
+        data = fs.load_dataset(row["dataset"])
+        land = fs.open(out / "quick" / row["dataset"] / "fitness.h5")
+        if land.n < 10:
+            assert (land.errors == fs.evaluate(data.X, data.y, split="per-subset").errors).all()
+        counts = land.counts(row["epsilon"])
+        assert all(int(row[name]) == count for name, count in counts.items())
+        assert f"{counts['local_optima']:,}/{counts['global_optima']:,}" in printed
+    assert "left" in printed and (out / "index.html").as_uri() in printed
+
+
+def test_the_optima_networks_and_maps_have_content(tour):
+    case = tour[0] / "quick/glass"
+    land, folder = fs.open(case / "fitness.h5"), case / "epsilon-1_8"
+    listed = [row["features"] for row in rows_of(folder / "optima.csv")]
+    assert listed == [", ".join(names) for names in land.optima("1/8")["features"]]
+    graph = nx.read_graphml(folder / "lon-escape.graphml", node_type=int)
+    assert set(graph.edges) == set(land.lon("1/8", "escape").edges)
+    red, green, blue = matplotlib.image.imread(folder / "hbm.png")[..., :3].T
+    assert (green > red + 0.1).mean() > 0.02
+    assert (red > green + 0.5).any() and (blue > green + 0.3).any()
+    assert (folder / "hbm.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_every_link_of_the_report_leads_to_a_file(tour):
+    assert broken_links(tour[0]) == []
+    assert "The studies side by side" in (tour[0] / "index.html").read_text("utf-8")
+
+
+def test_the_largest_dataset_ran_on_two_ranks(tour):
+    (log,) = tour[0].glob("logs/quick/credit-a/score-*.log")
+    assert "on 2 rank(s)" in log.read_text()
+
+
+def test_a_second_run_does_nothing(tour):
+    out = tour[0]
+    before = written([*out.glob("[!.]*/**/*"), out / "summary.csv", out / "index.html"])
+    featscape("run", "quick", cwd=out.parent)
+    assert len(before) > 100 and written(before) == before
+
+
+def test_plain_snakemake_shows_the_papers_plan_and_computes_nothing(tmp_path):
+    for part in ("workflow", "config", "profiles"):
+        shutil.copytree(ROOT / part, tmp_path / part)
+    shutil.copy(ROOT / "Snakefile", tmp_path)
+    plan = featscape("-n", "--cores", 2, program=BIN / "snakemake", cwd=tmp_path)
+    jobs = {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", plan, re.MULTILINE)}
+    assert (jobs["merge"], jobs["analyse"], jobs["figures"]) == (21, 84, 40)
+    assert jobs["score"] > jobs["merge"] and not (tmp_path / "results").exists()
