@@ -78,8 +78,12 @@ def has_ended(process):
 
 
 def shards_in(folder):
-    """The finished shards, each with the time when it was written."""
-    return written(folder.glob("*/*/shards/*/[0-9]*.h5"))
+    """The finished shards and their bytes. These hold timings, so a redone shard has others."""
+    return {path: path.read_bytes() for path in folder.glob("*/*/shards/*/[0-9]*.h5")}
+
+
+def are_kept(shards):
+    return all(path.read_bytes() == content for path, content in shards.items())
 
 
 def written(paths):

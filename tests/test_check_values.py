@@ -30,4 +30,10 @@ def test_every_optimum_of_averaged_credit_a_holds_the_ninth_feature():
     optima = fs.evaluate(data.X, data.y, repeats=32, ties="first", threads=2).optima()
     assert all(bits[8] == "1" for bits in optima["bits"])
     assert "000010001100000" in optima["bits"].tolist()
-    assert 1 - optima["error"][0] == pytest.approx(0.868, abs=0.01)
+
+
+def test_the_posters_subset_of_credit_a_has_its_accuracy():
+    data = fs.load_dataset("credit-a")
+    land = fs.evaluate(data.X.iloc[:, [4, 8, 9]], data.y, repeats=1000)
+    # The check value is from 32 splits, which leave a standard error of about 0.004.
+    assert 1 - land.totals[0b111] / land.denominator == pytest.approx(0.868, abs=0.005)

@@ -147,6 +147,11 @@ class RunFolder:
         return self.path / ".featscape"
 
     @property
+    def changed(self) -> Path:
+        """Newer than any store that other data or settings made."""
+        return self.private / "changed"
+
+    @property
     def cases(self) -> Path:
         """What each case's jobs are to do."""
         return self.private / "cases.json"

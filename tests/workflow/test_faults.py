@@ -12,6 +12,7 @@ import pytest
 from running import (
     BIN,
     ENVIRONMENT,
+    are_kept,
     featscape,
     finish,
     flip_a_byte,
@@ -21,7 +22,6 @@ from running import (
     start,
     wait_for,
     write_config,
-    written,
 )
 
 import featscape as fs
@@ -59,7 +59,7 @@ def start_and_hold(folder):
 def assert_recovers(folder, clean):
     finished = shards_in(folder / "out")
     output = featscape(*command(folder))
-    assert written(finished) == finished
+    assert are_kept(finished)
     assert (folder / "out" / STORE).read_bytes() == (clean / STORE).read_bytes()
     assert not list(folder.rglob(".partial-*"))
     return output
@@ -114,12 +114,12 @@ def test_bad_shards_are_named_and_redone(tmp_path):
     os.truncate(cut, cut.stat().st_size // 2)
     flip_a_byte(flipped)
     shutil.copy(sorted(shards_in(tmp_path / "other" / "out"))[2], foreign)
-    kept = written([good])
+    kept = {good: good.read_bytes()}
 
     output = featscape(*command(tmp_path, **options))
     assert f"{cut.name} is damaged" in output and f"{flipped.name} is damaged" in output
     assert f"{foreign.name} was made with other settings or data" in output
-    assert store.read_bytes() == expected and written([good]) == kept
+    assert store.read_bytes() == expected and are_kept(kept)
 
 
 def test_an_exception_in_one_rank_ends_the_job_with_that_error(tmp_path):
@@ -162,7 +162,7 @@ def test_a_full_disk_during_a_shard_and_then_during_the_merge(tmp_path, clean):
         output = run_with_room(pages("plan.h5") + pages("*-of-2.h5") + 16384, fails=True)
         assert "No space left on device" in output and "fitness.h5" in output
         run_with_room("10m", fails=False)
-        assert written(finished) == finished
+        assert are_kept(finished)
         assert Path(seen, STORE).read_bytes() == (clean / STORE).read_bytes()
     finally:
         holder.kill()

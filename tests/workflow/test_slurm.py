@@ -12,6 +12,7 @@ from running import (
     BIN,
     ENVIRONMENT,
     ROOT,
+    are_kept,
     featscape,
     finish,
     ranks_under,
@@ -19,7 +20,6 @@ from running import (
     start,
     wait_for,
     write_config,
-    written,
 )
 
 from featscape.store import files
@@ -110,7 +110,7 @@ def test_one_allocation_carries_on_after_scancel(tmp_path, local):
     finished = shards_in(tmp_path / "my results")
     assert len(finished) == 1
     finish(submit(tmp_path))
-    assert written(finished) == finished
+    assert are_kept(finished)
     assert_equals_local(tmp_path, local)
 
 
@@ -126,7 +126,7 @@ def test_a_shard_that_hits_its_time_limit_is_retried_with_more(tmp_path, local, 
     again = slurm("squeue", "--noheader", "--states=all", "--job", retry, "--format=%l %m")
     numbers = [[int(number) for number in re.findall(r"\d+", text)] for text in (asked, again)]
     assert numbers[1] == [2 * number for number in numbers[0]]
-    assert written(finished) == finished
+    assert are_kept(finished)
     assert_equals_local(tmp_path, local)
 
 
@@ -134,10 +134,10 @@ def test_a_cancelled_shard_is_made_by_the_same_command(tmp_path, local, brisk):
     command = ["run", *arguments(tmp_path), *brisk, "--", "--retries", 0]
     run = start(*command)
     slurm("scancel", hold_second_shard(tmp_path))
-    assert "the same command carries on" in finish(run, fails=True)
+    assert "SLURM status is: 'CANCELLED'" in finish(run, fails=True)
     finished = shards_in(tmp_path / "my results")
     featscape(*command)
-    assert len(finished) == 1 and written(finished) == finished
+    assert len(finished) == 1 and are_kept(finished)
     assert_equals_local(tmp_path, local)
 
 
@@ -159,4 +159,4 @@ def test_the_analysis_of_a_large_case_goes_to_the_queue(tmp_path, brisk):
     target = "s/wide/epsilon-1_8/survey.npz"
     featscape("run", config, "--out", tmp_path / "out", *brisk, "--", target)
     assert (tmp_path / "out" / target).exists()
-    assert list((tmp_path / "out").rglob("slurm_logs/rule_analyse_queued"))
+    assert "rule_analyse_queued" in slurm("squeue", "--states=all", "--format=%k")

@@ -14,7 +14,7 @@ from featscape.run.wiring import wire
 try:
     RUN, MACHINE = wire(config, workflow.overwrite_configfiles, workflow._cores)
     # Jobs that a cluster runs read this file again, and must leave the folder alone.
-    UNSCORED = upkeep.inspect(RUN) if workflow.is_main_process else []
+    UNSCORED, OUTDATED = upkeep.inspect(RUN) if workflow.is_main_process else ([], [])
 except (FeatscapeError, OSError) as error:
     report_failure(error)
     sys.exit(2)
@@ -68,6 +68,14 @@ def threads_for(estimate):
 
 def shard_files(wildcards):
     return RUN.shard_files(RUN.cases[wildcards.case])
+
+
+def changes(wildcards):
+    return (
+        [OUT.changed]
+        if RUN.folder_of(RUN.cases[wildcards.case]).store in OUTDATED
+        else []
+    )
 
 
 def figures(folder, names):
@@ -136,7 +144,7 @@ def report_inputs():
 
 def final_outputs():
     # Snakemake only remakes a missing file in the middle of the DAG if it is asked for.
-    return [*UNSCORED, *RUN.stamps.values(), *report_inputs(), OUT.report]
+    return [*UNSCORED, *report_inputs(), OUT.report]
 
 
 wildcard_constraints:

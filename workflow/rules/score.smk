@@ -47,6 +47,7 @@ rule score:
 rule merge:
     input:
         shards=shard_files,
+        changes=changes,
         plan=lambda wildcards: ancient(RUN.plan_file(RUN.cases[wildcards.case])),
     output:
         store=CASE.store,

@@ -48,6 +48,6 @@ def _latex_character(character: str) -> str:
         name = greek[2].lower().replace("lamda", "lambda")
         if character in _CAPITALS_IN_LATEX:
             return f"$\\{name.capitalize()}$"
-        if greek[1] == "SMALL" and name != "omicron":
+        if "α" <= character <= "ω" and name != "omicron":
             return f"$\\{name}$"
     return f"{{[}}U+{ord(character):04X}{{]}}"

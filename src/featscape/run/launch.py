@@ -3,10 +3,12 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import time
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +23,9 @@ from featscape.run.home import HOME, PROFILES
 from featscape.run.planning import Run
 from featscape.run.processes import PARENT_VARIABLE, kill_descendants
 from featscape.run.progress import RunProgress
+
+_CAUSE = re.compile(r"^error: (.*)", re.MULTILINE)
+_SLURM_ENDING = re.compile(r"SLURM-job '\d+' failed, SLURM status is: '\w+'")
 
 
 def find_profile(name: str) -> Path:
@@ -67,6 +72,7 @@ def launch(
 
 
 def _follow(command: list[str], run: Run, console: Console, verbose: bool) -> None:
+    began = time.time()
     process = subprocess.Popen(
         command,
         stdin=subprocess.DEVNULL,
@@ -79,6 +85,7 @@ def _follow(command: list[str], run: Run, console: Console, verbose: bool) -> No
     assert process.stdout is not None
     last_lines: deque[str] = deque(maxlen=40)
     causes: dict[str, None] = {}
+    endings: dict[str, None] = {}
     with RunProgress(run, console, hidden=verbose) as progress:
         for line in process.stdout:
             line = line.rstrip()
@@ -86,10 +93,15 @@ def _follow(command: list[str], run: Run, console: Console, verbose: bool) -> No
             progress.read(line)
             if verbose or line.startswith("warning: "):
                 console.print(line, markup=False, highlight=False, soft_wrap=True)
-            if line.startswith("error: "):
-                causes[line.removeprefix("error: ")] = None
+            causes |= dict.fromkeys(_CAUSE.findall(line))
+            endings |= dict.fromkeys(_SLURM_ENDING.findall(line))
     if process.wait() == 0:
         return
+    # A job that went to the queue has its messages in a file.
+    for log in (run.folder.path / ".snakemake" / "slurm_logs").rglob("*.log"):
+        if log.stat().st_mtime >= began:
+            causes |= dict.fromkeys(_CAUSE.findall(log.read_text("utf-8", errors="replace")))
+    causes = causes or endings
     if not causes and not verbose:
         console.print("\n".join(last_lines), markup=False, highlight=False, soft_wrap=True)
     raise FeatscapeError(

@@ -36,9 +36,9 @@ def lock(folder: RunFolder) -> FileLock:
     return held
 
 
-def inspect(run: Run) -> list[Path]:
-    """Set bad files aside, and list the plans and shards that the run must have."""
-    wanted = []
+def inspect(run: Run) -> tuple[list[Path], list[Path]]:
+    """Set bad files aside. List the plans and shards that the run needs, and outdated stores."""
+    wanted, outdated = [], []
     for case in run.cases.values():
         store, plan = run.folder_of(case).store, run.plan_file(case)
         key = _stored_key(store) if store.exists() else None
@@ -55,7 +55,14 @@ def inspect(run: Run) -> list[Path]:
                 wanted.append(shard)
         if key != case.key:
             wanted.append(plan)
-    return wanted
+        if key != case.key and store.exists():
+            outdated.append(store)
+    # A missing input does not outdate a target that exists. A newer one does.
+    if run.folder.path.is_dir():
+        missing = [stamp for stamp in run.stamps.values() if not stamp.exists()]
+        for stamp in [*missing, run.folder.changed] if outdated else missing:
+            write_text(stamp, "")
+    return wanted, outdated
 
 
 def begin(run: Run) -> None:
