@@ -187,3 +187,12 @@ def test_a_very_wide_file_is_refused_before_it_is_parsed(tmp_path):
 def test_rows_joined_by_stray_quotes_are_pointed_out(read):
     data = read({"b": cycle("u", "v")}, {5: '1,"u,0', 7: '1,u",0'})
     assert "runs over several lines from line 5" in data.describe()
+
+
+@pytest.mark.parametrize("column", ["b", "y"])
+def test_labels_that_differ_only_in_case_need_a_decision(read, column):
+    labels = {column: cycle("yes", "no", "Yes")}
+    with pytest.raises(FeatscapeError, match=r"'yes' and, in line 4, 'Yes'.*--categorical"):
+        read(labels)
+    data = read(labels, categorical=[column])
+    assert len(set(data.y if column == "y" else data.X["b"])) == 3

@@ -77,3 +77,10 @@ def test_plan_prints_the_cost_and_writes_nothing(tmp_path):
     printed = featscape("plan", "quick", cwd=tmp_path)
     assert all(word in printed for word in ("32,768", "shards", "core-hours", "memory", "disk"))
     assert not list(tmp_path.iterdir())
+
+
+def test_a_run_does_not_replace_a_file_of_the_users(tmp_path):
+    (tmp_path / "summary.csv").write_text("mine")
+    output = featscape("run", "quick", "--out", tmp_path, fails=True)
+    assert "summary.csv was not made by featscape" in output
+    assert (tmp_path / "summary.csv").read_text() == "mine"

@@ -88,7 +88,7 @@ def plan(what: Target, cores: Cores = None, slurm: Slurm = False, *, choices: Ch
 
     console = Console(highlight=False)
     planned, machine, _ = _plan(what, choices, Path(), cores, slurm, console, must_fit=False)
-    table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), show_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, padding=0, show_edge=False)
     table.add_column("study/dataset", overflow="fold")
     for heading in ("subsets", "shards", "ranks", "core-hours", "memory", "disk"):
         table.add_column(heading, justify="right", no_wrap=True)
@@ -149,7 +149,7 @@ def _plan(
     machine = Machine(config["execution"], cores or _all_cores())
     for shape in shapes.values():
         if "description" in shape:
-            console.print(shape["description"], markup=False)
+            console.print(shape["description"], markup=False, emoji=False, soft_wrap=True)
     for case in planned.cases.values():
         if must_fit:
             machine.refuse_if_too_large(case)

@@ -40,13 +40,13 @@ class Interpreter:
         if 2 * words.sum() <= text.count() or numbers.nunique() > text[words].nunique():
             raise self._stray_word(name, words)
         self._check_not_quantities(name, text[words])
-        return self._unify_spelling(name, text)
+        return self._one_case(name, _unify_spelling(text))
 
     def labels(self, name: str, missing: frozenset[str]) -> pd.Series:
         """Return numbers if every label is one, so that they sort as numbers; else strings."""
         text, numbers = self._read(name, missing)
         exact = numbers.count() == text.count() and not (numbers.abs() >= 2**53).any()
-        return numbers if exact else self._unify_spelling(name, text)
+        return numbers if exact else _unify_spelling(text)
 
     def target(self, name: str, *, declared: bool) -> pd.Series:
         """Return the classes. Among words, NA is a class; among numbers it is a missing one."""
@@ -63,7 +63,7 @@ class Interpreter:
                 return numbers
             if strays.sum() <= max(1, len(text) // 100):
                 raise self._stray_word(name, strays)
-        return self.labels(name, unknown)
+        return self._one_case(name, self.labels(name, unknown))
 
     def _read(self, name: str, missing: frozenset[str]) -> tuple[pd.Series, pd.Series]:
         text = self.cells.text[name]
@@ -76,18 +76,17 @@ class Interpreter:
             return text.mask(marked), numbers.mask(marked)
         return text, numbers
 
-    def _unify_spelling(self, name: str, text: pd.Series) -> pd.Series:
-        """Join labels that look the same on screen, and point out those that nearly do."""
-        labels = text.dropna().unique().tolist()
-        plain = [" ".join(unicodedata.normalize("NFC", label).split()) for label in labels]
+    def _one_case(self, name: str, labels: pd.Series) -> pd.Series:
+        """Yes and yes are one label to most people, and Aa and AA are two to a geneticist."""
         by_letters: dict[str, str] = {}
-        for label in plain:
+        for label in map(str, labels.dropna().unique()):
             if (other := by_letters.setdefault(label.casefold(), label)) != label:
-                self.cells.notes.append(
-                    f"In {name}, {quoted(other)} and {quoted(label)} count as different labels."
+                raise FeatscapeError(
+                    f"Column {name!r} has both {quoted(other)} and, in "
+                    f"{self.cells.first(labels == label)}, {quoted(label)}. Spell them alike, or "
+                    f"name the column under {option('categorical')} if they differ."
                 )
-                break
-        return text if plain == labels else text.map(dict(zip(labels, plain, strict=True)))
+        return labels
 
     def _check_finite(self, name: str, numbers: pd.Series) -> None:
         infinite = np.isinf(numbers)
@@ -136,3 +135,10 @@ class Interpreter:
                     f"{self.cells.first(matches)}. {advice}, or name the column under "
                     f"{option('ignore')} or {option('categorical')}."
                 )
+
+
+def _unify_spelling(text: pd.Series) -> pd.Series:
+    """Join labels that look the same on screen."""
+    labels = text.dropna().unique().tolist()
+    plain = [" ".join(unicodedata.normalize("NFC", label).split()) for label in labels]
+    return text if plain == labels else text.map(dict(zip(labels, plain, strict=True)))

@@ -12,7 +12,7 @@ from featscape.csvtext import write_csv
 from featscape.layout import CaseFolder
 from featscape.report.figures import save_epsilon_figures
 from featscape.report.optima import SEPARATOR
-from featscape.sampling.sample import Estimate, Sample
+from featscape.sampling.sample import Sample
 
 _BEST_LISTED = 100
 
@@ -30,8 +30,10 @@ def save_sampled(
             with replacing(folder.at(epsilon) / "lon-sampled.graphml") as partial:
                 nx.write_graphml(sample.lon(epsilon, max_nodes), partial)
             save_epsilon_figures(sample.survey(epsilon, max_nodes), folder.at(epsilon), title)
-        rows.append((str(epsilon), *sample.estimate(epsilon), len(optima), len(sample.subsets)))
-    write_csv(folder.estimates, ["epsilon", *Estimate._fields, "optima_found", "scored"], rows)
+        rows.append(
+            {"epsilon": str(epsilon), **sample.estimate(epsilon), "scored": len(sample.subsets)}
+        )
+    write_csv(folder.estimates, list(rows[0]), [list(row.values()) for row in rows])
 
 
 def _save_subsets(table: pd.DataFrame, path: Path) -> None:

@@ -76,7 +76,7 @@ class RunProgress:
             told = (
                 f"{self._finished} of {self._jobs} jobs, {timedelta(seconds=round(elapsed))} gone"
             )
-            if share > 0.02:
+            if share > 0.02 or (done and elapsed > 20):
                 told += f", about {timedelta(seconds=round(elapsed / share - elapsed))} left"
             self._bar.update(self._task, completed=share, description=told)
             if self._bar.disable and elapsed > next_line:

@@ -36,8 +36,27 @@ def lock(folder: RunFolder) -> FileLock:
     return held
 
 
+def _refuse_foreign(folder: RunFolder) -> None:
+    """A run replaces these files, so they must be an earlier run's."""
+    if folder.cases.exists() or _is_manifest(folder.manifest):
+        return
+    for path in (folder.manifest, folder.summary, folder.report):
+        if path.exists():
+            raise FeatscapeError(
+                f"{path} was not made by featscape; move it, or choose another --out"
+            )
+
+
+def _is_manifest(path: Path) -> bool:
+    try:
+        return {"config", "cases", "epsilons"} <= set(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return False
+
+
 def inspect(run: Run) -> tuple[list[Path], list[Path]]:
     """Set bad files aside. List the plans and shards that the run needs, and outdated stores."""
+    _refuse_foreign(run.folder)
     wanted, outdated = [], []
     for case in run.cases.values():
         store, plan = run.folder_of(case).store, run.plan_file(case)

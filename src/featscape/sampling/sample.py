@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from functools import cached_property
 from heapq import nsmallest
-from typing import Any, NamedTuple
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -18,16 +18,6 @@ from featscape.errors import FeatscapeError
 from featscape.sampling.findings import Findings, unpack
 from featscape.sampling.surveying import survey_sample
 from featscape.subsets import bitstring, features_of
-
-
-class Estimate(NamedTuple):
-    """The number of local optima, with a 95% interval: `hits` of `probes` uniform draws were."""
-
-    local_optima: float
-    low: float
-    high: float
-    hits: int
-    probes: int
 
 
 class Sample:
@@ -61,17 +51,26 @@ class Sample:
             own <= self._key(other, epsilon) for other in neighbours if other >= self._lowest
         )
 
-    def estimate(self, epsilon: EpsilonLike = 0) -> Estimate:
-        """From the uniform probes alone, with a Clopper-Pearson interval."""
+    def estimate(self, epsilon: EpsilonLike = 0) -> pd.Series:
+        """How many `local_optima` there are, with a 95% interval from `low` to `high`.
+
+        `hits` of the `probes` uniform draws were optima, and the interval is Clopper and
+        Pearson's for that share. No figure is below the number of optima `found`.
+        """
         price, probes = parse_epsilon(epsilon), self.subsets[self.findings.probes]
         hits, space = sum(self._is_optimum(b, price) for b in probes), 2**self.n - self._lowest
+        found = len(self._optima_found(price))
         low, high = binomtest(hits, len(probes)).proportion_ci(0.95)
-        # Every landscape has an optimum, whether or not a probe hit one.
-        counts = (
-            max(1.0, float(Fraction(share) * space)) for share in (hits / len(probes), low, high)
-        )
-        middle, lowest, highest = counts
-        return Estimate(middle, lowest, highest, hits, len(probes))
+        shares = {"local_optima": hits / len(probes), "low": low, "high": high}
+        counts = {
+            name: float(max(1, found, Fraction(share) * space)) for name, share in shares.items()
+        }
+        evidence = {"hits": hits, "probes": len(probes), "found": found}
+        return pd.Series(counts | evidence, dtype=object, name="estimate")
+
+    def _optima_found(self, epsilon: Fraction) -> list[int]:
+        surrounded = self.subsets[np.union1d(self.findings.probes, self.findings.climbs[:, 2])]
+        return [subset for subset in surrounded if self._is_optimum(subset, epsilon)]
 
     def best(self, epsilon: EpsilonLike = 0, limit: int = 10) -> pd.DataFrame:
         """The best of all the subsets scored, be they local optima or not."""
@@ -82,10 +81,8 @@ class Sample:
 
     def optima(self, epsilon: EpsilonLike = 0) -> pd.DataFrame:
         """The local optima found, best first, with the distance to the closest best found."""
-        price, findings = parse_epsilon(epsilon), self.findings
-        surrounded = self.subsets[np.union1d(findings.probes, findings.climbs[:, 2])]
-        found = [subset for subset in surrounded if self._is_optimum(subset, price)]
-        found.sort(key=lambda subset: self._rank(subset, price))
+        price = parse_epsilon(epsilon)
+        found = sorted(self._optima_found(price), key=lambda subset: self._rank(subset, price))
         best = [b for b in found if self._key(b, price) == self._key(found[0], price)]
         table = self._table(found, price)
         table["is_best_found"] = np.arange(len(found)) < len(best)
