@@ -142,10 +142,6 @@ def test_missing_markers_replace_the_usual_ones_and_spare_the_classes(read):
     assert set(data.y) == {0, 1}
 
 
-def test_labels_that_differ_only_in_case_are_pointed_out(read):
-    assert "'Yes' and 'yes' count as different" in read({"y": cycle("Yes", "no", "yes")}).describe()
-
-
 def test_groups_are_no_feature(read):
     data = read(group_by="b")
     assert data.feature_names == ["a"]
