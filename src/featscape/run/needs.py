@@ -44,11 +44,11 @@ def merging_mb(case: Case) -> int:
 
 
 def analysis_mb(case: Case) -> int:
-    """Eight bytes a subset, and room for one subset in four to be an optimum."""
+    """Nine bytes a subset, and some room for the optima."""
     if case.sampling:
         return merging_mb(case)
     wide = case.settings.scores_per_subset > 1 or _cell_bytes(case) > 1
-    return _mb(2**case.n * (11 + (2 + _cell_bytes(case)) * wide) + 20 * min(2**case.n, 2**24))
+    return _mb(2**case.n * (10 + (2 + _cell_bytes(case)) * wide) + 20 * min(2**case.n, 2**24))
 
 
 def insights_mb(case: Case) -> int:
