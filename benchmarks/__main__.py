@@ -9,7 +9,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from llvmlite import binding
 
-from benchmarks import cluster, rivals, scoring, workflow
+from benchmarks import cluster, coverage, rivals, scoring, workflow
 from featscape.store.header import versions
 
 PARTS = {
@@ -21,6 +21,7 @@ PARTS = {
     "ranks": workflow.two_ranks,
     "paper": workflow.whole_paper,
     "cluster": cluster.projections,
+    "coverage": coverage.coverage,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

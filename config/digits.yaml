@@ -8,7 +8,7 @@ datasets:
 
 studies:
   sampled:
-    budget: 100000
+    budget: 1000000
     search_epsilons: [0, 1/128, 1/32]
     repeats: 1
     seed: 0

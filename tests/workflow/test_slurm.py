@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 
 import numpy as np
 import psutil
@@ -139,6 +140,16 @@ def test_a_cancelled_shard_is_made_by_the_same_command(tmp_path, local, brisk):
     featscape(*command)
     assert len(finished) == 1 and are_kept(finished)
     assert_equals_local(tmp_path, local)
+
+
+def test_ctrl_c_leaves_no_job_in_the_queue(tmp_path, brisk):
+    run = start("run", *arguments(tmp_path), *brisk)
+    wait_for(lambda: list(tmp_path.rglob(".partial-*-of-2.h5")))
+    os.killpg(run.pid, signal.SIGINT)
+    assert "Stopped" in finish(run, fails=True)
+    wait_for(lambda: not slurm("squeue", "--noheader"))
+    ended = slurm("squeue", "--noheader", "--states=all", "--sort=i", "--format=%T").split()
+    assert ended[-1] == "CANCELLED"
 
 
 def test_plain_srun_is_refused_with_the_fix(tmp_path, brisk):

@@ -178,7 +178,7 @@ def _account(network: Network, edges_shown: int) -> str:
     links = counted(edges, "edge", "edges")
     if edges_shown < edges:
         links = f"strongest {edges_shown:,} of {links}"
-    return f"{kind}: {optima}, {links}; loops omitted"
+    return f"{kind}: {optima}, {links}; no loops"
 
 
 def _node_colours(network: Network, colour: str) -> tuple[ScalarMappable, NDArray]:
