@@ -9,6 +9,5 @@ datasets:
 studies:
   sampled:
     budget: 1000000
-    search_epsilons: [0, 1/128, 1/32]
     repeats: 1
     seed: 0

@@ -123,6 +123,9 @@ def test_held_out_rows_play_no_part_in_the_search():
         (np.where(X > 200, np.inf, X), Y, {}, "'x2' is infinite"),
         (pd.DataFrame({"a": [*map(str, range(119)), "l19"]}), Y, {}, "'l19' in row 119"),
         (np.tile(X, 15), Y, {}, r"2\^45 subsets.*fs.sample"),
+        (X, ["a", np.nan, "b"] * 40, {}, "y is missing in row 1"),
+        (X, np.r_[9, Y[1:]], {"metric": "balanced"}, "9 has too few rows"),
+        (X, Y, {"feature_groups": [[0, 1]]}, "must map each group's name"),
         (X, Y, {"split": "random"}, "split must be"),
         (X, Y, {"always": ["x9"]}, "no column 'x9'"),
         (X, Y, {"model": "sklearn.linear_model.Ridge"}, "not a classifier"),
@@ -132,6 +135,16 @@ def test_held_out_rows_play_no_part_in_the_search():
 def test_bad_arguments_are_named(X, y, options, cause):
     with pytest.raises(fs.FeatscapeError, match=cause):
         fs.evaluate(X, y, **options)
+
+
+def test_a_held_out_balanced_error_needs_every_class():
+    with pytest.raises(fs.FeatscapeError, match="9 has too few rows to hold one out"):
+        hold_out(pose(X, np.r_[9, 9, np.arange(118) % 2], metric="balanced"), 0.1)
+
+
+def test_numpys_integers_are_integers():
+    land = fs.evaluate(X, Y, repeats=np.int64(2), folds=np.uint8(3), threads=np.int64(2), always=0)
+    assert (land.errors == fs.evaluate(X, Y, repeats=2, folds=3, always=["x1"]).errors).all()
 
 
 def test_the_selector_passes_the_estimator_checks():

@@ -1,10 +1,13 @@
 """Epsilon, the price of one feature, as an exact fraction."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 
 from featscape.errors import FeatscapeError
 
 EpsilonLike = Fraction | int | float | str
+
+PAPER_EPSILONS = ("0", "1/32", "1/16", "1/8")
 
 
 def parse_epsilon(value: EpsilonLike) -> Fraction:
@@ -18,6 +21,14 @@ def parse_epsilon(value: EpsilonLike) -> Fraction:
     if epsilon < 0:
         raise FeatscapeError(f"epsilon {value} is negative; it must be 0 or more")
     return epsilon
+
+
+def parse_epsilons(epsilons: Iterable[EpsilonLike]) -> list[Fraction]:
+    if isinstance(epsilons, str) or not isinstance(epsilons, Iterable):
+        raise FeatscapeError(f"epsilons must be a list, such as [{epsilons!r}]")
+    if not (distinct := list(dict.fromkeys(map(parse_epsilon, epsilons)))):
+        raise FeatscapeError("epsilons is empty; give at least one")
+    return distinct
 
 
 def epsilon_slug(epsilon: Fraction | str) -> str:

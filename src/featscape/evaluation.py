@@ -103,7 +103,9 @@ def score_all(problem: Problem, threads: int, progress: bool | None) -> Landscap
             errors[repeats.start : repeats.stop, chunk.start : chunk.stop] += counted
 
     seconds = cost.rough_seconds(n, len(problem.y), settings)
-    run_all(score, divide([range(2**n)], settings, threads, seconds), threads, seconds, progress)
+    run_all(
+        score, divide([range(2**n)], settings, int(threads), seconds), threads, seconds, progress
+    )
     return Landscape(
         errors,
         scorer.splits.test_sizes,

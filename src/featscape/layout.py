@@ -36,6 +36,7 @@ SUMMARY_TABLES = (
     *(f"table1.{kind}" for kind in ("csv", "md", "tex")),
     *(f"table2.{kind}" for kind in ("md", "tex", "html")),
 )
+ASSETS = ("report.css", "switch.js", "map.js")
 EDGE_KINDS = ("basin", "near", "escape")
 # Folders of the run itself, so no study may take these names.
 RESERVED = ("tables", "figures", "posters", "assets", "logs")
@@ -83,6 +84,10 @@ class CaseFolder:
         return self.path / "optima-by-repeats.csv"
 
     @property
+    def page(self) -> Path:
+        return self.path / "index.html"
+
+    @property
     def insights(self) -> Path:
         """The analyses that span all epsilons or measure difficulty."""
         return self.path / "insights"
@@ -124,6 +129,10 @@ class RunFolder:
     @property
     def report(self) -> Path:
         return self.path / "index.html"
+
+    @property
+    def assets(self) -> Path:
+        return self.path / "assets"
 
     @property
     def tables(self) -> Path:

@@ -17,7 +17,9 @@ def open(path: str | Path) -> Any:
     path = Path(path).expanduser()
     if not is_store(path):
         table = read_accuracies(path)
-        return Landscape(table.errors, table.test_sizes, table.feature_names)
+        return Landscape(
+            table.errors, table.test_sizes, table.feature_names, with_empty=table.with_empty
+        )
     with files.reading(path) as file:
         header = files.read_header(file)
         if "sampling" in header:

@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import featscape as fs
 from featscape import FeatscapeError
 from featscape.data import accuracy_table
 from featscape.data.accuracies import read_accuracies, write_accuracies
@@ -145,3 +146,10 @@ def test_a_refused_export_writes_nothing(name, errors, cause, tmp_path):
     with pytest.raises(FeatscapeError, match=cause):
         write_accuracies(tmp_path / name, errors, None, None)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("suffix", [".h5", ".csv", ".parquet"])
+@pytest.mark.parametrize("with_empty", [False, True])
+def test_an_export_says_whether_the_empty_subset_is_a_solution(tmp_path, suffix, with_empty):
+    write_accuracies(tmp_path / f"t{suffix}", np.array([[1, 4, 7, 3]]), [9], None, with_empty)
+    assert fs.open(tmp_path / f"t{suffix}").optima()["subset"][0] == (0 if with_empty else 3)

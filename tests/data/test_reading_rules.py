@@ -192,3 +192,22 @@ def test_labels_that_differ_only_in_case_need_a_decision(read, column):
         read(labels)
     data = read(labels, categorical=[column])
     assert len(set(data.y if column == "y" else data.X["b"])) == 3
+
+
+def test_labels_that_are_the_same_number_are_not_merged(read):
+    labels = cycle("1.1", "1.10", "2", "2.0")
+    with pytest.raises(FeatscapeError, match=r"'1\.1' and, in line 3, '1\.10'"):
+        read({"y": labels})
+    codes = read({"b": cycle("01", "1", "001")}, categorical=["b"])
+    assert codes.categories["b"] == ["001", "01", "1"]
+    assert set(read({"y": cycle("1", "1.0", "2")}).y) == {1, 2}
+
+
+@pytest.mark.parametrize("labels", [(0, 1, -999), ("yes", "no", "unknown")])
+def test_a_marker_that_the_user_gives_is_missing_in_the_target_too(read, labels):
+    data = read({"y": cycle(*labels)}, missing=labels[2], drop_incomplete=True)
+    assert len(data.y) == 40 and set(data.y) == set(labels[:2])
+
+
+def test_a_quoted_name_keeps_its_spaces(read):
+    assert read(lines={1: '"a, ""q""", "b, c",y'}).feature_names == ['a, "q"', "b, c"]

@@ -219,7 +219,7 @@ def test_awkward_names_stay_text():
         (lambda ax: plots.overlay_lon(TOY, ax=plots.hbm(noisy(5), ax=ax)), "a map of 6"),
         (lambda ax: plots.juxtapose_hbm(TOY, [0, 1], axes=[ax]), "must hold 2 Axes"),
         (lambda ax: plots.juxtapose_hbm(TOY, "1/8"), "must be a list"),
-        (lambda ax: plots.juxtapose_hexbin(TOY, []), "nothing to draw"),
+        (lambda ax: plots.juxtapose_hexbin(TOY, []), "give at least one"),
         (lambda ax: plots.juxtapose_lon(TOY, edges="near"), "must be a list"),
         (lambda ax: plots.optima_counts({}, ax=ax), "empty"),
         (lambda ax: plots.continuous_function("Sphere", ax=ax), "Ackley"),

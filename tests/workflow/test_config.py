@@ -7,6 +7,7 @@ from featscape.run.config import complete, read_config
 from featscape.run.home import SHIPPED_CONFIGS
 from featscape.run.machine import Machine
 from featscape.run.planning import plan_run
+from featscape.run.target import config_for
 
 STUDY = {"datasets": ["seeds"]}
 
@@ -84,3 +85,11 @@ def test_a_run_does_not_replace_a_file_of_the_users(tmp_path):
     output = featscape("run", "quick", "--out", tmp_path, fails=True)
     assert "summary.csv was not made by featscape" in output
     assert (tmp_path / "summary.csv").read_text() == "mine"
+
+
+def test_files_with_names_in_other_scripts_get_folders_of_their_own(tmp_path):
+    names = []
+    for stem in ("Größe é", "résumé 1", "данные", "数据"):
+        (tmp_path / f"{stem}.csv").touch()
+        names += config_for(str(tmp_path / f"{stem}.csv"), {"target": "y"}, {})[0]["datasets"]
+    assert names[1] == "resume-1" and len(set(names)) == 4

@@ -11,7 +11,7 @@ def test_each_change_reruns_exactly_what_depends_on_it(tmp_path):
     (tmp_path / "my study").mkdir()
     table.to_csv(tmp_path / "my study/mine.csv", index=False)
 
-    def run(epsilons=(0,), **second):
+    def run(epsilons=(0,), fails=False, **second):
         """The cases that were scored, and the surveys that were taken."""
         study = BARE | {"repeats": 1, "holdout": 0}
         config = write_config(
@@ -25,7 +25,9 @@ def test_each_change_reruns_exactly_what_depends_on_it(tmp_path):
         )
         before = written(out.glob("[ab]/**/*"))
         arguments = ["-s", ROOT / "Snakefile", "--configfile", config, "--cores", 2]
-        featscape("results/summary.csv", *arguments, program=BIN / "snakemake", cwd=tmp_path)
+        featscape(
+            "results/summary.csv", *arguments, program=BIN / "snakemake", cwd=tmp_path, fails=fails
+        )
         new = [p for p, time in written(out.glob("[ab]/**/*")).items() if before.get(p) != time]
         return (
             {path.relative_to(out).parts[0] for path in new if path.suffix == ".h5"},
@@ -47,3 +49,7 @@ def test_each_change_reruns_exactly_what_depends_on_it(tmp_path):
 
     (tmp_path / "my study/mine.csv").touch()
     assert run(seed=1, params={"max_depth": 1}) == ({"b"}, {"b epsilon-0"})
+
+    kept = written([out / "b/seeds/fitness.h5", out / "summary.csv"])
+    assert run(folds=500, fails=True) == (set(), set())
+    assert len(kept) == 2 and written(kept) == kept

@@ -174,5 +174,5 @@ def test_an_export_opens_as_the_same_landscape(store, tmp_path, kind):
 
 
 def test_an_export_never_replaces_its_store(store):
-    assert "exists already" in featscape("export", store, store, "--force", fails=True)
+    assert "the store itself" in featscape("export", store, store, "--force", fails=True)
     assert fs.open(store).n == 9

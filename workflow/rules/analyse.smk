@@ -119,6 +119,7 @@ rule sampled:
         epsilons=RUN.stamps["epsilons"],
     output:
         estimates=CASE.estimates,
+        best=[CASE.best_found(epsilon) for epsilon in RUN.epsilons],
     log:
         LOGS / "sampled.log",
     localrule: True

@@ -109,7 +109,7 @@ def case_outputs(case):
     if case.holdout:
         files.append(folder.honest)
     if case.sampling:
-        return [*files, folder.estimates]
+        return [*files, folder.estimates, *map(folder.best_found, RUN.epsilons)]
     for epsilon in RUN.epsilons:
         files += [
             folder.survey(epsilon),
@@ -144,7 +144,7 @@ def report_inputs():
 
 def final_outputs():
     # Snakemake only remakes a missing file in the middle of the DAG if it is asked for.
-    return [*UNSCORED, *report_inputs(), OUT.report]
+    return [*UNSCORED, *report_inputs(), *rules.report.output]
 
 
 wildcard_constraints:

@@ -111,7 +111,9 @@ rule report:
         results=report_inputs(),
         manifest=RUN.stamps["manifest"],
     output:
-        page=OUT.report,
+        front=OUT.report,
+        pages=[RUN.folder_of(case).page for case in RUN.cases.values() if case.page],
+        assets=[OUT.assets / name for name in layout.ASSETS],
     log:
         OUT.logs / "report.log",
     localrule: True

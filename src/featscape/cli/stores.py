@@ -31,10 +31,12 @@ def export(
     """Write a landscape as a table of accuracies."""
     from featscape.data.accuracies import write_accuracies
 
-    if to.exists() and (not force or to.samefile(store)):
+    if to.exists() and to.samefile(store):
+        raise FeatscapeError(f"{to} is the store itself; name another file")
+    if to.exists() and not force:
         raise FeatscapeError(f"{to} exists already; name another file, or add --force")
     land = featscape.open(store)
     if not isinstance(land, featscape.Landscape):
         raise FeatscapeError(f"{store} is a sample, and a table of accuracies needs every subset")
-    write_accuracies(to, land.errors, land.test_sizes, land.feature_names)
+    write_accuracies(to, land.errors, land.test_sizes, land.feature_names, land.with_empty)
     print(f"Wrote {to}.")

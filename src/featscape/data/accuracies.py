@@ -38,6 +38,7 @@ def write_accuracies(
     errors: np.ndarray,
     test_sizes: np.ndarray | Sequence[int] | None,
     feature_names: Sequence[str] | None,
+    with_empty: bool = False,
 ) -> None:
     """Write HDF5, CSV or Parquet, by the suffix, so that `read_accuracies` gives the same back.
 
@@ -52,6 +53,7 @@ def write_accuracies(
         errors,
         None if test_sizes is None else np.asarray(test_sizes, dtype=np.int64),
         None if feature_names is None else [str(name) for name in feature_names],
+        with_empty,
     )
     _check_writable(table)
     try:

@@ -29,13 +29,13 @@ def read_hdf5(path: Path) -> AccuracyTable:
     shape = (repeats, width + first)
 
     names = [str(name) for name in attributes.get("feature_names", [])] or None
-    sizes = attributes.get("test_sizes")
+    sizes, with_empty = attributes.get("test_sizes"), bool(attributes.get("with_empty"))
     if names and 2 ** len(names) != shape[1]:
         raise FeatscapeError(f"It names {len(names)} features, but has {width:,} subsets.")
     if sizes is not None and np.shape(sizes) != (repeats,):
         raise FeatscapeError(f"Its `test_sizes` do not match its {repeats} repeats.")
     if exact is not None and exact.shape == shape:
-        return AccuracyTable(exact, sizes, names)
+        return AccuracyTable(exact, sizes, names, with_empty)
 
     if sizes is None:
         sizes = recover_test_sizes(accuracies)
@@ -44,11 +44,13 @@ def read_hdf5(path: Path) -> AccuracyTable:
     for repeat, row in enumerate(accuracies):
         rates = 1 - row.astype(np.float64)
         errors[repeat, first:] = rates if sizes is None else np.rint(rates * sizes[repeat])
-    return AccuracyTable(errors, sizes, names)
+    return AccuracyTable(errors, sizes, names, with_empty)
 
 
 def _read_accuracies(file: h5py.File) -> np.ndarray:
     stored = file.get("accuracies")
+    if stored is None and "format_version" in file.attrs:
+        raise FeatscapeError("It is a store. Make an accuracy table of it with `featscape export`.")
     if not isinstance(stored, h5py.Dataset):
         raise FeatscapeError(f"It has no dataset `accuracies`, only: {listed(list(file))}.")
     if stored.ndim not in (1, 2) or not stored.size or stored.dtype.kind not in "fiu":
@@ -99,6 +101,7 @@ def write_hdf5(path: Path, table: AccuracyTable) -> None:
             for start, block in table.blocks(first=0):
                 exact[:, start : start + block.shape[1]] = block
         file.attrs["empty_subset_errors"] = table.errors[:, 0]
+        file.attrs["with_empty"] = int(table.with_empty)
         if sizes is not None:
             file.attrs["test_sizes"] = sizes
         if table.feature_names is not None:

@@ -58,7 +58,8 @@ def read_rows(path: Path, encoding: str | None) -> AccuracyTable:
     errors = np.empty((len(rows), 2**n), np.float64 if sizes is None else count_type(sizes))
     errors[:, 0] = 1 if sizes is None else sizes
     errors[:, subsets] = rows
-    return AccuracyTable(errors, sizes, _read_names(cells, subsets, n))
+    with_empty = "with_empty" in cells.text and 0 in subsets
+    return AccuracyTable(errors, sizes, _read_names(cells, subsets, n), with_empty)
 
 
 def _read_numbers(cells: Cells, name: str, low: float, high: float) -> pd.Series:
@@ -154,6 +155,8 @@ def _row_blocks(table: AccuracyTable) -> Iterator[pa.Table]:
             "num_features": np.bitwise_count(subsets).astype(np.int64),
             "mean_accuracy": _mean_accuracy(errors, sizes),
         }
+        if table.with_empty:
+            columns["with_empty"] = np.ones(len(subsets), np.int64)
         if table.feature_names is not None:
             # Subset 2**k has k set bits below its own, and is feature k from the end.
             feature = np.bitwise_count(subsets - 1)

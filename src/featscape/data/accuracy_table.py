@@ -17,11 +17,13 @@ class AccuracyTable:
             misclassified rows, or float64 error rates if the counts are unknown.
         test_sizes: The test rows of each repeat, or None with error rates.
         feature_names: The n names, if known.
+        with_empty: Whether the empty subset is a solution.
     """
 
     errors: np.ndarray
     test_sizes: np.ndarray | None = None
     feature_names: list[str] | None = None
+    with_empty: bool = False
 
     @property
     def n_features(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from featscape.data.cells import Cells
-from featscape.data.numbers import parse_numbers
+from featscape.data.numbers import MISSING_MARKERS, parse_numbers
 from featscape.data.phrases import option, quoted
 from featscape.errors import FeatscapeError
 
@@ -16,7 +16,7 @@ _DECORATED_NUMBER = f"[-+−(]?[$€£¥]? ?-?{_DIGITS}[%$€£¥)]?"
 _NUMBER_WITH_UNIT = f"[-+−]?{_DIGITS}[^0-9]{{1,6}}"
 _DATE = (
     "(?:[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}|[0-9]{1,2}[- ][A-Za-z]{3,9}[- ][0-9]{2,4}"
-    "|[A-Za-z]{3,9} [0-9]{1,2}, [0-9]{4})(?:[ T].*)?"
+    "|[A-Za-z]{3,9} [0-9]{1,2}, [0-9]{4})(?:[ T].*)?|[0-9]{1,2}(?::[0-9]{2}){1,2}"
 )
 _FEW_LABELS = 12
 
@@ -40,12 +40,15 @@ class Interpreter:
         if 2 * words.sum() <= text.count() or numbers.nunique() > text[words].nunique():
             raise self._stray_word(name, words)
         self._check_not_quantities(name, text[words])
-        return self._one_case(name, _unify_spelling(text))
+        return self._unambiguous(name, _unify_spelling(text))
 
     def labels(self, name: str, missing: frozenset[str]) -> pd.Series:
         """Return numbers if every label is one, so that they sort as numbers; else strings."""
         text, numbers = self._read(name, missing)
         exact = numbers.count() == text.count() and not (numbers.abs() >= 2**53).any()
+        # 1.0 is 1, but 1.10 need not be 1.1, nor 01 be 1.
+        spellings = text.drop_duplicates().str.replace(r"[.,]0+$", "", regex=True)
+        exact = exact and spellings.nunique() == numbers.nunique()
         return numbers if exact else _unify_spelling(text)
 
     def target(self, name: str, *, declared: bool) -> pd.Series:
@@ -53,6 +56,8 @@ class Interpreter:
         unknown = self.missing & {"", "?"}
         if declared:
             return self.labels(name, unknown)
+        if self.missing != MISSING_MARKERS:
+            unknown = self.missing - {"0"}  # it may mark a missing measurement, but it is a class
         text, numbers = self._read(name, unknown)
         self._check_finite(name, numbers)
         words = text.notna() & numbers.isna()
@@ -63,7 +68,7 @@ class Interpreter:
                 return numbers
             if strays.sum() <= max(1, len(text) // 100):
                 raise self._stray_word(name, strays)
-        return self._one_case(name, self.labels(name, unknown))
+        return self._unambiguous(name, self.labels(name, unknown))
 
     def _read(self, name: str, missing: frozenset[str]) -> tuple[pd.Series, pd.Series]:
         text = self.cells.text[name]
@@ -76,11 +81,17 @@ class Interpreter:
             return text.mask(marked), numbers.mask(marked)
         return text, numbers
 
-    def _one_case(self, name: str, labels: pd.Series) -> pd.Series:
-        """Yes and yes are one label to most people, and Aa and AA are two to a geneticist."""
-        by_letters: dict[str, str] = {}
-        for label in map(str, labels.dropna().unique()):
-            if (other := by_letters.setdefault(label.casefold(), label)) != label:
+    def _unambiguous(self, name: str, labels: pd.Series) -> pd.Series:
+        """Yes and yes are one label to most people, and Aa and AA are two to a geneticist.
+
+        So are 1.1 and 1.10, to a spreadsheet and to a numbered list.
+        """
+        distinct = pd.Series(labels.dropna().unique()).astype("str")
+        numbers = parse_numbers(distinct, self.mark)
+        meanings = distinct.str.casefold().astype(object).mask(numbers.abs() < 2**53, numbers)
+        spelling_of: dict[object, str] = {}
+        for label, meaning in zip(distinct, meanings, strict=True):
+            if (other := spelling_of.setdefault(meaning, label)) != label:
                 raise FeatscapeError(
                     f"Column {name!r} has both {quoted(other)} and, in "
                     f"{self.cells.first(labels == label)}, {quoted(label)}. Spell them alike, or "
@@ -125,7 +136,7 @@ class Interpreter:
             amount += f"|{_NUMBER_WITH_UNIT}"
         remove_marks = f"Remove those, or set {option('decimal')} to allow thousands marks"
         for pattern, kind, advice in (
-            (_DATE, "dates", "Turn them into numbers"),
+            (_DATE, "dates or times", "Turn them into numbers"),
             (amount, "numbers with thousands marks, signs or units", remove_marks),
         ):
             matches = labels.str.fullmatch(f"(?:{pattern})")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, TypeAlias
 
 from featscape.analysis.survey import Survey
-from featscape.epsilon import EpsilonLike, parse_epsilon
+from featscape.epsilon import PAPER_EPSILONS, EpsilonLike, parse_epsilon, parse_epsilons
 from featscape.errors import FeatscapeError
 
 if TYPE_CHECKING:
@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "Landscape | Sample | Survey"
 Sweep: TypeAlias = "Landscape | Iterable[Survey]"
-
-PAPER_EPSILONS = ("0", "1/32", "1/16", "1/8")
 
 
 def survey_of(source: Source, epsilon: EpsilonLike | None = None) -> Survey:
@@ -45,10 +43,9 @@ def surveys_of(source: Sweep, epsilons: Iterable[EpsilonLike] | None = None) -> 
         if epsilons is not None:
             raise FeatscapeError("epsilons goes with a Landscape; surveys have their own")
         surveys = (survey_of(survey) for survey in source)
-    elif isinstance(epsilons, str) or not isinstance(epsilons, Iterable | None):
-        raise FeatscapeError(f"epsilons must be a list such as [0, '1/8'], not {epsilons!r}")
     else:
-        surveys = (survey_of(source, e) for e in (PAPER_EPSILONS if epsilons is None else epsilons))
+        prices = parse_epsilons(PAPER_EPSILONS if epsilons is None else epsilons)
+        surveys = (survey_of(source, epsilon) for epsilon in prices)
     first = next(surveys, None)
     if first is None:
         raise FeatscapeError("there is nothing to draw: give at least one epsilon or survey")

@@ -20,16 +20,14 @@ def print_results(run: RunFolder, console: Console) -> None:
     if results.cases:
         print_table1(run, console)
     lines = [line for case in results.samples for line in _estimates(case)]
-    lines += [
-        line for case in results.all_cases if case.holdout and case.page for line in _choice(case)
-    ]
+    lines += [line for case in results.own for line in _choice(case)]
     lines += ["", f"Results: {run.path}", f"Report:  {run.report.resolve().as_uri()}"]
     console.print("\n".join(lines), markup=False, emoji=False, soft_wrap=True)
 
 
 def _estimates(case: Case) -> list[str]:
     rows = case.rows(case.folder.estimates)
-    return ["", f"{case.name}, sampled: {int(rows[0]['scored']):,} of 2^{case.n} subsets"] + [
+    return ["", f"{case.name}, a sample of {int(rows[0]['scored']):,} of 2^{case.n} subsets"] + [
         f"  ε = {row['epsilon']}: {row['hits']} of {row['probes']} random subsets are local optima,"
         f" so there are {about(row['low'])} to {about(row['high'])} (95%)"
         for row in rows
@@ -37,15 +35,22 @@ def _estimates(case: Case) -> list[str]:
 
 
 def _choice(case: Case) -> list[str]:
-    best, *_, everything, _ = case.rows(case.folder.honest)
-    low, error, high = (float(best[name]) for name in ("low", "error", "high"))
-    return [
-        "",
-        f"{case.name}, {best['choice']} at ε = {best['epsilon']}: {case.features(best['bits'])}",
-        f"  Error in the search: {float(best['search_error']):.1%}",
-        f"  Error on {best['rows']} held-out rows: {error:.1%} (95%: {low:.1%} to {high:.1%})",
-        f"  With all features, on those rows: {float(everything['error']):.1%}",
-    ]
+    epsilon, kind = case.epsilons[0], "best found" if case.sampled else "best"
+    best, balanced = case.best(epsilon), case.settings.get("metric") == "balanced"
+    error = "Balanced error" if balanced else "Error"
+    lines = ["", f"{case.name}, {kind} at ε = {epsilon}: {case.features(best.bits) or 'none'}"]
+    if always := case.about["always"]:
+        lines.append(f"  Always included: {', '.join(always)}")
+    lines.append(f"  {error} in the search: {best.error:.1%}")
+    if case.holdout:
+        held, *_, everything, _ = case.rows(case.folder.honest)
+        low, middle, high = (float(held[name]) for name in ("low", "error", "high"))
+        lines += [
+            f"  {error} on {held['rows']} held-out rows: {middle:.1%} "
+            f"(95%: {low:.1%} to {high:.1%})",
+            f"  With all features, on those rows: {float(everything['error']):.1%}",
+        ]
+    return lines
 
 
 def print_table1(run: RunFolder, console: Console) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from featscape.analysis.noise import summarise_noise
 from featscape.csvtext import write_csv
-from featscape.epsilon import EpsilonLike, parse_epsilon
+from featscape.epsilon import EpsilonLike, parse_epsilons
 from featscape.errors import FeatscapeError
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def save_insights(
 
     `title` fills the `case` column of the metrics and searches, so that cases can be joined.
     """
-    epsilons = _distinct(epsilons)
+    epsilons = parse_epsilons(epsilons)
     has_repeats = len(land.errors) > 1
     # One epsilon at a time, as the landscape keeps only the last one's basins.
     parts = [_tables_at(land, epsilon, has_repeats) for epsilon in epsilons]
@@ -93,7 +93,7 @@ def save_insight_figures(folder: str | Path, epsilons: Iterable[EpsilonLike], ti
     """Draw `INSIGHT_FIGURES` from the tables that `save_insights` left in `folder`."""
     from featscape.plots import difficulty, style, sweep
 
-    folder, epsilons = Path(folder), _distinct(epsilons)
+    folder, epsilons = Path(folder), parse_epsilons(epsilons)
     shapley = _read(folder / "shapley.csv").set_index("feature")["shapley"]
     names = shapley.index.tolist()
     matrix = np.zeros((len(names), len(names)))
@@ -130,14 +130,6 @@ def save_noise(table: pd.DataFrame, folder: str | Path) -> None:
     summary = summarise_noise(table)
     _write(Path(folder, "noise.csv"), summary)
     style.save_figure(noise.noise_figure(summary), Path(folder, "noise"))
-
-
-def _distinct(epsilons: Iterable[EpsilonLike]) -> list[Fraction]:
-    if isinstance(epsilons, str) or not isinstance(epsilons, Iterable):
-        raise FeatscapeError(f"epsilons must be a list, such as [{epsilons!r}]")
-    if not (distinct := list(dict.fromkeys(map(parse_epsilon, epsilons)))):
-        raise FeatscapeError("epsilons is empty; give at least one")
-    return distinct
 
 
 def _write(path: Path, table: pd.DataFrame) -> None:

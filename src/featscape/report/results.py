@@ -160,6 +160,8 @@ class Results:
             for case in manifest["cases"]
         ]
         self.cases = [case for case in self.all_cases if not case.sampled]
+        # The cases whose best subsets are what the user came for.
+        self.own = [case for case in self.all_cases if case.page and not case.bundled]
         self.samples = [case for case in self.all_cases if case.sampled]
 
     @property

@@ -14,7 +14,7 @@ from featscape import __version__
 from featscape.atomic import write_text
 from featscape.data.catalog import DATASETS
 from featscape.epsilon import epsilon_slug
-from featscape.layout import EDGE_KINDS, POSTER_FIGURES, RunFolder
+from featscape.layout import ASSETS, EDGE_KINDS, POSTER_FIGURES, RunFolder
 from featscape.plots.style import ENERGY_COLOURS
 from featscape.report.mapdata import map_script
 from featscape.report.noise import noise_rows
@@ -31,7 +31,6 @@ CASE_SECTIONS = (
     *("counts", "map", "best", "answer", "shares", "figures", "comparisons"),
     *("sweep", "difficulty", "stability", "record"),
 )
-ASSETS = ("report.css", "switch.js", "map.js")
 _BEST_LISTED = 10
 
 
@@ -52,16 +51,16 @@ def save_report(run: RunFolder) -> None:
     """Write index.html, a page for each case that asks for one, and the assets folder."""
     results = Results(run)
     for name in ASSETS:
-        write_text(run.path / "assets" / name, (PACKAGE / "assets" / name).read_text("utf-8"))
+        write_text(run.assets / name, (PACKAGE / "assets" / name).read_text("utf-8"))
     common = {"results": results, "version": __version__}
     for case in results.cases:
         if case.page:
             page = render("case.html", **common, **_case_page(run, case))
-            write_text(case.folder.path / "index.html", page)
+            write_text(case.folder.page, page)
     for case in results.samples:
         if case.page:
             page = render("sample.html", **common, root="../../", case=case, credit=_credit(case))
-            write_text(case.folder.path / "index.html", page)
+            write_text(case.folder.page, page)
     write_text(run.report, render("run.html", **common, **_front_page(results)))
 
 
@@ -82,7 +81,6 @@ def _front_page(results: Results) -> dict[str, Any]:
         "compared": has_transcribed(studies),
         "agreements": [a for name in featured if (a := agreement(name, results.studies[name]))],
         "posters": POSTER_FIGURES if results.posters else (),
-        "own": [case for case in results.all_cases if case.page and not case.bundled],
         "measured": [case for case in results.cases if case.insights],
         "noise": noise_rows(results),
         "versions": versions,

@@ -65,6 +65,8 @@ def complete(given: Config, base: Path) -> Config:
     studies: dict[str, Config] = {}
     for name, study in config["studies"].items():
         study = _complete_study(name, study, config["datasets"])
+        if "budget" in study:
+            study.setdefault("search_epsilons", config["epsilons"])
         seeds = study.pop("seeds", None)
         named = {f"{name}-seed{s}": study | {"seed": s} for s in seeds} if seeds else {name: study}
         for each in named:

@@ -16,7 +16,7 @@ from featscape.layout import CaseFolder, RunFolder
 from featscape.run.case import Case
 from featscape.run.config import Config
 from featscape.run.sources import Source, digest_source, load_source, pose_source
-from featscape.sampling.budget import SEARCH_EPSILONS, divide
+from featscape.sampling.budget import divide
 from featscape.scoring import cost
 from featscape.scoring.settings import Settings
 from featscape.store.partition import count_shards
@@ -147,7 +147,7 @@ def _case(
             raise FeatscapeError("an imported table can take neither budget nor noise")
         scoring, holdout, shards = {}, 0, 0
     elif "budget" in choices:
-        epsilons = choices.get("search_epsilons", list(SEARCH_EPSILONS))
+        epsilons = choices["search_epsilons"]
         sampling = {"budget": choices["budget"], "epsilons": epsilons}
         tasks = divide(choices["budget"], n, len(epsilons)).tasks
         seconds = cost.rough_seconds(n, rows, settings, choices["budget"])

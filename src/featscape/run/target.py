@@ -1,5 +1,7 @@
 """Turn a command's TARGET and options into a config."""
 
+import hashlib
+import os
 import re
 import unicodedata
 from pathlib import Path
@@ -25,29 +27,43 @@ def config_for(target: str, reading: Options, study: Options) -> tuple[Config, P
         )
     if path.suffix.lower() in (".yaml", ".yml", ".json"):
         for name in reading | study:
-            flag = f"--{name.replace('_', '-')}"
-            raise FeatscapeError(f"{flag} goes with a data file; for a config, set `{name}` in it")
+            raise FeatscapeError(
+                f"{_flag(name)} goes with a data file; for a config, set `{name}` in it"
+            )
         return read_config(path), path.resolve().parent
     if "target" in reading:
         source = {"path": str(path.resolve()), **reading}
     elif _is_accuracy_table(path):
-        source = {"table": str(path.resolve()), **reading}
+        for name in reading | study:
+            raise FeatscapeError(f"{path.name} is scored already, so {_flag(name)} does not apply")
+        source = {"table": str(path.resolve())}
     else:
         raise FeatscapeError(f"say which column of {path.name} holds the class: --target COLUMN")
     return {"datasets": {_plain_name(path.stem): source}, "studies": {"main": study}}, Path()
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def _is_accuracy_table(path: Path) -> bool:
     if path.suffix.lower() in (".h5", ".hdf5"):
         return True
     if path.suffix.lower() == ".parquet":
-        from pyarrow import parquet
+        from pyarrow import ArrowInvalid, parquet
 
-        return "mean_accuracy" in parquet.read_schema(path).names
+        try:
+            return "mean_accuracy" in parquet.read_schema(path).names
+        except ArrowInvalid as error:
+            raise FeatscapeError(f"{path} is not a Parquet file: {error}") from None
     with path.open("rb") as file:
         return b"mean_accuracy" in file.read(4096).lower()
 
 
 def _plain_name(stem: str) -> str:
     letters = unicodedata.normalize("NFKD", stem).encode("ascii", "ignore").decode()
-    return re.sub(r"[^A-Za-z0-9._-]+", "-", letters).strip("-._")[:80] or "data"
+    name = re.sub(r"[^A-Za-z0-9._-]+", "-", letters).strip("-._")[:70]
+    if name and sum(map(str.isalnum, name)) == sum(map(str.isalnum, stem)):
+        return name
+    # Letters were lost, and two files must not share a folder.
+    return f"{name or 'data'}-{hashlib.sha256(os.fsencode(stem)).hexdigest()[:6]}"

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from featscape import layout
@@ -16,6 +17,7 @@ from featscape.layout import RunFolder
 from featscape.run.case import Case
 from featscape.run.planning import Run
 from featscape.run.processes import end_with_parent
+from featscape.run.sources import load_source, pose_source
 from featscape.store import files
 from featscape.store.merge import shard_fault
 from featscape.store.seal import is_intact
@@ -88,15 +90,32 @@ def begin(run: Run) -> None:
     """Take the lock, clear away what other settings left, and tell the jobs what to do."""
     end_with_parent()
     _held_until_exit.callback(lock(run.folder).release)
+    outdated = [case for case in run.cases.values() if not _is_current(run, case)]
+    for case in outdated:
+        if run.folder_of(case).store.exists() and not case.is_imported:
+            _try_out(case)
+    for case in outdated:
+        _remove_results(run, case)
     for case in run.cases.values():
-        if not _is_current(run, case):
-            _remove_results(run, case)
         for partial in run.folder_of(case).path.rglob(f"{PARTIAL_PREFIX}*"):
             partial.unlink(missing_ok=True)
     for stamp in set(run.folder.private.glob("*.stamp")) - set(run.stamps.values()):
         stamp.unlink()
     write_text(run.folder.manifest, json.dumps(run.manifest, indent=1))
     write_text(run.folder.cases, json.dumps({name: asdict(c) for name, c in run.cases.items()}))
+
+
+def _try_out(case: Case) -> None:
+    """Settings that cannot work must fail before the results that they would replace are gone."""
+    from featscape.scoring.holdout import hold_out
+    from featscape.scoring.scorer import make_scorer
+
+    try:
+        problem = pose_source(case.source, load_source(case.source), case.scoring)
+        scorer = make_scorer(hold_out(problem, case.holdout))
+        scorer.score(np.array([2**case.n - 1], object), range(1))
+    except FeatscapeError as error:
+        raise FeatscapeError(f"{case.name}: {error}") from None
 
 
 def _stored_key(store: Path) -> str | None:
@@ -138,7 +157,7 @@ def _remove_results(run: Run, case: Case) -> None:
         folder.honest,
         folder.noise,
         folder.estimates,
-        folder.path / "index.html",
+        folder.page,
     ]
     for made in [folder.store, *compared, *tables, run.folder.summary, run.folder.report]:
         made.unlink(missing_ok=True)

@@ -5,8 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from featscape.epsilon import EpsilonLike
-from featscape.sampling.budget import SEARCH_EPSILONS
+from featscape.epsilon import PAPER_EPSILONS, EpsilonLike
 from featscape.sampling.findings import pool
 from featscape.sampling.sample import Sample
 from featscape.sampling.tasks import SamplingPlan
@@ -22,7 +21,7 @@ def sample(
     y: ArrayLike,
     *,
     budget: int,
-    epsilons: Sequence[EpsilonLike] = SEARCH_EPSILONS,
+    epsilons: Sequence[EpsilonLike] = PAPER_EPSILONS,
     threads: int = 1,
     progress: bool | None = None,
     **settings: Any,

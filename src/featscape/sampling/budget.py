@@ -6,7 +6,6 @@ from featscape.errors import FeatscapeError
 from featscape.limits import MAX_BUDGET, MAX_SAMPLED_FEATURES
 from featscape.scoring.settings import require_whole
 
-SEARCH_EPSILONS = ("0", "1/32", "1/16", "1/8")
 PROBES_PER_TASK = 32
 # A search gets at least this many neighbourhoods before the budget goes to starting another.
 _SEARCH_LENGTH = 60
@@ -31,12 +30,11 @@ def divide(budget: int, n: int, epsilons: int) -> Budget:
         raise FeatscapeError(
             f"there are {n} features; sampling is limited to {MAX_SAMPLED_FEATURES}"
         )
-    if epsilons == 0:
-        raise FeatscapeError("the search needs at least one epsilon")
     if budget < (least := 2 * epsilons * (n + 1)):
         raise FeatscapeError(
             f"a budget of {budget} is too small for {n} features; give {least} or more"
         )
+    budget = int(budget)
     probes = budget // 2 // (n + 1)
     left = budget - probes * (n + 1)
     each = min(max(1, left // (epsilons * _SEARCH_LENGTH * n)), _MAX_SEARCHES_PER_EPSILON)

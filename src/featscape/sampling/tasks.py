@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.epsilon import EpsilonLike, parse_epsilon
+from featscape.epsilon import EpsilonLike, parse_epsilons
 from featscape.sampling.budget import PROBES_PER_TASK, divide
 from featscape.sampling.findings import Findings, pack
 from featscape.scoring.scorer import Scorer
@@ -55,7 +55,7 @@ class _Notebook:
 class SamplingPlan:
     def __init__(self, scorer: Scorer, budget: int, epsilons: Sequence[EpsilonLike]) -> None:
         self.scorer, self.n = scorer, scorer.problem.n
-        self.epsilons = [parse_epsilon(epsilon) for epsilon in epsilons]
+        self.epsilons = parse_epsilons(epsilons)
         self.budget = divide(budget, self.n, len(self.epsilons))
         self.tasks = self.budget.tasks
         self._lowest = 0 if scorer.problem.with_empty else 1

@@ -43,6 +43,12 @@ def hold_out(problem: Problem, share: float) -> Problem:
         raise FeatscapeError(
             f"cannot hold out {share} of the rows; set holdout to 0 ({error})"
         ) from None
+    absent = np.setdiff1d(problem.y, problem.y[held_out])
+    if len(absent) and settings.metric == "balanced":
+        raise FeatscapeError(
+            f"balanced error must test every class, and {problem.classes[absent[0]]!r} has too few "
+            "rows to hold one out. Raise holdout or set it to 0, or merge rare classes"
+        )
     return replace(problem, held_out=held_out)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -112,8 +113,10 @@ def _code_labels(name: str, given: ArrayLike, rows: int) -> tuple[NDArray[np.int
     if labels.shape not in [(rows,), (rows, 1)]:
         raise FeatscapeError(f"X has {rows} rows, but the shape of {name} is {labels.shape}")
     codes, distinct = pd.factorize(labels.ravel(), sort=True)
-    if (codes < 0).any():
-        raise FeatscapeError(f"{name} is missing in row {codes.argmin()}")
+    # In a list of words, NumPy has made NaN a word too.
+    missing = pd.isna(np.asarray(given, object)) if isinstance(given, list | tuple) else codes < 0
+    if missing.any():
+        raise FeatscapeError(f"{name} is missing in row {missing.argmax()}")
     return codes.astype(np.int64), distinct.tolist()
 
 
@@ -130,11 +133,14 @@ def _assign_features(
     names: list[str], always: Sequence[Column], groups: Mapping[str, Sequence[Column]]
 ) -> tuple[list[str], NDArray[np.int64]]:
     """Features come in the order of their first columns."""
+    if not isinstance(groups, Mapping):
+        raise FeatscapeError("feature_groups must map each group's name to its columns")
     owners: dict[int, str | None] = {}
-    for owner, columns in [(None, always), *groups.items()]:
+    for owner, given in [(None, () if always is None else always), *groups.items()]:
+        columns = [given] if np.ndim(given) == 0 else given
         if owner is not None and len(columns) == 0:
             raise FeatscapeError(f"the feature group {owner!r} has no columns")
-        for column in [columns] if isinstance(columns, str) else columns:
+        for column in columns:
             place = _find_column(column, names)
             if place in owners:
                 raise FeatscapeError(
@@ -152,10 +158,13 @@ def _assign_features(
     return features, np.array([ALWAYS if f is None else features.index(f) for f in feature_of])
 
 
-def _find_column(column: Column, names: list[str]) -> int:
+def _find_column(column: Any, names: list[str]) -> int:
     if isinstance(column, str) and column in names:
         return names.index(column)
-    if not isinstance(column, str) and 0 <= column < len(names):
+    alike = [place for place, name in enumerate(names) if name.casefold() == str(column).casefold()]
+    if isinstance(column, str) and len(alike) == 1:
+        return alike[0]
+    if isinstance(column, Integral) and 0 <= int(column) < len(names):
         return int(column)
     raise FeatscapeError(f"there is no column {column!r}; the columns are {', '.join(names)}")
 

@@ -45,6 +45,9 @@ class Settings:
             require_whole("folds", self.folds, 2, MAX_REPEATS // self.repeats)
             if self.split != "shared":
                 raise FeatscapeError("folds needs split: shared")
+        for name in ("repeats", "seed", "folds"):
+            if isinstance(number := getattr(self, name), Integral):
+                object.__setattr__(self, name, int(number))  # NumPy's integers can overflow
         if isinstance(self.model, str):
             self._check_named_model()
 

@@ -63,14 +63,20 @@ class Splits:
         if self.settings.metric == "error":
             return np.ones(len(self.problem.classes), np.int64)
         pooled = self._tested.sum(axis=0).tolist()
-        common = math.lcm(*filter(None, pooled))
+        if 0 in pooled:
+            raise FeatscapeError(
+                "balanced error must test every class, and "
+                f"{self.problem.classes[pooled.index(0)]!r} has too few rows for these splits. "
+                "Use folds or a larger test_size, or merge rare classes"
+            )
+        common = math.lcm(*pooled)
         if common * len(pooled) > MAX_DENOMINATOR:
             raise FeatscapeError(
                 f"balanced error over these {len(pooled)} classes cannot be kept exact: their "
                 "test rows have no common multiple below 2**48. Merge rare classes, lower "
                 "test_size, or use metric: error"
             )
-        return np.array([common // rows if rows else 0 for rows in pooled])
+        return np.array([common // rows for rows in pooled])
 
     @cached_property
     def test_sizes(self) -> NDArray[np.int64]:

@@ -37,7 +37,7 @@ def describe_imported(table: AccuracyTable, digest: str) -> Header:
     return {
         "feature_names": table.feature_names or default_names(table.n_features),
         "always": [],
-        "with_empty": False,
+        "with_empty": table.with_empty,
         "rows": None,
         "held_out_rows": 0,
         "classes": None,

@@ -70,7 +70,7 @@ def read_delimited(
         text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
     elif ' "' in text:
         # A quote only opens a cell if no padding comes before it.
-        text = re.sub(f'(?<=[{re.escape(separator)}\n]) +"', '"', text)
+        text = re.sub(f'(?<![^{re.escape(separator)}\n]) *("[^"]*(?:""[^"]*)*")', r"\1", text)
     return _parse(text, separator, width)
 
 
