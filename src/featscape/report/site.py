@@ -24,7 +24,7 @@ from featscape.report.results import Case, Results, best_optima
 from featscape.report.rows import SubsetRow, counts_rows, has_transcribed, subset_rows
 
 RUN_SECTIONS = (
-    *("answers", "counts", "differences", "samples", "noise"),
+    *("answers", "noise", "counts", "differences", "samples"),
     *("posters", "overview", "studies", "cases", "record"),
 )
 CASE_SECTIONS = (
