@@ -3,6 +3,8 @@
 Everything is set on the artists, so a user's rcParams and backend are left as they are.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -112,5 +114,22 @@ def save_figure(figure: Figure, stem: str | Path) -> None:
     with mpl.rc_context({"pdf.fonttype": 42, "pdf.compression": 3, "savefig.bbox": "standard"}):
         with replacing(f"{stem}.png") as partial:
             figure.savefig(partial, dpi=DPI, facecolor="white", pil_kwargs={"compress_level": 1})
-        with replacing(f"{stem}.pdf") as partial:
+        with replacing(f"{stem}.pdf") as partial, _without_layout_tables():
             figure.savefig(partial, dpi=DPI, facecolor="white", metadata={"CreationDate": None})
+
+
+@contextmanager
+def _without_layout_tables() -> Iterator[None]:
+    """A PDF places each glyph itself, and trimming these tables would take most of its time.
+
+    Matplotlib has no setting for it, so fontTools' defaults are changed meanwhile.
+    """
+    from fontTools import subset
+
+    usual = subset.Options
+    dropped = [*usual().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
+    subset.Options = lambda **options: usual(**{"drop_tables": dropped.copy()} | options)
+    try:
+        yield
+    finally:
+        subset.Options = usual
