@@ -114,6 +114,13 @@ def test_chunks_are_subcubes_that_cover_the_space_once(n, split, wanted, ranks):
     assert all(len(c).bit_count() == 1 and c.start % len(c) == 0 for c in chunks)
 
 
+@pytest.mark.parametrize(("split", "costliest"), [("shared", min), ("per-subset", max)])
+def test_the_costliest_chunk_is_handed_out_first(split, costliest):
+    pieces = shard_pieces(20, 500, Settings(split=split), 0, 1, 512)
+    features = [piece.chunk.start.bit_count() for piece in pieces]
+    assert features[0] == costliest(features) != features[-1]
+
+
 def test_plain_hdf5_reads_the_store(store):
     with h5py.File(store) as file:
         header = json.loads(file.attrs["header"])

@@ -40,6 +40,14 @@ def shares_nodes(settings: Settings) -> bool:
     return settings.is_tree and settings.split != "per-subset"
 
 
+def feature_weight(settings: Settings) -> int:
+    """1 if a subcube costs more for each feature that all its subsets have, and -1 if less.
+
+    A lone fit has one more column to search. But a shared walk stops forking at such a feature.
+    """
+    return -1 if shares_nodes(settings) else 1
+
+
 def rough_seconds(n: int, rows: int, settings: Settings, subsets: int | None = None) -> float:
     """Core-seconds to score all subsets, or some one at a time. Good to a factor of ten or so."""
     cells = rows * math.log2(max(rows, 2)) * n

@@ -9,7 +9,7 @@ could not keep pace with the workers, chunks are halved after all.
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from featscape.scoring.cost import MAX_CHUNK_BITS, shares_nodes
+from featscape.scoring.cost import MAX_CHUNK_BITS, feature_weight, shares_nodes
 from featscape.scoring.settings import Settings
 
 # Enough pieces to even out the workers' loads, and for progress to show.
@@ -41,7 +41,7 @@ def divide(
         bits = min(bits, subsets.bit_length() - 1 - (wanted - 1).bit_length())
     size = min(2 ** max(bits, least_bits), len(spans[0]))
     chunks = [range(start, start + size) for span in spans for start in span[::size]]
-    chunks.sort(key=lambda chunk: -chunk.start.bit_count())
+    chunks.sort(key=lambda chunk: -feature_weight(settings) * chunk.start.bit_count())
 
     per_chunk = -(-wanted // len(chunks))
     step = -(-repeats // per_chunk)

@@ -31,17 +31,19 @@ def count_shards(n: int, rows: int, settings: Settings, wanted: int | None = Non
 
 
 def shard_spans(n: int, settings: Settings, shards: int) -> list[list[range]]:
-    """A span costs more the more bits it has set, so each goes to the least loaded shard."""
+    """Spans differ in cost, so the costliest go first, each to the least loaded shard."""
     fixed = (shards - 1).bit_length()
     if fixed and (not cost.shares_nodes(settings) or n - fixed > cost.MAX_CHUNK_BITS):
         fixed = min(fixed + 1, n - block_bits(n, settings.scores_per_subset))
     size = 2 ** (n - fixed)
     spans: list[list[range]] = [[] for _ in range(shards)]
     loads = [0.0] * shards
-    for prefix in sorted(range(2**fixed), key=int.bit_count, reverse=True):
+    weight = cost.feature_weight(settings)
+    costs = [n / 2 + weight * (prefix.bit_count() - fixed / 2) for prefix in range(2**fixed)]
+    for prefix in sorted(range(2**fixed), key=costs.__getitem__, reverse=True):
         lightest = loads.index(min(loads))
         spans[lightest].append(range(prefix * size, (prefix + 1) * size))
-        loads[lightest] += prefix.bit_count() + (n - fixed) / 2
+        loads[lightest] += costs[prefix]
     return spans
 
 
