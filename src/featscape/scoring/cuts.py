@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from featscape.jit import inline
 from featscape.scoring import lanes
 from featscape.scoring.lanes import DEPTH, WIDTH
-from featscape.scoring.workspace import MAX_CUTS, Buckets, Cuts, Fit
+from featscape.scoring.workspace import DIGIT_BITS, MAX_CUTS, Cuts, Fit, Sweep
 
 # A float32 score is within 1e-6 of the truth.
 _CLOSE = np.float32(1 - 1e-5)
@@ -31,6 +31,8 @@ _CLOSE = np.float32(1 - 1e-5)
 _SWEEP_COST = 32
 # Up to here, a squared count fits 32 bits.
 _SMALL_NODE = 46_340
+# A sweep sorts *keys*: a row's rank above the node's lowest, and in these last bits its class.
+_LABEL_BITS = 32
 
 
 class Cut(NamedTuple):
@@ -45,7 +47,7 @@ class Cut(NamedTuple):
 def rank_cuts(
     fit: Fit,
     cuts: Cuts,
-    buckets: Buckets,
+    sweep: Sweep,
     rows: NDArray,
     classes: int,
     slots: int,
@@ -56,7 +58,7 @@ def rank_cuts(
     """Fill `cuts.ranking`, best first, at least as far as the first required column."""
     for first in range(0, slots, WIDTH):
         last = min(first + WIDTH, slots)
-        _try_block(fit, cuts, buckets, rows, classes, first, last, min_leaf, forbidden)
+        _try_block(fit, cuts, sweep, rows, classes, first, last, min_leaf, forbidden)
     to_beat = np.float32(0)
     for slot in range(slots):
         is_required = fit.bits[slot] & ~required == 0
@@ -128,7 +130,7 @@ def _best_cut(cuts: Cuts, slot: int, size: int) -> Cut:
 def _try_block(
     fit: Fit,
     cuts: Cuts,
-    buckets: Buckets,
+    sweep: Sweep,
     rows: NDArray,
     classes: int,
     first: int,
@@ -142,6 +144,7 @@ def _try_block(
     for row in rows:
         lowest = lanes.minimum(lowest, lanes.load(ranks, row * WIDTH))
         highest = lanes.maximum(highest, lanes.load(ranks, row * WIDTH))
+    lanes.store(cuts.lowest, first, lowest)
     lanes.store(cuts.spans, first, highest - lowest)
 
     widest = widest_narrow = wide = 0
@@ -179,7 +182,7 @@ def _try_block(
     for slot in range(first, last):
         cuts.tried[slot] = tried
         if sweeping and cuts.spans[slot] > _SWEEP_COST:
-            _sweep(fit, cuts, buckets, rows, classes, slot, min_leaf)
+            _sweep(fit, cuts, sweep, rows, classes, slot, min_leaf)
 
 
 @inline
@@ -220,38 +223,31 @@ def _floats(vector: Any) -> Any:
 
 @inline
 def _sweep(
-    fit: Fit, cuts: Cuts, buckets: Buckets, rows: NDArray, classes: int, slot: int, min_leaf: int
+    fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, classes: int, slot: int, min_leaf: int
 ) -> None:
     """Move the rows from right to left in rank order, and keep the best cut as sole candidate."""
-    _fill_buckets(buckets, fit.ranks[slot // WIDTH][slot % WIDTH :], rows)
-    begin = lefts = left_squares = right_squares = 0
-    for end in cuts.class_ends[:classes]:
-        label = fit.labels[rows[begin]]
-        buckets.class_sizes[label], buckets.class_lefts[label] = end - begin, 0
+    ranks, keys = fit.ranks[slot // WIDTH][slot % WIDTH :], sweep.keys[0]
+    lowest, size = np.int64(cuts.lowest[slot]), len(rows)
+    begin = left_squares = right_squares = 0
+    for label, end in enumerate(cuts.class_ends[:classes]):
+        for place in range(np.uint64(begin), np.uint64(end)):
+            keys[place] = (ranks[np.uint64(rows[place] * WIDTH)] - lowest) << _LABEL_BITS | label
+        sweep.class_sizes[label], sweep.class_lefts[label] = end - begin, 0
         right_squares += (end - begin) ** 2
         begin = end
+    keys = sweep.keys[_sort_by_rank(sweep, size, int(np.int64(cuts.spans[slot])))]
+
     best, best_squares = Cut(slot, 0, 0, 0, 1), (0, 0)
-    for group in range(len(buckets.words_seen)):
-        words, buckets.words_seen[group] = buckets.words_seen[group], 0
-        while words:
-            word = group * 64 + lanes.lowest_bit(words)
-            words &= words - 1
-            seen, buckets.ranks_seen[np.uint64(word)] = buckets.ranks_seen[np.uint64(word)], 0
-            while seen:
-                rank = word * 64 + lanes.lowest_bit(seen)
-                seen &= seen - 1
-                link, buckets.heads[np.uint64(rank)] = buckets.heads[np.uint64(rank)], 0
-                while link:
-                    row = np.uint64(link - 1)
-                    label, link = np.uint32(fit.labels[row]), buckets.links[row]
-                    left = buckets.class_lefts[label]
-                    buckets.class_lefts[label] = left + 1
-                    left_squares += 2 * left + 1
-                    right_squares -= 2 * (buckets.class_sizes[label] - left) - 1
-                    lefts += 1
-                cut = _cut(slot, rank, lefts, len(rows) - lefts, left_squares, right_squares)
-                if _beats(cut, best) & (min(lefts, len(rows) - lefts) >= min_leaf):
-                    best, best_squares = cut, (left_squares, right_squares)
+    for lefts in range(1, size - min_leaf + 1):
+        key, next_key = keys[np.uint64(lefts - 1)], keys[np.uint64(lefts)]
+        rank, moved = key >> _LABEL_BITS, np.uint64(key & (1 << _LABEL_BITS) - 1)
+        left = sweep.class_lefts[moved]
+        sweep.class_lefts[moved] = left + 1
+        left_squares += 2 * left + 1
+        right_squares -= 2 * (sweep.class_sizes[moved] - left) - 1
+        cut = _cut(slot, lowest + rank, lefts, size - lefts, left_squares, right_squares)
+        if _beats(cut, best) & (rank != next_key >> _LABEL_BITS) & (lefts >= min_leaf):
+            best, best_squares = cut, (left_squares, right_squares)
     at = _candidate(slot, 0)
     cuts.tried[slot], cuts.ranks[at], cuts.lefts[at] = 1, best.rank, best.lefts
     cuts.left_squares[at], cuts.right_squares[at] = best_squares
@@ -259,11 +255,26 @@ def _sweep(
 
 
 @inline
-def _fill_buckets(buckets: Buckets, ranks: NDArray, rows: NDArray) -> None:
-    """A sort in time that follows the rows: two levels of bits mark the ranks that occur."""
-    for row in rows:
-        rank = np.int64(ranks[np.uint64(row * WIDTH)])
-        buckets.links[row] = buckets.heads[np.uint64(rank)]
-        buckets.heads[np.uint64(rank)] = row + 1
-        buckets.ranks_seen[np.uint64(rank >> 6)] |= 1 << (rank & 63)
-        buckets.words_seen[np.uint64(rank >> 12)] |= 1 << (rank >> 6 & 63)
+def _sort_by_rank(sweep: Sweep, size: int, span: int) -> int:
+    """Radix-sort the first row of `sweep.keys`, and tell which row holds the result.
+
+    A digit has about as many values as there are keys, so the time follows the node's size.
+    """
+    rank_bits = lanes.bit_length(span)
+    passes = -(-rank_bits // min(lanes.bit_length(size) + 1, DIGIT_BITS))
+    digit_bits = -(-rank_bits // passes)
+    starts, mask = sweep.digit_starts[: 1 << digit_bits], (1 << digit_bits) - 1
+    for done in range(passes):
+        source, target = sweep.keys[done & 1][:size], sweep.keys[~done & 1]
+        shift = _LABEL_BITS + done * digit_bits
+        starts[:] = 0
+        for key in source:
+            starts[np.uint64(key >> shift & mask)] += 1
+        start = np.uint32(0)
+        for digit in range(len(starts)):
+            starts[digit], start = start, np.uint32(start + starts[digit])
+        for key in source:
+            digit_of_key = np.uint64(key >> shift & mask)
+            place = starts[digit_of_key]
+            target[place], starts[digit_of_key] = key, place + 1
+    return passes & 1

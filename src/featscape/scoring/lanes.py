@@ -158,10 +158,10 @@ def product_exceeds(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 
 @_operation
-def lowest_bit(_: Any, word: Any) -> Any:
-    """The position of the lowest set bit of a word that is not 0."""
+def bit_length(_: Any, number: Any) -> Any:
+    """As `int.bit_length`, for a number that is not negative."""
 
     def code(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.IntType(1)(1))
+        return builder.sub(args[0].type(64), builder.ctlz(args[0], ir.IntType(1)(0)))
 
     return types.int64(types.int64), code

@@ -171,7 +171,7 @@ def _fork(
         ranked = rank_cuts(
             fit,
             cuts,
-            work.buckets,
+            work.sweep,
             rows,
             classes,
             slots,

@@ -9,6 +9,8 @@ from featscape.scoring.lanes import WIDTH
 
 # The most cuts per column that a node tries side by side.
 MAX_CUTS = 128
+# The widest digit of the radix sort, whose counts should stay in the fastest cache.
+DIGIT_BITS = 11
 
 
 class Table(NamedTuple):
@@ -44,6 +46,7 @@ class Cuts(NamedTuple):
     """What one node knows of its candidate cuts."""
 
     class_ends: NDArray[np.int64]
+    lowest: NDArray  # [slot]: the lowest rank
     spans: NDArray  # [slot]: highest rank less lowest
     tried: NDArray[np.int64]  # [slot]: how many candidates
     top_scores: NDArray[np.float32]  # [slot]
@@ -56,13 +59,11 @@ class Cuts(NamedTuple):
     ranking: NDArray[np.int64]  # [place, field of Cut]
 
 
-class Buckets(NamedTuple):
-    """A node's rows, chained by rank. `heads` and the bits are zero between uses."""
+class Sweep(NamedTuple):
+    """Room to sort a node's rows by one column, and to count their classes."""
 
-    heads: NDArray[np.uint32]
-    links: NDArray[np.uint32]
-    ranks_seen: NDArray[np.int64]  # a bit per rank
-    words_seen: NDArray[np.int64]  # a bit per word of the above
+    keys: NDArray[np.int64]  # [2, place]: each pass of the sort copies one row to the other
+    digit_starts: NDArray[np.uint32]
     class_sizes: NDArray[np.int64]
     class_lefts: NDArray[np.int64]
 
@@ -70,7 +71,7 @@ class Buckets(NamedTuple):
 class Workspace(NamedTuple):
     fit: Fit
     cuts: Cuts
-    buckets: Buckets
+    sweep: Sweep
     tasks: NDArray[np.int64]
 
 
@@ -99,8 +100,7 @@ def make_table(
 
 def make_workspace(table: Table, places: int, free_bits: int) -> Workspace:
     """Room for splits of up to `places` rows, and subcubes of 2**`free_bits` subsets."""
-    rows, columns = table.ranks.shape
-    blocks = -(-columns // WIDTH)
+    blocks = -(-table.ranks.shape[1] // WIDTH)
     slots, candidates = blocks * WIDTH, blocks * MAX_CUTS * WIDTH
     fit = Fit(
         ranks=np.zeros((blocks, places * WIDTH), table.ranks.dtype),
@@ -113,6 +113,7 @@ def make_workspace(table: Table, places: int, free_bits: int) -> Workspace:
     classes, count_type = len(table.class_weights), f"i{2 * table.ranks.itemsize}"
     cuts = Cuts(
         class_ends=np.zeros(classes + 1, np.int64),
+        lowest=np.zeros(slots, table.ranks.dtype),
         spans=np.zeros(slots, table.ranks.dtype),
         tried=np.zeros(slots, np.int64),
         top_scores=np.zeros(slots, np.float32),
@@ -123,14 +124,12 @@ def make_workspace(table: Table, places: int, free_bits: int) -> Workspace:
         right_squares=np.zeros(candidates, count_type),
         ranking=np.zeros((slots, 5), np.int64),
     )
-    buckets = Buckets(
-        np.zeros(rows, np.uint32),
-        np.zeros(places + 1, np.uint32),
-        *(
-            np.zeros(size, np.int64)
-            for size in (rows // 64 + 1, rows // 4096 + 1, classes, classes)
-        ),
+    sweep = Sweep(
+        keys=np.zeros((2, places), np.int64),
+        digit_starts=np.zeros(2**DIGIT_BITS, np.uint32),
+        class_sizes=np.zeros(classes, np.int64),
+        class_lefts=np.zeros(classes, np.int64),
     )
     # Tasks wait only at a fork, which fixes a bit, or beside a child of at most half the rows.
     tasks = np.zeros(((free_bits + 2) * (free_bits + places.bit_length() + 2), 11), np.int64)
-    return Workspace(fit, cuts, buckets, tasks)
+    return Workspace(fit, cuts, sweep, tasks)
