@@ -5,6 +5,7 @@ import html
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -27,6 +28,8 @@ def start(*arguments, cwd=None, program=BIN / "featscape", env=ENVIRONMENT):
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
+        # Tests started in the background ignore Ctrl-C, and the command would inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
