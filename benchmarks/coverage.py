@@ -5,7 +5,7 @@ import numpy as np
 import featscape as fs
 from benchmarks.timing import header, row
 
-_SEEDS, _BUDGET = 100, 8000
+_SEEDS, _BUDGET = 400, 8000
 _EPSILONS = ("0", "1/32")
 
 
