@@ -10,14 +10,18 @@ if "studies" not in config and "datasets" not in config:
     configfile: Path(workflow.basedir, "config", "config.yaml")
 
 
+config["out"] = str(config.get("out", "results"))
+
+
 include: "workflow/rules/common.smk"
 include: "workflow/rules/score.smk"
 include: "workflow/rules/analyse.smk"
 include: "workflow/rules/report.smk"
-include: "workflow/rules/queue.smk"
 
 
 rule all:
     default_target: True
     input:
-        final_outputs(),
+        # Snakemake only remakes a missing file in the middle of the DAG if it is asked for.
+        [case.folder.store for case in RUN.cases],
+        outputs_of("analyse", "figures", "overview", "report"),

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from sklearn.datasets import load_breast_cancer
 
 from benchmarks.timing import duration, header, row, seconds
-from featscape.scoring.pieces import Piece
-from featscape.scoring.posing import pose
+from featscape.parallel.pieces import Piece
+from featscape.parallel.shards import shard_pieces
+from featscape.scoring.arguments import make_problem
 from featscape.scoring.scorer import Scorer, make_scorer
 from featscape.store import blocks
-from featscape.store.partition import shard_pieces
 from featscape.store.seal import sealed
 
 # With more pieces than this, a random sample is timed, and each of the others is given the cost
@@ -31,7 +31,7 @@ def projections() -> None:
     header("n", "ranks", "pieces", "core-seconds", "balance", "writer's work", "wall time")
     for n in (30, 34):
         # The four more columns are products of others.
-        scorer = make_scorer(pose(np.c_[X, X[:, :4] * X[:, 20:24]][:, :n], y))
+        scorer = make_scorer(make_problem(np.c_[X, X[:, :4] * X[:, 20:24]][:, :n], y))
         scorer.score(np.array([1]))  # compiles
         measured: dict[int, tuple[NDArray, float]] = {}
         for ranks in (64, 512, 4096):

@@ -14,9 +14,9 @@ import featscape as fs
 from benchmarks.timing import duration, header, row, seconds, times
 from featscape.analysis.terrain import Terrain
 from featscape.analysis.transitions import build_network
-from featscape.scoring.posing import pose
+from featscape.core.subsets import bit_table
+from featscape.scoring.arguments import make_problem
 from featscape.scoring.splits import Splits
-from featscape.subsets import bit_table
 
 _PATIENCE = 200
 
@@ -27,7 +27,7 @@ def mlxtend() -> None:
     header("table", "subsets", "mlxtend", "featscape", "ratio")
     for name in ("glass", "wine"):
         data = fs.load_dataset(name)
-        problem = pose(data.X, data.y)
+        problem = make_problem(data.X, data.y)
         split = [Splits(problem).get(0)[:2]]
         tree = DecisionTreeClassifier(random_state=0)
         rival = ExhaustiveFeatureSelector(tree, 1, problem.n, print_progress=False, cv=split)

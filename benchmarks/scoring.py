@@ -8,7 +8,7 @@ from sklearn import datasets
 import featscape as fs
 from benchmarks.timing import baseline, duration, header, random_subsets, row, seconds, times
 from featscape.data.catalog import DATASETS
-from featscape.scoring.posing import pose
+from featscape.scoring.arguments import make_problem
 from featscape.scoring.scorer import make_scorer
 
 _ROUNDS = 5
@@ -37,7 +37,7 @@ def measure(name: str, X: Any, y: Any) -> Costs:
 
     `per-subset` is timed on the baseline's subsets, and `shared` as a whole call of `evaluate`.
     """
-    scorer = make_scorer(pose(X, y, split="per-subset"))
+    scorer = make_scorer(make_problem(X, y, split="per-subset"))
     n, first = scorer.problem.n, random_subsets(scorer, 4)
     scorer.score(first)  # compiles
     count = max(8, round(_ROUND_SECONDS / baseline(scorer, first)))

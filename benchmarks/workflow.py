@@ -10,9 +10,9 @@ from pathlib import Path
 import featscape as fs
 from benchmarks.timing import baseline, duration, header, random_subsets, row, seconds, times
 from featscape.data.catalog import DATASETS
-from featscape.run.config import complete, read_config
-from featscape.run.home import SHIPPED_CONFIGS
-from featscape.scoring.posing import pose
+from featscape.pipeline.config import complete, read_config
+from featscape.pipeline.home import SHIPPED_CONFIGS
+from featscape.scoring.arguments import make_problem
 from featscape.scoring.scorer import make_scorer
 
 _FIRST_USE = """
@@ -81,6 +81,6 @@ def _baseline_for_all(seed: int) -> dict[str, float]:
     taken = {}
     for name in DATASETS:
         data = fs.load_dataset(name)
-        scorer = make_scorer(pose(data.X, data.y, split="per-subset"))
+        scorer = make_scorer(make_problem(data.X, data.y, split="per-subset"))
         taken[name] = baseline(scorer, random_subsets(scorer, 300, seed)) * 2**scorer.problem.n
     return taken

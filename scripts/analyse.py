@@ -1,4 +1,32 @@
-from featscape.jobs import main
-from featscape.jobs.analyse import analyse
+"""Analyse a store: at the epsilons whose files the rule asks for, and across all of them."""
 
-main(analyse)
+import json
+
+from featscape.pipeline.job import running
+
+with running(snakemake) as job:
+    import featscape as fs
+    from featscape.core.atomic import write_text
+    from featscape.report import optima, sampled, spanning
+
+    case, epsilons, out = job.params.case, job.params.epsilons, job.output
+    staged = job.staging.case(case.study, case.dataset)
+    needs_repeats = out.noise or (out.insights and case.has_difficulty)
+    land = fs.open(job.input.store, pooled=not needs_repeats)
+
+    for epsilon in epsilons:
+        if staged.optima(epsilon) in out.optima:
+            if case.sampling:
+                sampled.save_found(land, epsilon, job.params.bounds["max_nodes"], staged)
+            else:
+                optima.save_survey(land.survey(epsilon, **job.params.bounds), staged)
+    for path in out.about:
+        write_text(path, json.dumps(land.info, indent=1))
+    for path in out.held_out:
+        spanning.save_held_out(case, land, epsilons, path)
+    for path in out.estimates:
+        sampled.save_estimates(land, epsilons, path)
+    for path in out.noise:
+        spanning.save_optima_by_repeats(case, land, epsilons, path)
+    if out.insights:
+        spanning.save_insights(land, epsilons, out.insights, case.name)

@@ -1,4 +1,8 @@
-from featscape.jobs import main
-from featscape.jobs.merge import merge
+"""Join a case's shards into its store."""
 
-main(merge)
+from featscape.pipeline.job import running
+
+with running(snakemake) as job:
+    from featscape.store.merge import merge_shards
+
+    merge_shards(job.input.plan, job.input.shards, job.output.store)

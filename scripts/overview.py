@@ -1,4 +1,25 @@
-from featscape.jobs import main
-from featscape.report.figures import save_overview
+"""Draw the figures that span the cases."""
 
-main(save_overview)
+from functools import partial
+
+from featscape.pipeline.job import running
+
+with running(snakemake) as job:
+    from featscape.report.figures import draw_overview, save_all
+    from featscape.report.results import Results
+
+    results = Results(job.params.run)
+    drawings = {path: partial(draw_overview, path.stem, results) for path in job.output.figures}
+    for path in job.output.posters:
+        from featscape.paper.posters import draw_poster
+
+        drawings[path] = partial(draw_poster, path.stem, {c.name: c for c in results.cases})
+    if job.output.noise:
+        from featscape.plots.noise import noise_figure
+        from featscape.report.spanning import save_noise
+
+        table, *figures = job.output.noise
+        drawings |= dict.fromkeys(
+            figures, partial(noise_figure, save_noise(job.input.noise, table))
+        )
+    save_all(drawings, job.threads)

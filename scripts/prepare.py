@@ -1,4 +1,14 @@
-from featscape.jobs import main
-from featscape.jobs.prepare import prepare
+"""Read a case's table once, into the plan that all its ranks work from."""
 
-main(prepare)
+from featscape.pipeline.job import running
+
+with running(snakemake) as job:
+    from featscape.pipeline.problems import read_problem
+    from featscape.store import files
+    from featscape.store.seal import sealed
+
+    problem, header = read_problem(job.params.case)
+    with sealed(job.output.plan) as plan:
+        files.write_header(plan, header)
+        files.write_problem(plan, problem)
+    print(header["description"])

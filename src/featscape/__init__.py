@@ -5,29 +5,29 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from featscape import plots as plots
+    from featscape.api import evaluate as evaluate
+    from featscape.api import open as open
+    from featscape.api import sample as sample
+    from featscape.core.errors import FeatscapeError as FeatscapeError
     from featscape.data.bundled import load_dataset as load_dataset
     from featscape.data.dataset import Dataset as Dataset
     from featscape.data.reader import read_table as read_table
-    from featscape.errors import FeatscapeError as FeatscapeError
-    from featscape.evaluation import evaluate as evaluate
     from featscape.landscape import Landscape as Landscape
-    from featscape.opening import open as open
-    from featscape.sampling.api import sample as sample
     from featscape.selector import ExhaustiveSelector as ExhaustiveSelector
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
-# Imported on first use: a run starts hundreds of jobs, and most need few of the libraries.
+# Imported on first use: most of a run's jobs need few of the libraries.
 _HOMES = {
     "Dataset": "data.dataset",
     "ExhaustiveSelector": "selector",
-    "FeatscapeError": "errors",
+    "FeatscapeError": "core.errors",
     "Landscape": "landscape",
-    "evaluate": "evaluation",
+    "evaluate": "api",
     "load_dataset": "data.bundled",
-    "open": "opening",
+    "open": "api",
     "read_table": "data.reader",
-    "sample": "sampling.api",
+    "sample": "api",
 }
 
 

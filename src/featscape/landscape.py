@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from featscape.analysis import front
 from featscape.analysis.contenders import find_contenders
-from featscape.analysis.energy import Energy, pool_rates
+from featscape.analysis.energy import Energy, pool_repeats
 from featscape.analysis.funnels import find_funnels
 from featscape.analysis.intervals import find_intervals
 from featscape.analysis.metrics import measure
@@ -22,9 +22,10 @@ from featscape.analysis.surveying import take_survey
 from featscape.analysis.terrain import Terrain
 from featscape.analysis.transitions import build_network
 from featscape.analysis.walsh import Decomposition, decompose
-from featscape.epsilon import EpsilonLike, parse_epsilon
-from featscape.errors import FeatscapeError
-from featscape.subsets import bitstring, default_names, features_of
+from featscape.core.epsilon import EpsilonLike, parse_epsilon
+from featscape.core.errors import FeatscapeError
+from featscape.core.subsets import bitstring, default_names, features_of
+from featscape.scoring.metrics import METRICS
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -77,21 +78,25 @@ class Landscape:
             raise FeatscapeError("values has integers beyond 2**53, which floats cannot tell apart")
         return cls(floats[np.newaxis], None, feature_names, with_empty=True)
 
+    @classmethod
+    def from_header(cls, errors: NDArray, header: Mapping[str, Any]) -> "Landscape":
+        sizes, names = header["test_sizes"], header["feature_names"]
+        return cls(errors, sizes, names, with_empty=header["with_empty"], info=header)
+
     def __repr__(self) -> str:
         return f"<Landscape of {self.n} features, {len(self.errors)} repeat(s)>"
 
     @cached_property
     def totals(self) -> NDArray:
         """Each subset's errors, pooled over the repeats. Divide by `denominator` for a rate."""
-        if len(self.errors) == 1:
-            return self.errors[0]
-        if self.test_sizes is None:
-            return pool_rates(self.errors)
-        return self.errors.sum(axis=0, dtype=np.min_scalar_type(self.denominator))
+        return pool_repeats(self.errors, self.test_sizes)
 
     @property
     def denominator(self) -> int:
         return 1 if self.test_sizes is None else int(self.test_sizes.sum())
+
+    def error(self, subset: int) -> float:
+        return float(self.totals[subset] / self.denominator)
 
     def energy(self, epsilon: EpsilonLike = 0) -> Energy:
         return Energy(self.totals, self.denominator, parse_epsilon(epsilon), self.with_empty)
@@ -155,9 +160,17 @@ class Landscape:
         """The global optima as epsilon rises: a row per size, from `low` to `high` inclusive."""
         return self.named(front.global_path(self.energy()))
 
+    @cached_property
+    def _best_by_size(self) -> pd.DataFrame:
+        return front.best_by_size(self.energy())
+
+    def best_subset(self, epsilon: EpsilonLike = 0) -> int:
+        """The index of the first of `optima`, found with no search for the others."""
+        return front.best_subset(self.energy(epsilon), self._best_by_size)
+
     def best_by_size(self) -> pd.DataFrame:
         """The lowest error of each size, how many subsets have it (`ties`), and the first one."""
-        return self.named(front.best_by_size(self.energy()))
+        return self.named(self._best_by_size)
 
     def pareto_front(self) -> pd.DataFrame:
         """The rows of `best_by_size` whose error is below that of every smaller size."""
@@ -200,7 +213,8 @@ class Landscape:
     def _test_share(self) -> float:
         settings, rows = self.info.get("settings", {}), self.info.get("rows")
         # A balanced error's test sizes are sums of class weights, not numbers of rows.
-        if rows and self.test_sizes is not None and settings.get("metric") != "balanced":
+        by_class = METRICS[settings.get("metric", "error")].by_class
+        if rows and self.test_sizes is not None and not by_class:
             return float(self.test_sizes.mean() / rows)
         return 1 / settings["folds"] if settings.get("folds") else settings.get("test_size", 0.3)
 

@@ -12,9 +12,9 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from featscape.epsilon import EpsilonLike, parse_epsilon
-from featscape.evaluation import score_all
-from featscape.scoring.posing import Column, pose
+from featscape.api import score_all
+from featscape.core.epsilon import EpsilonLike, parse_epsilon
+from featscape.scoring.arguments import Column, make_problem
 from featscape.scoring.settings import DEFAULT_REPEATS
 
 
@@ -84,7 +84,7 @@ class ExhaustiveSelector(SelectorMixin, BaseEstimator):
             is_random = isinstance(self.split, str) and self.folds is None
             settings["repeats"] = DEFAULT_REPEATS if is_random else 1
         threads, progress = settings.pop("threads"), settings.pop("progress")
-        problem = pose(X if is_frame else cells, labels, groups=groups, **settings)
+        problem = make_problem(X if is_frame else cells, labels, groups=groups, **settings)
         self.landscape_ = score_all(problem, threads, progress)
         best = self.landscape_.optima(epsilon, limit=1).iloc[0]
         self.best_features_, self.best_error_ = best["features"], float(best["error"])

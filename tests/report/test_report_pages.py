@@ -5,7 +5,7 @@ from example_runs import noisy, write_run
 from running import text_of
 
 from featscape import layout
-from featscape.errors import FeatscapeError
+from featscape.core.errors import FeatscapeError
 from featscape.report import figures, posters
 from featscape.report.optima import save_optima
 from featscape.report.results import Results

@@ -10,12 +10,12 @@ import pytest
 from example_runs import AWKWARD, noisy, with_best, write_run
 from rich.console import Console
 
-from featscape.errors import FeatscapeError
-from featscape.layout import SUMMARY_TABLES, RunFolder
+from featscape.core.errors import FeatscapeError
+from featscape.paper.published import TRANSCRIBED
+from featscape.pipeline.paths import SUMMARY_TABLES, RunFolder
 from featscape.report.console import print_table1
 from featscape.report.escaping import latex
 from featscape.report.optima import save_optima
-from featscape.report.published import TRANSCRIBED
 from featscape.report.tables import save_tables
 
 GLASS = with_best(9, [0b110000001, 0b101000001], list("abcdefghi"))

@@ -1,125 +1,90 @@
-# Analysis -> figures, tables and the report. All are small, whatever the size of the space.
+# Analysis -> figures -> report. All are small, whatever the size of the space.
+
+for case, batch in BATCHES:
+    name, folder = f"figures{batch.name}/{case.name}", case.folder
+    each = paths.SAMPLE_FIGURES if case.sampling else paths.EPSILON_FIGURES * case.figures
+    compares = batch.spanning and case.figures and not case.sampling
+    explains = batch.spanning and case.has_difficulty
+    drawn = RUN.epsilons if compares else batch.epsilons * bool(each)
+    if not (drawn or explains):
+        continue
+
+    rule:
+        name:
+            name
+        input:
+            if_outdated(name),
+            store=[folder.store] * bool(case.sampling),
+            surveys=[folder.survey(e) for e in drawn if not case.sampling],
+            insights=[folder.insight(t) for t in case.insight_tables] * explains,
+        output:
+            each=[f for e in batch.epsilons for f in figure_files(folder.at(e), each)],
+            comparisons=figure_files(folder.path, paths.COMPARISON_FIGURES * compares),
+            insights=figure_files(folder.insights, paths.INSIGHT_FIGURES * explains),
+        log:
+            OUT.logs / case.name / f"figures{batch.name}.log",
+        localrule: True
+        conda:
+            ENVIRONMENT
+        threads: MACHINE.drawing_threads(len(BATCHES))
+        params:
+            case=case,
+            epsilons=RUN.epsilons,
+            title=RUN.title(case),
+            max_nodes=RUN.config["analysis"]["max_nodes"],
+        script:
+            SCRIPTS / "figures.py"
 
 
-rule figures:
-    input:
-        survey=CASE.survey("{epsilon}"),
-    output:
-        figures=figures(CASE.at("{epsilon}"), layout.EPSILON_FIGURES),
-    log:
-        LOGS / "figures-{epsilon}.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        job=command("figures"),
-    shell:
-        "{params.job} {wildcards.case} {wildcards.epsilon} > {log:q}"
+EXHAUSTIVE = [case for case in RUN.cases if not case.sampling]
+NOISY = [case for case in EXHAUSTIVE if case.noise]
+
+if EXHAUSTIVE:
+
+    rule overview:
+        input:
+            if_outdated("overview"),
+            surveys=[c.folder.survey(e) for c in EXHAUSTIVE for e in RUN.epsilons],
+            about=[case.folder.about for case in EXHAUSTIVE],
+            noise=[case.folder.noise for case in NOISY],
+        output:
+            figures=figure_files(OUT.figures, paths.OVERVIEW_FIGURES),
+            posters=figure_files(OUT.posters, POSTER_FIGURES * RUN.config["posters"]),
+            noise=[OUT.noise, *figure_files(OUT.figures, ("noise",))] * bool(NOISY),
+        log:
+            OUT.logs / "overview.log",
+        localrule: True
+        conda:
+            ENVIRONMENT
+        params:
+            run=RUN,
+        script:
+            SCRIPTS / "overview.py"
 
 
-rule compare:
-    input:
-        surveys=case_surveys,
-        epsilons=RUN.stamps["epsilons"],
-    output:
-        figures=figures(CASE.path, layout.COMPARISON_FIGURES),
-    log:
-        LOGS / "compare.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        job=command("compare"),
-    shell:
-        "{params.job} {wildcards.case} > {log:q}"
+PAGES = [case for case in RUN.cases if case.page]
 
 
-rule overview:
-    input:
-        surveys=surveys(EXHAUSTIVE),
-        manifest=RUN.stamps["manifest"],
-    output:
-        figures=figures(OUT.figures, layout.OVERVIEW_FIGURES),
-    log:
-        OUT.logs / "overview.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        job=command("overview"),
-    shell:
-        "{params.job} > {log:q}"
-
-
-rule posters:
-    input:
-        surveys=poster_surveys(),
-        headers=[RUN.folder_of(case).about for case in POSTER_CASES],
-    output:
-        figures=figures(OUT.posters, layout.POSTER_FIGURES),
-    log:
-        OUT.logs / "posters.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        job=command("posters"),
-    shell:
-        "{params.job} > {log:q}"
-
-
-rule noise:
-    input:
-        counts=[RUN.folder_of(case).noise for case in EXHAUSTIVE if case.noise],
-        manifest=RUN.stamps["manifest"],
-    output:
-        table=OUT.figures / "noise.csv",
-        figures=figures(OUT.figures, ["noise"]),
-    log:
-        OUT.logs / "noise.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        job=command("noise"),
-    shell:
-        "{params.job} > {log:q}"
-
-
-rule tables:
-    input:
-        surveys=surveys(EXHAUSTIVE),
-        estimates=[RUN.folder_of(case).estimates for case in SAMPLED],
-        headers=[RUN.folder_of(case).about for case in RUN.cases.values()],
-        manifest=RUN.stamps["manifest"],
-    output:
-        summary=OUT.summary,
-        tables=[OUT.tables / name for name in layout.SUMMARY_TABLES],
-    log:
-        OUT.logs / "tables.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        job=command("tables"),
-    shell:
-        "{params.job} > {log:q}"
-
-
+# It only links to the figures, so it need not wait for them.
 rule report:
     input:
-        results=report_inputs(),
-        manifest=RUN.stamps["manifest"],
+        if_outdated("report"),
+        analysis=outputs_of("analyse"),
+        noise=[OUT.noise] * bool(NOISY),
     output:
         front=OUT.report,
-        pages=[RUN.folder_of(case).page for case in RUN.cases.values() if case.page],
-        assets=[OUT.assets / name for name in layout.ASSETS],
+        manifest=OUT.manifest,
+        summary=OUT.summary,
+        tables=[OUT.tables / name for name in paths.SUMMARY_TABLES],
+        pages=[case.folder.page for case in PAGES],
+        maps=[OUT.map(c.name, e) for c in PAGES if not c.sampling for e in RUN.epsilons],
+        assets=[OUT.assets / name for name in paths.ASSETS],
     log:
         OUT.logs / "report.log",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        job=command("report"),
-    shell:
-        "{params.job} > {log:q}"
+        run=RUN,
+    script:
+        SCRIPTS / "report.py"

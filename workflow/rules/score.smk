@@ -1,64 +1,113 @@
-# Table -> plan -> shards -> store.
+# Table -> plan -> shards -> store. A small case goes from table to store in one job.
 
+for case in RUN.cases:
+    finished = SCORED[case.name].files
+    missing = [i for i, path in enumerate(case.shard_files) if path not in finished]
 
-rule prepare:
-    output:
-        plan=CASE.plan("{key}"),
-    log:
-        LOGS / "prepare-{key}.log",
-    priority: 2
-    localrule: True
-    conda:
-        ENVIRONMENT
-    resources:
-        **resources(needs.reading_mb),
-    params:
-        job=command("prepare"),
-    shell:
-        "{params.job} {wildcards.case} > {log:q}"
+    if finished:
 
+        # It has no action, so Snakemake never deletes these files to make them again.
+        rule:
+            name:
+                f"scored/{case.name}"
+            input:
+                if_unscored(case),
+            output:
+                finished,
 
-rule score:
-    input:
-        plan=ancient(CASE.plan("{key}")),
-    output:
-        shard=CASE.shard("{key}", "{shard}", "{shards}"),
-    log:
-        LOGS / "score-{key}-{shard}-of-{shards}.log",
-    priority: 1
-    conda:
-        ENVIRONMENT
-    threads: lambda wildcards: MACHINE.shard_threads(RUN.cases[wildcards.case])
-    resources:
-        **MACHINE.slurm_resources(),
-        mpi=lambda wildcards: MACHINE.mpi_resource(RUN.cases[wildcards.case]),
-        tasks=lambda wildcards: MACHINE.ranks(RUN.cases[wildcards.case]),
-        nodes=lambda wildcards: MACHINE.nodes(RUN.cases[wildcards.case]),
-        mem_mb_per_cpu=for_case(needs.rank_mb),
-        runtime=for_case(lambda case: needs.shard_minutes(case, MACHINE.ranks(case))),
-    params:
-        launch=lambda wildcards, resources: MACHINE.launch(resources.tasks),
-        job=command("score"),
-    shell:
-        "{params.launch} {params.job} {wildcards.case} {wildcards.shard} {resources.tasks}"
-        " > {log:q}"
+    if case.folder.store in finished:
+        continue
 
+    if not case.shards:
 
-rule merge:
-    input:
-        shards=shard_files,
-        changes=changes,
-        plan=lambda wildcards: ancient(RUN.plan_file(RUN.cases[wildcards.case])),
-    output:
-        store=CASE.store,
-    log:
-        LOGS / "merge.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    resources:
-        **resources(needs.merging_mb),
-    params:
-        job=command("merge"),
-    shell:
-        "{params.job} {wildcards.case} > {log:q}"
+        rule:
+            name:
+                f"evaluate/{case.name}"
+            input:
+                if_unscored(case),
+            output:
+                store=case.folder.store,
+            log:
+                OUT.logs / case.name / "evaluate.log",
+            priority: 1
+            localrule: not MACHINE.queues(needs.reading_mb(case))
+            conda:
+                ENVIRONMENT
+            threads: MACHINE.scoring_threads(case)
+            resources:
+                **resources_for(case, needs.reading_mb(case)),
+            params:
+                case=case,
+            script:
+                SCRIPTS / "evaluate.py"
+
+        continue
+
+    rule:
+        name:
+            f"prepare/{case.name}"
+        input:
+            if_unscored(case),
+        output:
+            plan=temp(OUT.plan(case.name)),
+        log:
+            OUT.logs / case.name / "prepare.log",
+        priority: 2
+        localrule: not MACHINE.queues(needs.reading_mb(case))
+        conda:
+            ENVIRONMENT
+        resources:
+            **resources_for(case, needs.reading_mb(case)),
+        params:
+            case=case,
+        script:
+            SCRIPTS / "prepare.py"
+
+    # Snakemake cannot start a `script` under MPI.
+    rule:
+        name:
+            f"score/{case.name}"
+        input:
+            plan=OUT.plan(case.name),
+        output:
+            shard=case.folder.shard(case.key, "{shard}", case.shards),
+        log:
+            OUT.logs / case.name / f"score-{{shard}}-of-{case.shards}.log",
+        wildcard_constraints:
+            shard="|".join(map(str, missing)) or "(?!)",
+        priority: 1
+        conda:
+            ENVIRONMENT
+        threads: MACHINE.shard_threads(case)
+        resources:
+            **MACHINE.slurm_resources(),
+            **MACHINE.mpi_resources(case),
+            mem_mb_per_cpu=doubling(needs.rank_mb(case)),
+            runtime=doubling(needs.shard_minutes(case, MACHINE.ranks(case))),
+        params:
+            mark=LOG_MARK,
+            launch=lambda wildcards, resources: MACHINE.launch(resources.tasks),
+            command=lambda wildcards: shlex.join([python(), str(SCRIPTS / "score.py")]),
+            shards=case.shards,
+        shell:
+            "(echo {params.mark:q} {rule}; {params.launch} {params.command} {input.plan:q}"
+            " {output.shard:q} {wildcards.shard} {params.shards} {resources.tasks})"
+            " 2>&1 | tee {log:q}"
+
+    rule:
+        name:
+            f"merge/{case.name}"
+        input:
+            plan=OUT.plan(case.name),
+            shards=case.shard_files,
+        output:
+            store=case.folder.store,
+        log:
+            OUT.logs / case.name / "merge.log",
+        localrule: not MACHINE.queues(needs.merging_mb(case))
+        conda:
+            ENVIRONMENT
+        resources:
+            **resources_for(case, needs.merging_mb(case)),
+        script:
+            SCRIPTS / "merge.py"

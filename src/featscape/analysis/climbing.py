@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.jit import inline, kernel
+from featscape.core.compiling import inline, kernel
 
 # A move is the position of the bit to flip, or one of these.
 NOWHERE = 253  # the empty subset, where it is no solution

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from featscape.analysis.energy import Energy
-from featscape.errors import FeatscapeError
-from featscape.subsets import BLOCK, blocks
+from featscape.core.errors import FeatscapeError
+from featscape.core.subsets import BLOCK, blocks
 
 
 def find_contenders(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from featscape.analysis.energy import Energy
-from featscape.subsets import blocks
+from featscape.core.subsets import blocks
 
 
 def best_by_size(energy: Energy) -> pd.DataFrame:
@@ -34,6 +34,11 @@ def best_by_size(energy: Energy) -> pd.DataFrame:
             "is_pareto": np.r_[True, lowest[1:] < np.minimum.accumulate(lowest)[:-1]],
         }
     )
+
+
+def best_subset(energy: Energy, best: pd.DataFrame) -> int:
+    """The first global optimum, from `best_by_size`: the smallest, and then the lowest index."""
+    return min(best["subset"].tolist(), key=energy.exact)
 
 
 def global_path(energy: Energy) -> pd.DataFrame:

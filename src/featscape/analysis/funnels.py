@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from featscape.analysis.climbing import NO_BASIN, find_root
 from featscape.analysis.terrain import Terrain
 from featscape.analysis.transitions import flips_within
-from featscape.errors import FeatscapeError
-from featscape.jit import kernel
-from featscape.subsets import blocks
+from featscape.core.compiling import kernel
+from featscape.core.errors import FeatscapeError
+from featscape.core.subsets import blocks
 
 
 @dataclass(frozen=True, eq=False)

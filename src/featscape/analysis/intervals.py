@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from featscape.analysis.cube import halves
 from featscape.analysis.energy import Energy
-from featscape.subsets import blocks
+from featscape.core.subsets import blocks
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from featscape.analysis.cube import halves
 from featscape.analysis.energy import Energy
 from featscape.analysis.funnels import find_funnels
 from featscape.analysis.terrain import Terrain
-from featscape.subsets import blocks
+from featscape.core.subsets import blocks
 
 
 def measure(terrain: Terrain, spectrum: NDArray[np.float64]) -> dict[str, float]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.subsets import bitstring, features_of
+from featscape.core.subsets import bitstring, features_of
 
 if TYPE_CHECKING:
     import networkx as nx

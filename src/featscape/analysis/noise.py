@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from featscape.epsilon import parse_epsilon
-from featscape.errors import FeatscapeError
+from featscape.core.epsilon import parse_epsilon
+from featscape.core.errors import FeatscapeError
 
 COLUMNS = ("dataset", "n", "split", "repeats", "seed", "epsilon", "local_optima")
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from featscape.analysis.terrain import Terrain
-from featscape.errors import FeatscapeError
+from featscape.core.errors import FeatscapeError
 
 
 def judge_searches(terrain: Terrain, restarts: int | Iterable[int]) -> pd.DataFrame:

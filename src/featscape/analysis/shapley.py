@@ -5,7 +5,7 @@ from math import comb
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.subsets import BLOCK, bit_table, blocks, hinge
+from featscape.core.subsets import BLOCK, bit_table, blocks, hinge
 
 
 def shapley_values(totals: NDArray, denominator: int) -> NDArray[np.float64]:

@@ -6,8 +6,8 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.errors import FeatscapeError
-from featscape.subsets import blocks
+from featscape.core.errors import FeatscapeError
+from featscape.core.subsets import blocks
 
 # Margins in one block: few enough to stay in the cache.
 _MARGINS = 2**17

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.analysis.network import Network
-from featscape.atomic import replacing
+from featscape.core.atomic import replacing
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from featscape.analysis.energy import Energy
 from featscape.analysis.survey import Survey
 from featscape.analysis.terrain import Terrain
 from featscape.analysis.transitions import build_network
-from featscape.subsets import blocks, hinge
+from featscape.core.subsets import blocks, hinge
 
 MAP_BITS = 10
 

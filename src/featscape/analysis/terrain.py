@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from featscape.analysis import climbing
 from featscape.analysis.energy import Energy
-from featscape.subsets import blocks
+from featscape.core.subsets import blocks
 
 
 class Terrain:

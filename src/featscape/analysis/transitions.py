@@ -6,13 +6,13 @@ from math import comb
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.analysis import EDGE_KINDS
 from featscape.analysis.climbing import CACHE_BLOCK, NO_BASIN
 from featscape.analysis.network import Network
 from featscape.analysis.terrain import Terrain
-from featscape.errors import FeatscapeError
-from featscape.jit import kernel
-from featscape.layout import EDGE_KINDS
-from featscape.subsets import blocks
+from featscape.core.compiling import kernel
+from featscape.core.errors import FeatscapeError
+from featscape.core.subsets import blocks
 
 DEFAULT_DISTANCE = {"basin": None, "near": 3, "escape": 2}
 MAX_ESCAPES = 10**7

@@ -11,7 +11,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.subsets import BLOCK, bit_table, blocks, hinge
+from featscape.core.subsets import BLOCK, bit_table, blocks, hinge
 
 _BITS_PER_PASS = 5
 

@@ -5,8 +5,8 @@ import sys
 import typer
 
 import featscape
-from featscape.cli import running, stores
-from featscape.errors import FeatscapeError, report_failure
+from featscape.cli import cleaning, running, stores
+from featscape.core.errors import FeatscapeError, report_failure
 
 app = typer.Typer(
     help=featscape.__doc__,
@@ -18,6 +18,7 @@ _PASS_ON = {"allow_extra_args": True}
 app.command(context_settings=_PASS_ON)(running.run)
 app.command()(running.plan)
 app.command()(running.init)
+app.command()(cleaning.clean)
 app.command()(stores.verify)
 app.command()(stores.export)
 

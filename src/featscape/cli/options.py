@@ -35,6 +35,7 @@ STUDY = {
     "model": _option(
         str, _STUDY, "tree (default), knn, logistic, naive-bayes, random-forest, svm."
     ),
+    "params": _option(list[str], _STUDY, "KEY=VALUE, for the model. May be repeated.", "--param"),
     "split": _option(str, _STUDY, "shared (default) or per-subset."),
     "repeats": _option(int, _STUDY, "How many splits (32)."),
     "test_size": _option(float, _STUDY, "The share of rows that a split tests (0.3)."),
@@ -44,6 +45,11 @@ STUDY = {
     "holdout": _option(float, _STUDY, "The share of rows kept out, for an honest error (0.2)."),
     "seed": _option(int, _STUDY, "The seed of all that is random (0)."),
     "budget": _option(int, _STUDY, "Sample: score only this many subsets."),
+}
+RUN = {
+    "epsilons": _option(
+        list[str], "Analysing", "A price of one feature, as in 1/32. May be repeated.", "--epsilon"
+    ),
 }
 EXECUTION = {
     "ranks": _option(int, _WHERE, "MPI ranks per shard. By default, as many as its work needs."),
@@ -62,12 +68,13 @@ class Choices:
 
     reading: dict[str, Any]
     study: dict[str, Any]
+    run: dict[str, Any]
     execution: dict[str, Any]
 
 
 def with_choices(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command all the options above, gathered into its `choices` argument."""
-    groups = (READING, STUDY, EXECUTION)
+    groups = (READING, STUDY, RUN, EXECUTION)
 
     @wraps(command)
     def gathered(**given: Any) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,12 +14,12 @@ from rich.filesize import decimal
 from rich.table import Table
 
 from featscape.cli.options import Choices, with_choices
-from featscape.errors import FeatscapeError
-from featscape.run.home import SHIPPED_CONFIGS, TEMPLATE
+from featscape.core.errors import FeatscapeError
+from featscape.pipeline.home import SHIPPED_CONFIGS, TEMPLATE
 
 if TYPE_CHECKING:
-    from featscape.run.machine import Machine
-    from featscape.run.planning import Run
+    from featscape.pipeline.cases import Run
+    from featscape.pipeline.machine import Machine
 
 Target = Annotated[
     str,
@@ -27,19 +28,16 @@ Target = Annotated[
         help=f"A config, a data file, an accuracy table, or one of {', '.join(SHIPPED_CONFIGS)}.",
     ),
 ]
+Out = Annotated[Path, typer.Option(help="The folder for the results.")]
 Cores = Annotated[int | None, typer.Option(min=1, help="Cores to use here. By default, all.")]
 Slurm = Annotated[bool, typer.Option("--slurm", help="Submit each shard to SLURM as an MPI job.")]
-
-# With these, Snakemake's output is the point, and there are no results to show.
-_ONLY_LOOKING = {"-n", "--dry-run", "--dryrun", "--dag", "--rulegraph", "--filegraph", "--lint"}
-_ONLY_LOOKING |= {"--summary", "-S", "--list-rules", "--list", "-l", "--help", "-h"}
 
 
 @with_choices
 def run(
     context: typer.Context,
     what: Target,
-    out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("results"),
+    out: Out = Path("results"),
     cores: Cores = None,
     slurm: Slurm = False,
     profile: Annotated[
@@ -53,9 +51,9 @@ def run(
     choices: Choices,
 ) -> None:
     """Score, analyse, draw and report. Arguments after `--` go to Snakemake."""
-    from featscape.report.console import print_results
-    from featscape.run.launch import find_profile, launch
+    from featscape.pipeline.launch import JobFailedError, find_profile, launch, start_snakemake
 
+    snakemake = start_snakemake()
     console, options = Console(highlight=False), []
     site = find_profile(profile or "generic") if slurm or profile else None
     if site and allocation:
@@ -70,38 +68,65 @@ def run(
         options += ["--cores", str(cores or _all_cores())]
     elif cores:
         options += ["--local-cores", str(cores)]
-    looking = bool(_ONLY_LOOKING & set(context.args))
+
+    from featscape.cli.following import Follower
+    from featscape.report.console import print_places, print_results
+    from featscape.report.results import Results
+
+    def answer() -> None:
+        # With targets of the user's own, the other files may be missing or stale.
+        if not context.args:
+            print_results(Results(planned), console)
+
+    follower = Follower(planned, console, verbose, answer)
     try:
-        launch(planned, given, site, [*options, *context.args], console, verbose or looking)
+        with follower.progress:
+            launch(snakemake, planned, given, site, [*options, *context.args], follower.read)
     except KeyboardInterrupt:
         console.print("Stopped. What is finished is kept, and the same command carries on.")
         raise typer.Exit(130) from None
-    if not looking and planned.folder.report.exists():
-        print_results(planned.folder, console)
+    except JobFailedError as error:
+        if error.output and not verbose:
+            follower.show("\n".join(error.output))
+        kept = "\nWhat is finished is kept, and the same command carries on from there."
+        raise FeatscapeError(f"{error}{kept * follower.has_started}") from None
+    if context.args and not follower.has_started:
+        follower.show("\n".join(follower.unshown))  # a dry run, say
+    elif not context.args or follower.has_finished:
+        if context.args or not follower.has_answered:
+            print_results(Results(planned), console)
+        print_places(planned.folder, console)
 
 
 @with_choices
-def plan(what: Target, cores: Cores = None, slurm: Slurm = False, *, choices: Choices) -> None:
+def plan(
+    what: Target,
+    out: Out = Path("results"),
+    cores: Cores = None,
+    slurm: Slurm = False,
+    *,
+    choices: Choices,
+) -> None:
     """Time a small sample, and say what the whole run will take. Writes nothing."""
-    from featscape.run import needs
-    from featscape.run.forecast import forecast
+    from featscape.pipeline import resources as needs
+    from featscape.pipeline.forecast import forecast
 
     console = Console(highlight=False)
-    planned, machine, _ = _plan(what, choices, Path(), cores, slurm, console, must_fit=False)
+    planned, machine, _ = _plan(what, choices, out, cores, slurm, console, must_fit=False)
     table = Table(box=box.SIMPLE_HEAD, padding=0, show_edge=False)
     table.add_column("study/dataset", overflow="fold")
     for heading in ("subsets", "shards", "ranks", "core-hours", "memory", "disk"):
         table.add_column(heading, justify="right", no_wrap=True)
     hours = disk = 0.0
-    for case in planned.cases.values():
+    for case in planned.cases:
         ranks = machine.ranks(case)
         expected = forecast(case, ranks)
         hours, disk = hours + expected.core_seconds / 3600, disk + expected.disk_bytes
         table.add_row(
             case.name,
             f"{case.subsets:,}",
-            str(case.shards),
-            str(ranks),
+            str(case.shards or 1),
+            str(ranks if case.shards else 1),
             _hours(expected.core_seconds / 3600),
             decimal(needs.analysis_mb(case) * 10**6),
             decimal(int(expected.disk_bytes)),
@@ -136,21 +161,20 @@ def _plan(
     must_fit: bool = True,
 ) -> "tuple[Run, Machine, dict[str, Any]]":
     """Check everything and say what was read. Also gives the config to hand to Snakemake."""
-    from featscape.run.config import complete
-    from featscape.run.machine import Machine
-    from featscape.run.planning import plan_run
-    from featscape.run.target import config_for
+    from featscape.pipeline.config import complete
+    from featscape.pipeline.machine import Machine
+    from featscape.pipeline.planning import plan_run
+    from featscape.pipeline.target import config_for
 
     given, base = config_for(what, choices.reading, choices.study)
+    given |= choices.run
     execution = complete(given, base)["execution"] | choices.execution
     given["execution"] = execution | ({"mode": "slurm"} if slurm else {})
     config, shapes = complete(given, base), {}  # type: ignore[var-annotated]
-    planned = plan_run(config, out, shapes, execution.get("shards"))
+    say = partial(console.print, markup=False, emoji=False, soft_wrap=True)
+    planned = plan_run(config, out, shapes, say)
     machine = Machine(config["execution"], cores or _all_cores())
-    for shape in shapes.values():
-        if "description" in shape:
-            console.print(shape["description"], markup=False, emoji=False, soft_wrap=True)
-    for case in planned.cases.values():
+    for case in planned.cases:
         if must_fit:
             machine.refuse_if_too_large(case)
         if case.holdout:

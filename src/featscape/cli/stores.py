@@ -1,12 +1,13 @@
 """The commands that take a store: verify and export."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import featscape
-from featscape.errors import FeatscapeError
+from featscape.core.errors import FeatscapeError
 
 Store = Annotated[Path, typer.Argument(help="A fitness.h5.")]
 
@@ -15,12 +16,27 @@ def verify(
     store: Store,
     samples: Annotated[int, typer.Option(min=1, help="How many subsets to rescore.")] = 200,
     seed: Annotated[int | None, typer.Option(min=0, help="Pick the same ones each time.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="The table that was scored. By default, where it was then.")
+    ] = None,
 ) -> None:
     """Check a store's checksums and completeness, and rescore random subsets."""
     from featscape.store.verify import verify
 
-    for passed in verify(store, samples, seed):
-        print(passed)
+    for line in verify(store, samples, seed, data or _data_file(store)):
+        print(line)
+
+
+def _data_file(store: Path) -> Path | None:
+    from featscape.pipeline.paths import RunFolder
+    from featscape.store.files import header_of
+
+    key = header_of(store).get("key")
+    for folder in store.absolute().parents:
+        if (record := RunFolder(folder).data_files).is_file():
+            path = json.loads(record.read_bytes()).get(key)
+            return Path(path) if path else None
+    return None
 
 
 def export(

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from featscape.atomic import replacing
+from featscape.core.atomic import replacing
+from featscape.core.errors import FeatscapeError
 from featscape.data.accuracy_table import AccuracyTable
 from featscape.data.cells import blaming
-from featscape.errors import FeatscapeError
 
 __all__ = ["AccuracyTable", "read_accuracies", "write_accuracies"]
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from featscape import limits
+from featscape.core import limits
+from featscape.core.errors import FeatscapeError
 from featscape.data.accuracy_table import AccuracyTable, count_type
 from featscape.data.counts import recover_test_sizes
 from featscape.data.phrases import listed
-from featscape.errors import FeatscapeError
 
 # Up to this test size, rounding a float32 accuracy gives its count back.
 _FLOAT32_EXACT_SIZE = 2**22

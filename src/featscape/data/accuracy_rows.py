@@ -10,13 +10,13 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
+from featscape.core.errors import FeatscapeError
 from featscape.data.accuracy_table import AccuracyTable, count_type
 from featscape.data.cells import Cells
 from featscape.data.files import read_cells
 from featscape.data.header import name_key
 from featscape.data.numbers import MISSING_MARKERS, parse_numbers
 from featscape.data.phrases import counted, listed, quoted
-from featscape.errors import FeatscapeError
 
 # Wide enough for a mean that a spreadsheet has rounded.
 _MEAN_TOLERANCE = 1e-4

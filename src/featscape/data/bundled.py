@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from featscape.core.errors import FeatscapeError
 from featscape.data.catalog import DATASETS
 from featscape.data.dataset import Dataset, code_categories
-from featscape.errors import FeatscapeError
 
 
 def load_dataset(name: str) -> Dataset:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from featscape import limits
-from featscape.errors import FeatscapeError
+from featscape.core import limits
+from featscape.core.errors import FeatscapeError
 
 # More than may be features, since some will be ignored.
 _MOST_COLUMNS = 4 * limits.MAX_SAMPLED_FEATURES

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from featscape import limits
+from featscape.core import limits
+from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells
 from featscape.data.phrases import counted, option, quoted
-from featscape.errors import FeatscapeError
 
 _FEW_CLASSES = 10
 _SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells
 from featscape.data.header import name_key
 from featscape.data.phrases import listed, option
-from featscape.errors import FeatscapeError
 
 Column = str | int
 Columns = Column | Iterable[Column] | None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from featscape import limits
+from featscape.core import limits
 
 _FALSE_ALARM_RATE = 1e-3
 _SIEVE_VALUES = 64

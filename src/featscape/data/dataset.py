@@ -37,14 +37,21 @@ class Dataset:
     def feature_names(self) -> list[str]:
         return [str(name) for name in self.X.columns]
 
-    def describe(self) -> str:
-        """Say what was read: rows, features, classes, missing cells and anything skipped."""
-        lines = [f"{self.name}: {len(self.y):,} rows, {counted(self.X.shape[1], 'feature')}"]
+    def describe(self, shareable: bool = False) -> str:
+        """Say what was read: rows, features, classes, missing cells and anything skipped.
+
+        A `shareable` account has no file name, and no text from a cell but the classes.
+        """
+        size = f"{len(self.y):,} rows, {counted(self.X.shape[1], 'feature')}"
+        lines = [size if shareable else f"{self.name}: {size}"]
         numeric = [name for name in self.feature_names if name not in self.categories]
         if numeric:
             lines.append(f"Numeric ({len(numeric)}): {listed(numeric, 40)}")
         if self.categories:
-            kinds = [f"{name} [{listed(labels, 6)}]" for name, labels in self.categories.items()]
+            kinds = [
+                f"{name} [{counted(len(labels), 'label') if shareable else listed(labels, 6)}]"
+                for name, labels in self.categories.items()
+            ]
             lines.append(f"Categorical ({len(kinds)}): {listed(kinds, 40)}")
         classes, sizes = np.unique(self.y, return_counts=True)
         counts = [f"{label} ({size:,})" for label, size in zip(classes, sizes, strict=True)]
@@ -52,7 +59,7 @@ class Dataset:
         lines.append(f"Missing cells: {self._missing_cells()}")
         if self.groups is not None:
             lines.append(f"Groups: {len(np.unique(self.groups)):,}")
-        return "\n  ".join([*lines, *self.notes])
+        return "\n  ".join(lines if shareable else [*lines, *self.notes])
 
     def _missing_cells(self) -> str:
         missing = self.X.isna()

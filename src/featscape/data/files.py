@@ -3,12 +3,12 @@
 from collections import Counter
 from pathlib import Path
 
-from featscape import limits
+from featscape.core import limits
+from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells, check_row_count
 from featscape.data.formats.delimited import read_delimited
 from featscape.data.header import find_table
 from featscape.data.phrases import option
-from featscape.errors import FeatscapeError
 
 _EXCEL = (".xlsx", ".xlsm")
 _PARQUET = (".parquet", ".pq")

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
+from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells
 from featscape.data.numbers import MISSING_MARKERS, looks_numeric
 from featscape.data.phrases import counted, listed, option, quoted
-from featscape.errors import FeatscapeError
 
 _SAMPLE_ROWS = 500
 _MOST_TITLE_ROWS = 100

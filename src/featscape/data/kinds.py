@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells
 from featscape.data.numbers import MISSING_MARKERS, parse_numbers
 from featscape.data.phrases import option, quoted
-from featscape.errors import FeatscapeError
 
 _DIGITS = "[0-9][0-9.,' \u00a0\u202f]*"
 _DECORATED_NUMBER = f"[-+−(]?[$€£¥]? ?-?{_DIGITS}[%$€£¥)]?"

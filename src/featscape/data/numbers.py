@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells
 from featscape.data.phrases import option, quoted
-from featscape.errors import FeatscapeError
 
 MISSING_MARKERS = frozenset(
     ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"]

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from featscape import limits
+from featscape.core import limits
+from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells, blaming
 from featscape.data.classes import check_classes
 from featscape.data.columns import Column, Columns, find_column, find_columns, is_position
@@ -17,7 +18,6 @@ from featscape.data.identifiers import why_identifier
 from featscape.data.kinds import Interpreter
 from featscape.data.numbers import MISSING_MARKERS, find_decimal_mark
 from featscape.data.phrases import counted, listed, option
-from featscape.errors import FeatscapeError
 
 
 def read_table(

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from featscape.errors import FeatscapeError
+from featscape.core.errors import FeatscapeError
 from featscape.plots.frames import Frame, panels
 from featscape.plots.sources import check_choice
 from featscape.plots.style import ENERGY_COLOURS, FAINT, INK, RULE, TITLE_SIZE, dress

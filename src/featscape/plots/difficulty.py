@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from featscape.epsilon import parse_epsilon
+from featscape.core.epsilon import parse_epsilon
 from featscape.plots import style
 
 LOWERS_ERROR, RAISES_ERROR = "#2166ac", "#b35806"

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from featscape.analysis.survey import Survey
-from featscape.epsilon import EpsilonLike
+from featscape.core.epsilon import EpsilonLike
 from featscape.plots import frames
 from featscape.plots.frames import Frame
 from featscape.plots.sources import Source, survey_of

@@ -9,9 +9,9 @@ from matplotlib.path import Path
 from matplotlib.transforms import Bbox, TransformedBbox, blended_transform_factory
 from numpy.typing import NDArray
 
+from featscape.core.subsets import hinge
 from featscape.plots.frames import inches_from, size_in_points
 from featscape.plots.style import FAINT, INK, literal
-from featscape.subsets import hinge
 
 MAX_FOLDS = 10
 NAME_LENGTH = 20

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
+from featscape.analysis import EDGE_KINDS
 from featscape.analysis.survey import Survey
-from featscape.epsilon import EpsilonLike
-from featscape.errors import FeatscapeError
-from featscape.layout import EDGE_KINDS
+from featscape.core.epsilon import EpsilonLike
+from featscape.core.errors import FeatscapeError
 from featscape.plots.distances import HEXBIN_FRAME, hexbin
 from featscape.plots.frames import Frame, panels
 from featscape.plots.maps import hbm, hbm_frame

@@ -10,7 +10,8 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from featscape.analysis.survey import Survey
-from featscape.epsilon import EpsilonLike
+from featscape.core.epsilon import EpsilonLike
+from featscape.core.subsets import hinge
 from featscape.plots import frames
 from featscape.plots.folds import draw_folds, guide_depth, name_room
 from featscape.plots.frames import Frame
@@ -24,7 +25,6 @@ from featscape.plots.style import (
     epsilon_label,
     headline,
 )
-from featscape.subsets import hinge
 
 LEGEND_DROP = 0.47
 NO_SOLUTION = "#d5d9dd"

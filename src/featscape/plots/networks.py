@@ -11,11 +11,12 @@ from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from numpy.typing import NDArray
 
+from featscape.analysis import EDGE_KINDS
 from featscape.analysis.network import Network
 from featscape.analysis.survey import Survey
-from featscape.epsilon import EpsilonLike
-from featscape.errors import FeatscapeError
-from featscape.layout import EDGE_KINDS
+from featscape.core.epsilon import EpsilonLike
+from featscape.core.errors import FeatscapeError
+from featscape.core.subsets import bitstring, hinge
 from featscape.plots import frames
 from featscape.plots.forces import force_layout, strongest_edges
 from featscape.plots.frames import Frame
@@ -32,7 +33,6 @@ from featscape.plots.style import (
     headline,
     literal,
 )
-from featscape.subsets import bitstring, hinge
 
 LON_FRAME = Frame(4.3, 4.1, left=0.2, bottom=0.35, right=frames.BAR_ROOM + 0.1)
 MAX_EDGES, MAX_EDGES_ON_MAP = 250, 100

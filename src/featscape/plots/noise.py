@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
-from featscape.errors import FeatscapeError
+from featscape.core.errors import FeatscapeError
 from featscape.plots import style
 
 SPLITS = ("shared", "per-subset")

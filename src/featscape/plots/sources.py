@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, TypeAlias
 
 from featscape.analysis.survey import Survey
-from featscape.epsilon import PAPER_EPSILONS, EpsilonLike, parse_epsilon, parse_epsilons
-from featscape.errors import FeatscapeError
+from featscape.core.epsilon import PAPER_EPSILONS, EpsilonLike, parse_epsilon, parse_epsilons
+from featscape.core.errors import FeatscapeError
 
 if TYPE_CHECKING:
     from featscape.landscape import Landscape
-    from featscape.sampling.sample import Sample
+    from featscape.samples import Sample
 
 Source: TypeAlias = "Landscape | Sample | Survey"
 Sweep: TypeAlias = "Landscape | Iterable[Survey]"

@@ -14,7 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from featscape.atomic import replacing
+from featscape.core.atomic import replacing
+from featscape.core.colours import ENERGY_RAMP
 
 INK = "#1f2933"
 MUTED = "#5f6b76"
@@ -30,9 +31,7 @@ SERIES = (
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "h")
 
 # Each scale runs from dark to light or back, so it also reads in grey.
-ENERGY_COLOURS = LinearSegmentedColormap.from_list(
-    "energy", ["#13794e", "#5db57e", "#a9d89e", "#dcedba", "#f5f2d6", "#fbf3ea"]
-)
+ENERGY_COLOURS = LinearSegmentedColormap.from_list("energy", ENERGY_RAMP)
 COUNT_COLOURS = LinearSegmentedColormap.from_list(
     "count", ["#c9dcf2", "#7fabdd", "#3a73be", "#1b4088", "#0b1b47"]
 )

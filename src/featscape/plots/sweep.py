@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
-from featscape.epsilon import EpsilonLike, parse_epsilon
+from featscape.core.epsilon import EpsilonLike, parse_epsilon
 from featscape.plots import style
 
 # More breakpoints than this would merge into a band.

@@ -11,13 +11,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from featscape.epsilon import EpsilonLike
-from featscape.errors import FeatscapeError
+from featscape.core.epsilon import EpsilonLike
+from featscape.core.errors import FeatscapeError
+from featscape.core.subsets import features_of
 from featscape.plots import frames
 from featscape.plots.frames import Frame
 from featscape.plots.sources import Sweep, check_choice, exhaustive, surveys_of
 from featscape.plots.style import FAINT, MARKERS, RULE, SERIES, counted, dress, headline, literal
-from featscape.subsets import features_of
 
 COUNTS_FRAME = Frame(3.6, 3.1, left=0.8, right=1.7, top=0.4)
 ENERGIES_FRAME = Frame(3.9, 2.9, right=0.25, top=0.4)

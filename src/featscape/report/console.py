@@ -7,26 +7,29 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from featscape.layout import RunFolder
+from featscape.pipeline.paths import RunFolder
 from featscape.report.rendering import about, grouped
-from featscape.report.results import Case, Results
+from featscape.report.results import CaseResults, Results
 from featscape.report.rows import CountsRow, counts_rows, has_transcribed
 
 _WIDEST_NAME = 24
 
 
-def print_results(run: RunFolder, console: Console) -> None:
-    results = Results(run)
+def print_results(results: Results, console: Console) -> None:
     if results.cases:
-        print_table1(run, console)
+        print_table1(results, console)
     lines = [line for case in results.samples for line in _estimates(case)]
     lines += [line for case in results.own for line in _choice(case)]
-    lines += ["", f"Results: {run.path}", f"Report:  {run.report.resolve().as_uri()}"]
-    console.print("\n".join(lines), markup=False, emoji=False, soft_wrap=True)
+    console.print("\n".join([*lines, ""]), markup=False, emoji=False, soft_wrap=True)
 
 
-def _estimates(case: Case) -> list[str]:
-    rows = case.rows(case.folder.estimates)
+def print_places(run: RunFolder, console: Console) -> None:
+    places = f"Results: {run.path}\nReport:  {run.report.resolve().as_uri()}"
+    console.print(places, markup=False, emoji=False, soft_wrap=True)
+
+
+def _estimates(case: CaseResults) -> list[str]:
+    rows = case.table(case.folder.estimates)
     return ["", f"{case.name}, a sample of {int(rows[0]['scored']):,} of 2^{case.n} subsets"] + [
         f"  ε = {row['epsilon']}: {row['hits']} of {row['probes']} random subsets are local optima,"
         f" so there are {about(row['low'])} to {about(row['high'])} (95%)"
@@ -34,16 +37,15 @@ def _estimates(case: Case) -> list[str]:
     ]
 
 
-def _choice(case: Case) -> list[str]:
-    epsilon, kind = case.epsilons[0], "best found" if case.sampled else "best"
-    best, balanced = case.best(epsilon), case.settings.get("metric") == "balanced"
-    error = "Balanced error" if balanced else "Error"
+def _choice(case: CaseResults) -> list[str]:
+    epsilon, kind = case.epsilons[0], "best found" if case.sampling else "best"
+    best, error = case.best(epsilon), case.settings.registered_metric.label.capitalize()
     lines = ["", f"{case.name}, {kind} at ε = {epsilon}: {case.features(best.bits) or 'none'}"]
     if always := case.about["always"]:
         lines.append(f"  Always included: {', '.join(always)}")
     lines.append(f"  {error} in the search: {best.error:.1%}")
     if case.holdout:
-        held, *_, everything, _ = case.rows(case.folder.honest)
+        held, *_, everything, _ = case.table(case.folder.held_out)
         low, middle, high = (float(held[name]) for name in ("low", "error", "high"))
         lines += [
             f"  {error} on {held['rows']} held-out rows: {middle:.1%} "
@@ -53,9 +55,8 @@ def _choice(case: Case) -> list[str]:
     return lines
 
 
-def print_table1(run: RunFolder, console: Console) -> None:
+def print_table1(results: Results, console: Console) -> None:
     """Print Table 1, in several parts if its epsilons do not fit across the console."""
-    results = Results(run)
     studies = counts_rows(results)
     epsilons = list(results.epsilons)
     console.print(Text("Table 1. Local / global optima; n features, m rows", "bold"))

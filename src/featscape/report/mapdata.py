@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.analysis.survey import Survey
-from featscape.epsilon import epsilon_slug
-from featscape.subsets import hinge
+from featscape.core.epsilon import epsilon_slug
+from featscape.core.subsets import hinge
 
 _MOST_LEVELS = 2**12
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from featscape.csvtext import read_csv
+from featscape.core.csvtext import read_csv
 from featscape.report.results import Results
 
 Counts = dict[str, str]  # a row of noise.csv
@@ -26,7 +26,7 @@ def noise_rows(results: Results) -> list[NoiseRow]:
     if not any(case.noise for case in results.cases):
         return []
     rows: dict[tuple[str, str], NoiseRow] = {}
-    for counts in read_csv(results.run.figures / "noise.csv"):  # by rising repeats
+    for counts in read_csv(results.run.folder.noise):  # by rising repeats
         key = counts["dataset"], counts["epsilon"]
         ends = rows.setdefault(key, NoiseRow(*key, float(counts["pure_noise"]), {})).ends
         ends[counts["split"]] = ends.get(counts["split"], [counts])[0], counts

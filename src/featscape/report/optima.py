@@ -1,18 +1,33 @@
-"""optima.csv: the best optima of one landscape at one epsilon, by feature name."""
+"""The files of one landscape at one epsilon: its survey, its best optima and its networks."""
 
 from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
 from featscape.analysis.survey import Survey
-from featscape.csvtext import write_csv
-from featscape.subsets import bitstring
+from featscape.core.atomic import replacing
+from featscape.core.csvtext import SEPARATOR, write_csv
+from featscape.core.subsets import bitstring
+from featscape.pipeline.paths import CaseFolder
 
-SEPARATOR = ", "
 _GROUP = 10
+
+
+def save_survey(survey: Survey, folder: CaseFolder) -> None:
+    survey.save(folder.survey(survey.epsilon))
+    save_optima(survey, folder.optima(survey.epsilon))
+    for edges, network in survey.networks.items():
+        graph = network.to_networkx(survey.feature_names)
+        save_graph(graph, folder.network(survey.epsilon, edges))
+
+
+def save_graph(graph: nx.DiGraph, path: Path) -> None:
+    with replacing(path) as partial:
+        nx.write_graphml(graph, partial, prettyprint=False)
 
 
 def save_optima(survey: Survey, path: str | Path) -> None:

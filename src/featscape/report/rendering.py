@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from featscape.epsilon import epsilon_slug
+from featscape.core.epsilon import epsilon_slug
 from featscape.report.escaping import latex, markdown
 
 PACKAGE = Path(__file__).parent
@@ -36,7 +36,7 @@ def render(template: str, **values: Any) -> str:
 @cache
 def _environment(suffix: str) -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(PACKAGE / "templates"),
+        loader=FileSystemLoader([PACKAGE / "templates", PACKAGE.parent / "paper" / "templates"]),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

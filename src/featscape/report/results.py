@@ -1,4 +1,4 @@
-"""Read a finished run: its manifest, each case's header, and surveys as they are needed."""
+"""Read the results of a run, as they are needed."""
 
 import json
 from collections.abc import Iterator
@@ -10,11 +10,10 @@ from typing import Any
 from zipfile import BadZipFile
 
 from featscape.analysis.survey import Survey
-from featscape.csvtext import read_csv
-from featscape.epsilon import parse_epsilon
-from featscape.errors import FeatscapeError
-from featscape.layout import CaseFolder, RunFolder
-from featscape.subsets import bitstring, features_of
+from featscape.core.csvtext import read_csv
+from featscape.core.errors import FeatscapeError
+from featscape.core.subsets import bitstring, features_of
+from featscape.pipeline.cases import Case, Run
 
 TOP = 3
 
@@ -50,26 +49,14 @@ def best_optima(survey: Survey, most: int) -> list[Optimum]:
     return [Optimum(*row) for row in zip(*columns, strict=True)]
 
 
-@dataclass(frozen=True)
-class Case:
-    """One dataset in one study."""
+class CaseResults:
+    """The files of a `Case`, whose attributes it also has."""
 
-    study: str
-    dataset: str
-    bundled: bool
-    figures: bool
-    page: bool
-    essentials: bool
-    insights: bool
-    noise: bool
-    holdout: float
-    sampled: bool
-    folder: CaseFolder
-    epsilons: tuple[Fraction, ...]
+    def __init__(self, case: Case, epsilons: list[Fraction]) -> None:
+        self.case, self.epsilons = case, epsilons
 
-    @property
-    def name(self) -> str:
-        return f"{self.study}/{self.dataset}"
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.case, name)
 
     @cached_property
     def about(self) -> dict[str, Any]:
@@ -80,32 +67,25 @@ class Case:
         return self.about["feature_names"]
 
     @property
-    def n(self) -> int:
-        return len(self.feature_names)
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return self.about["settings"]
-
-    @property
     def scoring(self) -> str:
         """The settings that matter most, in words."""
-        if not (settings := self.settings):
+        if self.case.is_imported:
             return "an imported table of scores"
-        repeats = settings.get("repeats", 1)
+        settings = self.case.settings
+        repeats, folds = settings.repeats, settings.folds
         splits = f"{repeats} splits" if repeats > 1 else "one split"
-        if folds := settings.get("folds"):
+        if folds:
             splits = f"{repeats} × {folds} folds" if repeats > 1 else f"{folds} folds"
-        anew = settings.get("split") == "per-subset"
+        anew = settings.split == "per-subset"
         parts = [
-            f"{settings['model']} model" if "model" in settings else "",
+            f"{settings.model} model",
             f"{splits} drawn anew for each subset" if anew else f"{splits} shared by all subsets",
-            "balanced error" if settings.get("metric") == "balanced" else "",
-            f"seed {settings['seed']}" if "seed" in settings else "",
+            settings.registered_metric.label * (settings.metric != "error"),
+            f"seed {settings.seed}",
         ]
         return ", ".join(filter(None, parts))
 
-    def rows(self, path: Path, epsilon: Fraction | None = None) -> list[dict[str, str]]:
+    def table(self, path: Path, epsilon: Fraction | None = None) -> list[dict[str, str]]:
         """The rows of one of this case's tables, or those of them that are for `epsilon`."""
         try:
             rows = read_csv(path)
@@ -114,14 +94,14 @@ class Case:
         return [row for row in rows if epsilon is None or row["epsilon"] == str(epsilon)]
 
     def insight(self, name: str, epsilon: Fraction | None = None) -> list[dict[str, str]]:
-        return self.rows(self.folder.insights / f"{name}.csv", epsilon)
+        return self.table(self.folder.insight(name), epsilon)
 
     def features(self, bits: str) -> str:
         return ", ".join(features_of(int(bits, 2), self.feature_names))
 
     def best(self, epsilon: Fraction) -> Best:
-        if self.sampled:
-            found = self.rows(self.folder.best_found(epsilon))[0]
+        if self.sampling:
+            found = self.table(self.folder.best_found(epsilon))[0]
             return Best(found["bits"], float(found["error"]), 0)
         outcome = self.outcomes[epsilon]
         first, ties = outcome.best[0], outcome.counts["global_optima"] - 1
@@ -149,33 +129,20 @@ class Case:
 
 
 class Results:
-    def __init__(self, run: RunFolder) -> None:
-        manifest = _read_json(run.manifest)
-        self.run = run
-        self.config: dict[str, Any] = manifest["config"]
-        self.posters: bool = manifest["posters"]
-        self.epsilons = tuple(parse_epsilon(epsilon) for epsilon in manifest["epsilons"])
-        self.all_cases = [
-            Case(**case, folder=run.case(case["study"], case["dataset"]), epsilons=self.epsilons)
-            for case in manifest["cases"]
-        ]
-        self.cases = [case for case in self.all_cases if not case.sampled]
+    def __init__(self, run: Run) -> None:
+        self.run, self.epsilons = run, run.epsilons
+        self.all_cases = [CaseResults(case, self.epsilons) for case in run.cases]
+        self.cases = [case for case in self.all_cases if not case.sampling]
+        self.samples = [case for case in self.all_cases if case.sampling]
         # The cases whose best subsets are what the user came for.
-        self.own = [case for case in self.all_cases if case.page and not case.bundled]
-        self.samples = [case for case in self.all_cases if case.sampled]
+        self.own = [case for case in self.all_cases if case.page and not case.is_bundled]
 
     @property
-    def studies(self) -> dict[str, list[Case]]:
-        studies: dict[str, list[Case]] = {}
+    def studies(self) -> dict[str, list[CaseResults]]:
+        studies: dict[str, list[CaseResults]] = {}
         for case in self.cases:
             studies.setdefault(case.study, []).append(case)
         return studies
-
-    def case(self, study: str, dataset: str) -> Case:
-        for case in self.cases:
-            if (case.study, case.dataset) == (study, dataset):
-                return case
-        raise FeatscapeError(f"the run in {self.run.path} has no {dataset} in a study {study!r}")
 
 
 def _read_json(path: Path) -> dict[str, Any]:

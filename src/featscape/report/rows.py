@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from featscape.report.published import Gap, transcribed
-from featscape.report.results import Case, Optimum, Results
-from featscape.subsets import bitstring
+from featscape.core.subsets import bitstring
+from featscape.paper.published import Gap, transcribed
+from featscape.report.results import CaseResults, Optimum, Results
 
 
 @dataclass(frozen=True)
 class CountsRow:
     """A row of Table 1: (local, global) optima by epsilon, ours and the transcribed."""
 
-    case: Case
+    case: CaseResults
     ours: dict[Fraction, tuple[int, int]]
     theirs: dict[Fraction, tuple[int, int]]
 
@@ -37,7 +37,7 @@ def counts_rows(results: Results) -> dict[str, list[CountsRow]]:
     return {study: list(map(counts_row, cases)) for study, cases in results.studies.items()}
 
 
-def counts_row(case: Case) -> CountsRow:
+def counts_row(case: CaseResults) -> CountsRow:
     ours = {
         epsilon: (outcome.counts["local_optima"], outcome.counts["global_optima"])
         for epsilon, outcome in case.outcomes.items()
@@ -59,7 +59,7 @@ def subset_rows(optima: Sequence[Optimum], names: Sequence[str]) -> list[SubsetR
     return rows
 
 
-def best_subsets(case: Case) -> dict[Fraction, list[SubsetRow]]:
+def best_subsets(case: CaseResults) -> dict[Fraction, list[SubsetRow]]:
     return {e: subset_rows(found.best, case.feature_names) for e, found in case.outcomes.items()}
 
 

@@ -1,41 +1,29 @@
-"""The tables and figures of a sampled case."""
+"""The tables of a sampled case."""
 
 from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import networkx as nx
-import pandas as pd
+from featscape.core.csvtext import write_csv, write_frame
+from featscape.pipeline.paths import CaseFolder
+from featscape.report.optima import save_graph
 
-from featscape.atomic import replacing
-from featscape.csvtext import write_csv
-from featscape.layout import CaseFolder
-from featscape.report.figures import save_epsilon_figures
-from featscape.report.optima import SEPARATOR
-from featscape.sampling.sample import Sample
+if TYPE_CHECKING:
+    from featscape.samples import Sample
 
 _BEST_LISTED = 100
 
 
-def save_sampled(
-    sample: Sample, epsilons: Sequence[Fraction], folder: CaseFolder, title: str, max_nodes: int
-) -> None:
-    """An epsilon at which no optimum was found gets no figures."""
-    rows = []
-    for epsilon in epsilons:
-        optima = sample.optima(epsilon)
-        _save_subsets(optima, folder.optima(epsilon))
-        _save_subsets(sample.best(epsilon, _BEST_LISTED), folder.best_found(epsilon))
-        if len(optima):
-            with replacing(folder.at(epsilon) / "lon-sampled.graphml") as partial:
-                nx.write_graphml(sample.lon(epsilon, max_nodes), partial)
-            save_epsilon_figures(sample.survey(epsilon, max_nodes), folder.at(epsilon), title)
-        rows.append(
-            {"epsilon": str(epsilon), **sample.estimate(epsilon), "scored": len(sample.subsets)}
-        )
-    write_csv(folder.estimates, list(rows[0]), [list(row.values()) for row in rows])
+def save_found(sample: "Sample", epsilon: Fraction, max_nodes: int, folder: CaseFolder) -> None:
+    write_frame(folder.optima(epsilon), sample.optima(epsilon))
+    write_frame(folder.best_found(epsilon), sample.best(epsilon, _BEST_LISTED))
+    save_graph(sample.lon(epsilon, max_nodes), folder.network(epsilon, "sampled"))
 
 
-def _save_subsets(table: pd.DataFrame, path: Path) -> None:
-    table = table.assign(features=table["features"].map(SEPARATOR.join))
-    write_csv(path, list(table.columns), table.itertuples(index=False, name=None))
+def save_estimates(sample: "Sample", epsilons: Sequence[Fraction], path: Path) -> None:
+    rows = [
+        {"epsilon": str(epsilon), **sample.estimate(epsilon), "scored": len(sample.subsets)}
+        for epsilon in epsilons
+    ]
+    write_csv(path, list(rows[0]), [list(row.values()) for row in rows])

@@ -11,16 +11,17 @@ from typing import Any
 import numpy as np
 
 from featscape import __version__
-from featscape.atomic import write_text
+from featscape.analysis import EDGE_KINDS
+from featscape.core.atomic import write_text
+from featscape.core.colours import ENERGY_RAMP
 from featscape.data.catalog import DATASETS
-from featscape.epsilon import epsilon_slug
-from featscape.layout import ASSETS, EDGE_KINDS, POSTER_FIGURES, RunFolder
-from featscape.plots.style import ENERGY_COLOURS
+from featscape.paper import POSTER_FIGURES
+from featscape.paper.published import agreement, transcribed
+from featscape.pipeline.paths import ASSETS, RunFolder
 from featscape.report.mapdata import map_script
 from featscape.report.noise import noise_rows
-from featscape.report.published import agreement, transcribed
 from featscape.report.rendering import PACKAGE, render
-from featscape.report.results import Case, Results, best_optima
+from featscape.report.results import CaseResults, Results, best_optima
 from featscape.report.rows import SubsetRow, counts_rows, has_transcribed, subset_rows
 
 RUN_SECTIONS = (
@@ -47,20 +48,19 @@ class View:
     shares: list[tuple[str, float, float]]
 
 
-def save_report(run: RunFolder) -> None:
+def save_report(results: Results, run: RunFolder) -> None:
     """Write index.html, a page for each case that asks for one, and the assets folder."""
-    results = Results(run)
     for name in ASSETS:
         write_text(run.assets / name, (PACKAGE / "assets" / name).read_text("utf-8"))
     common = {"results": results, "version": __version__}
     for case in results.cases:
         if case.page:
             page = render("case.html", **common, **_case_page(run, case))
-            write_text(case.folder.page, page)
+            write_text(run.case(case.study, case.dataset).page, page)
     for case in results.samples:
         if case.page:
             page = render("sample.html", **common, root="../../", case=case, credit=_credit(case))
-            write_text(case.folder.page, page)
+            write_text(run.case(case.study, case.dataset).page, page)
     write_text(run.report, render("run.html", **common, **_front_page(results)))
 
 
@@ -80,19 +80,21 @@ def _front_page(results: Results) -> dict[str, Any]:
         "featured": featured,
         "compared": has_transcribed(studies),
         "agreements": [a for name in featured if (a := agreement(name, results.studies[name]))],
-        "posters": POSTER_FIGURES if results.posters else (),
-        "measured": [case for case in results.cases if case.insights],
+        "posters": POSTER_FIGURES if results.run.config["posters"] else (),
+        "measured": [case for case in results.cases if case.has_difficulty],
         "noise": noise_rows(results),
         "versions": versions,
-        "config": json.dumps(results.config, indent=2, ensure_ascii=False),
+        "config": json.dumps(
+            results.run.as_json()["config"], indent=2, default=str, ensure_ascii=False
+        ),
     }
 
 
-def _case_page(run: RunFolder, case: Case) -> dict[str, Any]:
+def _case_page(run: RunFolder, case: CaseResults) -> dict[str, Any]:
     maps, views = f"assets/maps/{case.study}/{case.dataset}", []
     for survey in case.surveys():
         epsilon, names = survey.epsilon, survey.feature_names
-        write_text(run.path / maps / f"{epsilon_slug(epsilon)}.js", map_script(survey))
+        write_text(run.map(case.name, epsilon), map_script(survey))
         shares = (survey.shares[kind].tolist() for kind in ("local", "global"))
         view = View(
             epsilon=epsilon,
@@ -110,11 +112,19 @@ def _case_page(run: RunFolder, case: Case) -> dict[str, Any]:
         "case": case,
         "views": views,
         "maps": maps,
-        "ramp": ENERGY_COLOURS(np.linspace(0, 1, 128), bytes=True).tolist(),
+        "ramp": _ramp(),
         "edge_kinds": EDGE_KINDS,
         "credit": _credit(case),
     }
 
 
-def _credit(case: Case) -> str | None:
-    return DATASETS[case.dataset].credit if case.bundled and case.dataset in DATASETS else None
+def _ramp() -> list[list[int]]:
+    """The figures' colours, as RGBA bytes, worked out without the time it takes to import those."""
+    stops = np.array([[*bytes.fromhex(colour[1:]), 255] for colour in ENERGY_RAMP])
+    places = np.linspace(0, len(stops) - 1, 128)
+    channels = [np.interp(places, range(len(stops)), channel) for channel in stops.T]
+    return np.column_stack(channels).astype(int).tolist()
+
+
+def _credit(case: CaseResults) -> str | None:
+    return DATASETS[case.dataset].credit if case.is_bundled else None

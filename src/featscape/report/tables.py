@@ -4,15 +4,14 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
-from featscape.atomic import write_text
-from featscape.csvtext import write_csv
-from featscape.layout import SUMMARY_TABLES, RunFolder
-from featscape.report.optima import SEPARATOR
-from featscape.report.published import transcribed
+from featscape.core.atomic import write_text
+from featscape.core.csvtext import SEPARATOR, write_csv
+from featscape.core.subsets import bitstring, features_of
+from featscape.paper.published import transcribed
+from featscape.pipeline.paths import SUMMARY_TABLES, RunFolder
 from featscape.report.rendering import render
 from featscape.report.results import Results
 from featscape.report.rows import CountsRow, best_subsets, counts_rows, has_transcribed
-from featscape.subsets import bitstring, features_of
 
 _COUNTS = ("local_optima", "global_optima", "strict_optima", "plateaus")
 _SUMMARY_COLUMNS = (
@@ -23,9 +22,8 @@ _SUMMARY_COLUMNS = (
 )
 
 
-def save_tables(run: RunFolder) -> None:
+def save_tables(results: Results, run: RunFolder) -> None:
     """Write summary.csv, and `SUMMARY_TABLES` into the run's tables folder."""
-    results = Results(run)
     studies = counts_rows(results)
     compared = has_transcribed(studies)
     write_csv(run.summary, _SUMMARY_COLUMNS, _summary_rows(results))
@@ -59,8 +57,8 @@ def _summary_rows(results: Results) -> Iterator[tuple[Any, ...]]:
             )
     # A sample has no counts, and its best subset is only the best found.
     for case in results.samples:
-        for row in case.rows(case.folder.estimates):
-            found = case.rows(case.folder.best_found(row["epsilon"]))[0]
+        for row in case.table(case.folder.estimates):
+            found = case.table(case.folder.best_found(row["epsilon"]))[0]
             yield (
                 *(case.study, case.dataset, row["epsilon"], case.n, case.about["rows"]),
                 *[None] * len(_COUNTS),

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from featscape.errors import FeatscapeError
-from featscape.limits import MAX_BUDGET, MAX_SAMPLED_FEATURES
-from featscape.scoring.settings import require_whole
+from featscape.core.errors import FeatscapeError, require_whole
+from featscape.core.limits import MAX_BUDGET, MAX_SAMPLED_FEATURES
 
 PROBES_PER_TASK = 32
 # A search gets at least this many neighbourhoods before the budget goes to starting another.
@@ -23,7 +22,7 @@ class Budget:
         return self.searches + -(-self.probes // PROBES_PER_TASK)
 
 
-def divide(budget: int, n: int, epsilons: int) -> Budget:
+def allot(budget: int, n: int, epsilons: int) -> Budget:
     """Half goes to probes, each a subset and its n neighbours, and half to the searches."""
     require_whole("budget", budget, 1, MAX_BUDGET)
     if n > MAX_SAMPLED_FEATURES:

@@ -28,7 +28,7 @@ def unpack(packed: NDArray[np.uint8]) -> NDArray:
     return np.array([int.from_bytes(row.tobytes()) for row in packed], object)
 
 
-def pool(parts: Sequence[Findings]) -> Findings:
+def join_findings(parts: Sequence[Findings]) -> Findings:
     """All the findings together, with each subset once and in rising order."""
     packed = np.concatenate([part.subsets for part in parts])
     as_bytes = packed.view(f"V{packed.shape[1]}").ravel()

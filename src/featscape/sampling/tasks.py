@@ -3,13 +3,12 @@
 import random
 from collections.abc import Sequence
 from contextlib import suppress
-from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.epsilon import EpsilonLike, parse_epsilons
-from featscape.sampling.budget import PROBES_PER_TASK, divide
+from featscape.core.epsilon import EpsilonLike, parse_epsilons, scaled_energy
+from featscape.sampling.budget import PROBES_PER_TASK, allot
 from featscape.sampling.findings import Findings, pack
 from featscape.scoring.scorer import Scorer
 
@@ -23,7 +22,7 @@ class _BudgetSpentError(Exception):
     pass
 
 
-class _Notebook:
+class _Cache:
     """Scores each subset once, and no more of them than the budget allows."""
 
     def __init__(self, scorer: Scorer, budget: int) -> None:
@@ -56,7 +55,7 @@ class SamplingPlan:
     def __init__(self, scorer: Scorer, budget: int, epsilons: Sequence[EpsilonLike]) -> None:
         self.scorer, self.n = scorer, scorer.problem.n
         self.epsilons = parse_epsilons(epsilons)
-        self.budget = divide(budget, self.n, len(self.epsilons))
+        self.budget = allot(budget, self.n, len(self.epsilons))
         self.tasks = self.budget.tasks
         self._lowest = 0 if scorer.problem.with_empty else 1
 
@@ -71,26 +70,26 @@ class SamplingPlan:
         return [other for bit in range(self.n) if (other := subset ^ 1 << bit) >= self._lowest]
 
     def _probe(self, count: int, chance: random.Random) -> Findings:
-        notebook = _Notebook(self.scorer, count * (self.n + 1))
+        cache = _Cache(self.scorer, count * (self.n + 1))
         probes = [chance.randrange(self._lowest, 2**self.n) for _ in range(count)]
-        notebook.score([b for probe in probes for b in (probe, *self._neighbours(probe))])
-        return notebook.findings(probes=probes)
+        cache.score([b for probe in probes for b in (probe, *self._neighbours(probe))])
+        return cache.findings(probes=probes)
 
     def _search(self, which: int, chance: random.Random) -> Findings:
         """Iterated local search: climb, kick, climb again, and move on if that is no worse."""
-        notebook, climbs = _Notebook(self.scorer, self.budget.per_search), []
-        price = self.epsilons[which] * int(self.scorer.splits.test_sizes.sum())
+        cache, climbs = _Cache(self.scorer, self.budget.per_search), []
+        epsilon, denominator = self.epsilons[which], int(self.scorer.splits.test_sizes.sum())
 
-        def energy(subset: int) -> Fraction:
-            return notebook.totals[subset] + price * subset.bit_count()
+        def energy(subset: int) -> int:
+            return scaled_energy(cache.totals[subset], subset.bit_count(), denominator, epsilon)
 
         def climb(subset: int) -> int:
-            notebook.score([subset])
+            cache.score([subset])
             untried = self._neighbours(subset)
             chance.shuffle(untried)
             while untried:
                 tried, untried = untried[:_NEIGHBOURS_AT_ONCE], untried[_NEIGHBOURS_AT_ONCE:]
-                notebook.score(tried)
+                cache.score(tried)
                 if energy(best := min(tried, key=energy)) < energy(subset):
                     subset, untried = best, self._neighbours(best)
                     chance.shuffle(untried)
@@ -99,15 +98,15 @@ class SamplingPlan:
         with suppress(_BudgetSpentError):
             # Sizes are spread over the orders of magnitude, as good subsets are often small.
             current = climb(self._flip(0, round(self.n ** chance.random()), chance))
-            climbs.append((which, -1, notebook.row_of[current]))
+            climbs.append((which, -1, cache.row_of[current]))
             idle = 0
             while idle < _IDLE_CLIMBS:
-                seen = len(notebook.row_of)
+                seen = len(cache.row_of)
                 reached = climb(self._kick(current, chance))
-                climbs.append((which, notebook.row_of[current], notebook.row_of[reached]))
+                climbs.append((which, cache.row_of[current], cache.row_of[reached]))
                 current = min(reached, current, key=energy)
-                idle = idle + 1 if len(notebook.row_of) == seen else 0
-        return notebook.findings(climbs=climbs)
+                idle = idle + 1 if len(cache.row_of) == seen else 0
+        return cache.findings(climbs=climbs)
 
     def _kick(self, subset: int, chance: random.Random) -> int:
         """Drop one feature and flip up to _KICK - 1 bits. Flips alone would rarely drop any."""

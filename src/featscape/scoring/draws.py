@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.jit import inline, kernel
+from featscape.core.compiling import inline, kernel
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 

@@ -36,6 +36,9 @@ class Problem:
         """Subset 0 is a solution only if it still has columns to learn from."""
         return bool((self.feature_of == ALWAYS).any())
 
+    def rough_seconds(self, budget: int | None = None) -> float:
+        return self.settings.rough_seconds(self.n, len(self.y), budget)
+
     def without_held_out(self) -> "Problem":
         if self.held_out is None:
             return self

@@ -1,11 +1,12 @@
 """What every model offers to those who score subsets."""
 
+import pkgutil
 from abc import ABC, abstractmethod
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.scoring.pieces import Piece
+from featscape.scoring.piece import Piece
 from featscape.scoring.problem import Problem
 from featscape.scoring.splits import Splits
 
@@ -27,10 +28,6 @@ class Scorer(ABC):
 
 
 def make_scorer(problem: Problem) -> Scorer:
-    if problem.settings.is_tree:
-        from featscape.scoring.tree import TreeScorer
-
-        return TreeScorer(problem)
-    from featscape.scoring.models import ModelScorer
-
-    return ModelScorer(problem)
+    model = problem.settings.registered_model
+    model.check(problem.settings)
+    return pkgutil.resolve_name(model.scorer)(problem)

@@ -5,16 +5,20 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
 
-from featscape.errors import FeatscapeError
-from featscape.limits import MAX_REPEATS
+from featscape.core.errors import FeatscapeError, require_whole
+from featscape.core.limits import MAX_REPEATS
+from featscape.scoring.metrics import METRICS, Metric
+from featscape.scoring.models import Model, find_model
 
-NAMED_MODELS = ("tree", "knn", "logistic", "naive-bayes", "random-forest", "svm")
 # For choosing features: enough that the best subset does not owe its place to one lucky split.
 DEFAULT_REPEATS = 32
+# Of the stores that do not name theirs.
+FIRST_SCORER_VERSION = "1.1"
+_PAIRS = "key-value pairs"
 _CHOICES = {
     "split": ("shared", "per-subset", "given"),
     "ties": ("random", "first"),
-    "metric": ("error", "balanced"),
+    "metric": tuple(METRICS),
 }
 
 
@@ -48,44 +52,64 @@ class Settings:
         for name in ("repeats", "seed", "folds"):
             if isinstance(number := getattr(self, name), Integral):
                 object.__setattr__(self, name, int(number))  # NumPy's integers can overflow
-        if isinstance(self.model, str):
-            self._check_named_model()
-
-    def _check_named_model(self) -> None:
-        if self.model not in NAMED_MODELS and "." not in self.model:
-            raise FeatscapeError(
-                f"unknown model {self.model!r}; use one of {', '.join(NAMED_MODELS)}, or an import "
-                "path such as sklearn.ensemble.ExtraTreesClassifier"
-            )
-        if self.model == "tree":
-            for name, value in self.params.items():
-                if name not in ("max_depth", "min_samples_leaf"):
-                    raise FeatscapeError(
-                        f"the tree takes max_depth and min_samples_leaf, not {name!r}; for more, "
-                        "use the model sklearn.tree.DecisionTreeClassifier"
-                    )
-                if not (name == "max_depth" and value is None):
-                    require_whole(name, value, 1, 2**31 - 1)
+        find_model(self.model)
 
     @property
-    def is_tree(self) -> bool:
-        return isinstance(self.model, str) and self.model == "tree"
+    def registered_model(self) -> Model:
+        return find_model(self.model)
+
+    @property
+    def registered_metric(self) -> Metric:
+        return METRICS[self.metric]
+
+    @property
+    def scorer_version(self) -> str:
+        return f"{self.registered_model.version}.{self.registered_metric.version}"
 
     @property
     def scores_per_subset(self) -> int:
         return self.repeats * (self.folds or 1)
 
+    @property
+    def shares_work(self) -> bool:
+        """Whether a subcube costs less than its subsets would one at a time."""
+        return self.split != "per-subset" and self.registered_model.subcube_seconds is not None
+
+    def rough_seconds(self, n: int, rows: int, budget: int | None = None) -> float:
+        """Core-seconds for all subsets, or a `budget` of them, to a factor of ten or so.
+
+        It follows from the size and never from a clock, since it decides how the work divides.
+        """
+        model, shared = self.registered_model, self.shares_work and budget is None
+        each = model.subcube_seconds if shared and model.subcube_seconds else model.fit_seconds
+        return each(n, rows) * (budget or 2**n) * self.scores_per_subset
+
+    @property
+    def json_params(self) -> dict[str, Any]:
+        return _pack_keys(dict(self.params))
+
     def as_json(self) -> dict[str, Any]:
         plain = {part.name: getattr(self, part.name) for part in fields(self)}
-        return plain | {"model": str(self.model), "params": dict(self.params)}
+        return plain | {"model": str(self.model), "params": self.json_params}
+
+    @classmethod
+    def from_json(cls, plain: Mapping[str, Any]) -> "Settings":
+        return cls(**{**plain, "params": _unpack_keys(plain["params"])})
 
 
-def require_whole(name: str, value: Any, lowest: int, highest: int) -> None:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not lowest <= int(value) <= highest
-    ):
-        raise FeatscapeError(
-            f"{name} must be a whole number from {lowest} to {highest:,}, not {value!r}"
-        )
+def _pack_keys(value: Any) -> Any:
+    """JSON would make text of the keys of `class_weight: {0: 1, 1: 9}`, so they go in pairs."""
+    if isinstance(value, list):
+        return list(map(_pack_keys, value))
+    if not isinstance(value, dict):
+        return value
+    pairs = [[key, _pack_keys(item)] for key, item in value.items()]
+    return dict(pairs) if all(isinstance(key, str) for key in value) else {_PAIRS: pairs}
+
+
+def _unpack_keys(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_unpack_keys, value))
+    if not isinstance(value, dict):
+        return value
+    return {key: _unpack_keys(item) for key, item in value.get(_PAIRS, value.items())}

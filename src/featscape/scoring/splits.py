@@ -1,6 +1,5 @@
 """Which rows each fit trains on and is tested on."""
 
-import math
 import warnings
 from functools import cached_property
 from typing import NamedTuple
@@ -8,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.errors import FeatscapeError
-from featscape.limits import MAX_DENOMINATOR
+from featscape.core.errors import FeatscapeError
 from featscape.scoring.draws import Strata, draw_into
 from featscape.scoring.problem import Problem
 
@@ -27,8 +25,8 @@ class Splits:
         self.per_subset = self.settings.split == "per-subset"
         if self.per_subset and problem.row_groups is not None:
             raise FeatscapeError("grouped splits need split: shared")
-        # A balanced error weighs each class by its test rows, so their numbers must hold still.
-        self.stratified = self.settings.stratify or self.settings.metric == "balanced"
+        self.metric = self.settings.registered_metric
+        self.stratified = self.settings.stratify or self.metric.by_class
         self._listed = problem.given_splits or self._from_scikit_learn()
         share = 0 if self._listed else self.settings.test_size
         self.strata = stratify(problem.y if self.stratified else np.zeros_like(problem.y), share)
@@ -58,30 +56,12 @@ class Splits:
         )
 
     @cached_property
-    def class_weights(self) -> NDArray[np.int64]:
-        """What one misclassified row of each class counts. Whole numbers keep ties exact."""
-        if self.settings.metric == "error":
-            return np.ones(len(self.problem.classes), np.int64)
-        pooled = self._tested.sum(axis=0).tolist()
-        if 0 in pooled:
-            raise FeatscapeError(
-                "balanced error must test every class, and "
-                f"{self.problem.classes[pooled.index(0)]!r} has too few rows for these splits. "
-                "Use folds or a larger test_size, or merge rare classes"
-            )
-        common = math.lcm(*pooled)
-        if common * len(pooled) > MAX_DENOMINATOR:
-            raise FeatscapeError(
-                f"balanced error over these {len(pooled)} classes cannot be kept exact: their "
-                "test rows have no common multiple below 2**48. Merge rare classes, lower "
-                "test_size, or use metric: error"
-            )
-        return np.array([common // rows for rows in pooled])
+    def mistake_counts(self) -> NDArray[np.int64]:
+        return self.metric.mistake_counts(self._tested, self.problem.classes)
 
     @cached_property
     def test_sizes(self) -> NDArray[np.int64]:
-        """What each repeat would count if it got every test row wrong."""
-        return self._tested @ self.class_weights
+        return self.metric.denominators(self._tested, self.problem.classes)
 
     def _from_scikit_learn(self) -> list[tuple[NDArray, NDArray]] | None:
         problem, folds = self.problem, self.settings.folds

@@ -1,1 +1,1 @@
-"""The HDF5 format, the shard plan, the MPI shard runner and the merge."""
+"""The HDF5 format: plans, shards and stores."""

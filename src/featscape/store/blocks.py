@@ -1,13 +1,15 @@
 """The `errors` dataset. Ranks compress its blocks, so the writer and the merge only copy bytes."""
 
 import io
+from collections.abc import Iterator
+from pathlib import Path
 
 import h5py
-import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from featscape.core.errors import FeatscapeError
+from featscape.parallel.shards import block_bits
 from featscape.store.files import FILTERS
-from featscape.store.partition import block_bits
 
 Block = tuple[int, bytes]  # its first subset, and its bytes as HDF5 stores them
 
@@ -25,7 +27,11 @@ def compress(errors: NDArray, first: int, n: int) -> list[Block]:
             "errors", data=errors, chunks=(len(errors), size), **FILTERS
         )
         memory.flush()
-        return [(first + at, read_block(dataset, at)) for at in range(0, errors.shape[1], size)]
+        return [(first + at, block) for at, block in read_blocks(dataset, 0, errors.shape[1])]
+
+
+def read_blocks(dataset: h5py.Dataset, start: int, stop: int) -> Iterator[Block]:
+    return ((first, read_block(dataset, first)) for first in range(start, stop, dataset.chunks[1]))
 
 
 def read_block(dataset: h5py.Dataset, first: int) -> bytes:
@@ -36,15 +42,10 @@ def write_block(dataset: h5py.Dataset, first: int, compressed: bytes) -> None:
     dataset.id.write_direct_chunk((0, first), compressed)
 
 
-def count_blocks(dataset: h5py.Dataset) -> tuple[int, int]:
-    """How many are written, and how many there should be. HDF5 reads the others as zeros."""
-    return dataset.id.get_num_chunks(), dataset.shape[1] // dataset.chunks[1]
-
-
-def read_totals(dataset: h5py.Dataset, denominator: int) -> NDArray:
-    """Errors pooled over the repeats, without holding all the repeats in memory."""
-    totals = np.empty(dataset.shape[1], np.min_scalar_type(denominator))
-    step = 64 * dataset.chunks[1]
-    for first in range(0, len(totals), step):
-        dataset[:, first : first + step].sum(0, totals.dtype, out=totals[first : first + step])
-    return totals
+def complete_errors(file: h5py.File, path: Path) -> h5py.Dataset:
+    """HDF5 would read the blocks that were never written as zeros."""
+    errors = file["errors"]
+    written, expected = errors.id.get_num_chunks(), errors.shape[1] // errors.chunks[1]
+    if written != expected:
+        raise FeatscapeError(f"{path} is incomplete: it has {written} of {expected} blocks")
+    return errors

@@ -1,4 +1,4 @@
-"""What plans, shards and stores have in common: a format version, a header and the data."""
+"""What plans, shards and stores have in common: a format version and a header."""
 
 import json
 from collections.abc import Iterator
@@ -10,12 +10,14 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.errors import FeatscapeError
+from featscape.core.errors import FeatscapeError
 from featscape.scoring.problem import Problem
 from featscape.scoring.settings import Settings
 from featscape.store.header import Header
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Format 1 differs only in its header, and in that its stores hold the table as a plan does.
+_READABLE = (1, 2)
 FILTERS = {"shuffle": True, "compression": "gzip", "compression_opts": 2, "fletcher32": True}
 
 _ARRAYS = ("X", "y", "categorical", "feature_of", "row_groups", "held_out")
@@ -39,9 +41,9 @@ def reading(path: Path) -> Iterator[h5py.File]:
             found = file.attrs.get("format_version")
             if found is None:
                 raise UnknownFormatError(f"{path} is not a featscape store")
-            if not np.array_equal(found, FORMAT_VERSION):
+            if not any(np.array_equal(found, version) for version in _READABLE):
                 raise UnknownFormatError(
-                    f"{path} has format version {found}, and this featscape reads version "
+                    f"{path} has format version {found}, and this featscape reads up to "
                     f"{FORMAT_VERSION}; upgrade featscape to open it"
                 )
             yield file
@@ -49,6 +51,22 @@ def reading(path: Path) -> Iterator[h5py.File]:
         if isinstance(error, OSError) and error.errno is not None:
             raise  # the system's doing, such as a full disk, and not the file's
         raise DamagedFileError(f"{path} is damaged: {error}") from error
+
+
+def is_store(path: Path) -> bool:
+    """As opposed to a table of accuracies."""
+    if not h5py.is_hdf5(path):
+        return False
+    try:
+        with h5py.File(path, "r", locking=False) as file:
+            return "accuracies" not in file
+    except OSError as error:
+        raise DamagedFileError(f"{path} is damaged: {error}") from error
+
+
+def header_of(path: Path) -> Header:
+    with reading(path) as file:
+        return read_header(file)
 
 
 def write_header(file: h5py.File, header: Header) -> None:
@@ -62,7 +80,7 @@ def read_header(file: h5py.File) -> Header:
 
 def _write_json(owner: h5py.Group, name: str, value: Any) -> None:
     # HDF5 checksums strings of fixed length, and not those of variable length.
-    owner.attrs[name] = np.bytes_(json.dumps(value, sort_keys=True))
+    owner.attrs[name] = np.bytes_(json.dumps(value, sort_keys=True, default=str))
 
 
 def write_array(group: h5py.Group, name: str, array: NDArray) -> None:
@@ -84,6 +102,6 @@ def read_problem(file: h5py.File) -> Problem:
         classes=names["classes"],
         column_names=names["columns"],
         feature_names=header["feature_names"],
-        settings=Settings(**header["settings"]),
+        settings=Settings.from_json(header["settings"]),
         **{name: group[name][...] for name in _ARRAYS if name in group},
     )

@@ -8,9 +8,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 import featscape
+from featscape.core.subsets import default_names
 from featscape.data.accuracy_table import AccuracyTable
 from featscape.scoring.problem import ALWAYS, Problem
-from featscape.subsets import default_names
 
 Header = dict[str, Any]
 
@@ -28,6 +28,7 @@ def describe(problem: Problem, test_sizes: NDArray) -> Header:
         "test_sizes": test_sizes.tolist(),
         "repeats": len(test_sizes),
         "settings": problem.settings.as_json(),
+        "scorer_version": problem.settings.scorer_version,
         "data_digest": problem.data_digest(),
         "versions": dict(versions()),
     }

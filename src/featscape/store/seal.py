@@ -14,9 +14,10 @@ from typing import Any
 
 import h5py
 
-from featscape.atomic import replacing
+from featscape.core.atomic import replacing
 
 _USER_BLOCK = 512
+_MARK = b"featscape sha256 "
 
 
 class _Disk(io.BufferedRandom):
@@ -68,6 +69,11 @@ def sealed(path: Path) -> Iterator[SealedFile]:
             os.fsync(finished.fileno())
 
 
+def has_seal(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_MARK)) == _MARK
+
+
 def is_intact(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(_USER_BLOCK) == _seal_of(file)
@@ -76,4 +82,4 @@ def is_intact(path: Path) -> bool:
 def _seal_of(file: io.BufferedIOBase) -> bytes:
     file.seek(_USER_BLOCK)
     digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return f"featscape sha256 {digest}\n".encode().ljust(_USER_BLOCK, b"\0")
+    return (_MARK + f"{digest}\n".encode()).ljust(_USER_BLOCK, b"\0")

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.csv
 import webencodings
 
+from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells, check_column_count, check_row_count
 from featscape.data.phrases import listed, option, quoted
-from featscape.errors import FeatscapeError
 
 WHITESPACE = " "
 # Commas come after tabs and semicolons, beside which they are decimal marks.

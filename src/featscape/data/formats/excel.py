@@ -9,10 +9,10 @@ from typing import Any
 import openpyxl
 import pandas as pd
 
-from featscape import limits
+from featscape.core import limits
+from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells
 from featscape.data.phrases import listed, option
-from featscape.errors import FeatscapeError
 
 
 def read_excel(path: Path, sheet: str | int | None, decimal: str) -> Cells:

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells, check_column_count, check_row_count
-from featscape.errors import FeatscapeError
 
 
 def read_parquet(path: Path, decimal: str, max_rows: int | None) -> Cells:

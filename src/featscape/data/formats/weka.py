@@ -6,9 +6,9 @@ from pathlib import Path
 import arff
 import pandas as pd
 
+from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells, check_row_count
 from featscape.data.formats.delimited import read_text
-from featscape.errors import FeatscapeError
 
 _ATTRIBUTE = r"""(?im)^[ \t]*@attribute[ \t]+('[^'\n]*'|"[^"\n]*"|\S+)[ \t]+"""
 

@@ -1,4 +1,0 @@
-from featscape.jobs import main
-from featscape.jobs.figures import compare
-
-main(compare)

@@ -1,0 +1,31 @@
+"""Make the store of a small case, or of an imported table, in one process."""
+
+from featscape.pipeline.job import running
+
+with running(snakemake) as job:
+    from featscape.pipeline.problems import read_problem, require_unchanged
+    from featscape.store.writing import write_errors, write_sample
+
+    case, store = job.params.case, job.output.store
+    if case.is_imported:
+        from featscape.data.accuracies import read_accuracies
+        from featscape.store.header import describe_imported
+
+        table = read_accuracies(case.source["table"])
+        require_unchanged(case)
+        header = describe_imported(table, case.source_digest) | {"key": case.key}
+        write_errors(store, header, table.errors)
+    else:
+        from featscape.parallel.gathering import score_sample, score_space
+        from featscape.parallel.threads import Threads
+        from featscape.sampling.tasks import SamplingPlan
+        from featscape.scoring.scorer import make_scorer
+
+        problem, header = read_problem(case)
+        scorer, threads = make_scorer(problem), Threads(job.threads)
+        if case.sampling:
+            write_sample(
+                store, header, score_sample(SamplingPlan(scorer, **case.sampling), threads)
+            )
+        else:
+            write_errors(store, header, score_space(scorer, threads))

@@ -1,4 +1,0 @@
-from featscape.jobs import main
-from featscape.jobs.insights import insights
-
-main(insights)

@@ -1,4 +1,0 @@
-from featscape.jobs import main
-from featscape.jobs.sampled import sampled
-
-main(sampled)

@@ -1,0 +1,44 @@
+"""Turn Snakemake's output into what a user wants to see: notes, progress, and the answer."""
+
+import re
+from collections.abc import Callable
+
+from rich.console import Console
+
+from featscape.cli.progress import RunProgress
+from featscape.pipeline.cases import Run
+from featscape.pipeline.messages import NOTE, STARTED
+
+
+class Follower:
+    def __init__(
+        self, run: Run, console: Console, verbose: bool, answer: Callable[[], None]
+    ) -> None:
+        self._console, self._verbose, self._answer = console, verbose, answer
+        self.progress = RunProgress(run, console, hidden=verbose)
+        self.has_started = self.has_answered = self.has_finished = False
+        # Snakemake's output so far. If no run starts, as in a dry run, that is the result.
+        self.unshown: list[str] = []
+        self._analyses_left: set[str] = set()
+
+    def read(self, line: str) -> None:
+        self.progress.read(line)
+        if self._verbose or line.startswith(NOTE):
+            self.show(line)
+        elif not self.has_started:
+            self.unshown.append(line)
+        if line == STARTED:
+            self.has_started = True
+            self.progress.begin()
+        elif re.match(r"Finished jobid: \d+ \(Rule: all\)", line):
+            self.has_finished = True
+        elif found := re.fullmatch(r"(analyse\S*/\S+) +\d+", line):  # in the table of jobs
+            self._analyses_left.add(found[1])
+        elif found := re.match(r"Finished jobid: \d+ \(Rule: (analyse\S*)\)", line):
+            self._analyses_left.discard(found[1])
+            if not self._analyses_left:
+                self._answer()
+                self.has_answered = True
+
+    def show(self, text: str) -> None:
+        self._console.print(text, markup=False, emoji=False, soft_wrap=True)

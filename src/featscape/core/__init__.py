@@ -1,0 +1,1 @@
+"""What every other part needs: subsets, epsilon, errors, limits, files and compiling."""

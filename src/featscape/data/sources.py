@@ -1,0 +1,57 @@
+"""Load the data that a config names."""
+
+import hashlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from featscape.core.errors import FeatscapeError
+from featscape.core.limits import MAX_FILE_BYTES
+from featscape.data.catalog import DATASETS
+
+if TYPE_CHECKING:
+    from featscape.data.dataset import Dataset
+
+# A dataset's entry in a config, or {"bundled": name}.
+Source = dict[str, Any]
+
+FEATURE_KEYS = ("always", "feature_groups")
+
+
+def file_of(source: Source) -> Path | None:
+    """The user's file, if it is one."""
+    return Path(given) if (given := source.get("path") or source.get("table")) else None
+
+
+def digest_source(source: Source) -> str:
+    """Of the file's bytes and how to read them, and not of where or when it was saved."""
+    options = {key: value for key, value in source.items() if key not in ("path", "table")}
+    digest = hashlib.sha256(repr(sorted(options.items())).encode())
+    if "scikit_learn" not in source:
+        path = file_of(source) or DATASETS[source["bundled"]].path
+        if not path.is_file():
+            raise FeatscapeError(f"there is no file {path}")
+        if "path" in source and path.stat().st_size > MAX_FILE_BYTES:
+            load_source(source)  # which refuses it at once
+        with path.open("rb") as file:
+            digest.update(
+                hashlib.file_digest(file, "sha256").digest() + path.suffix.lower().encode()
+            )
+    return digest.hexdigest()
+
+
+def load_source(source: Source) -> "Dataset":
+    if "bundled" in source:
+        from featscape.data.bundled import load_dataset
+
+        return load_dataset(source["bundled"])
+    if "scikit_learn" in source:
+        from sklearn import datasets
+
+        from featscape.data.dataset import Dataset
+
+        name = source["scikit_learn"]
+        X, y = getattr(datasets, f"load_{name.replace('-', '_')}")(return_X_y=True, as_frame=True)
+        return Dataset(X, y.to_numpy(), name=name)
+    from featscape.data.reader import read_table
+
+    return read_table(**{key: value for key, value in source.items() if key not in FEATURE_KEYS})

@@ -1,0 +1,1 @@
+"""Divide a space among threads or MPI ranks, and add up what they return."""

@@ -1,0 +1,32 @@
+"""Run tasks on threads in this process, with a progress bar."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from featscape.core.errors import require_whole
+
+MAX_THREADS = 4096
+
+
+class Threads:
+    """Unless told, they show progress if someone is watching and the `seconds` ahead are many."""
+
+    def __init__(self, size: int = 1, progress: bool | None = False, seconds: float = 0) -> None:
+        require_whole("threads", size, 1, MAX_THREADS)
+        self.size, self._progress, self._seconds = int(size), progress, seconds
+
+    def share(self, work: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
+        pool = ThreadPoolExecutor(self.size)
+        try:
+            results: Any = map(work, tasks) if self.size == 1 else pool.map(work, tasks)
+            if self._progress or (self._progress is None and self._seconds > 5):
+                from rich.console import Console
+                from rich.progress import track
+
+                console = Console(stderr=True)
+                hidden = not (self._progress or console.is_terminal or console.is_jupyter)
+                results = track(results, "Scoring", len(tasks), console=console, disable=hidden)
+            yield from zip(tasks, results, strict=True)
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -1,0 +1,133 @@
+"""A run, and its cases: each is one dataset, scored the way of one study."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import featscape
+from featscape.data.sources import Source, file_of
+from featscape.pipeline.paths import (
+    DIFFICULTY_TABLES,
+    FEATURE_TABLES,
+    REPEAT_TABLES,
+    CaseFolder,
+    RunFolder,
+)
+from featscape.scoring.settings import Settings
+
+# The measures of difficulty hold several float arrays of the whole space at once.
+MAX_DIFFICULTY_FEATURES = 24
+
+
+@dataclass(frozen=True)
+class Case:
+    study: str
+    dataset: str
+    folder: CaseFolder
+    source: Source
+    source_digest: str
+    key: str  # a digest of all that decides the errors
+    n: int
+    rows: int
+    repeats: int  # the rows of its table of errors
+    settings: Settings
+    holdout: float = 0
+    sampling: dict[str, Any] | None = None
+    shards: int = 0  # none if one job makes the store
+    figures: bool = True
+    insights: bool = True
+    page: bool = True
+    noise: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.study}/{self.dataset}"
+
+    @property
+    def is_imported(self) -> bool:
+        return "table" in self.source
+
+    @property
+    def is_bundled(self) -> bool:
+        return "bundled" in self.source
+
+    @property
+    def file_name(self) -> str:
+        return file.name if (file := file_of(self.source)) else self.dataset
+
+    @property
+    def subsets(self) -> int:
+        return self.sampling["budget"] if self.sampling else 2**self.n
+
+    @property
+    def seconds(self) -> float:
+        """Roughly, to score it on one core."""
+        budget = self.sampling["budget"] if self.sampling else None
+        return 0 if self.is_imported else self.settings.rough_seconds(self.n, self.rows, budget)
+
+    @property
+    def shard_seconds(self) -> float:
+        return self.seconds / max(self.shards, 1)
+
+    @property
+    def shard_files(self) -> list[Path]:
+        return [self.folder.shard(self.key, shard, self.shards) for shard in range(self.shards)]
+
+    @property
+    def insight_tables(self) -> tuple[str, ...]:
+        if self.sampling or not self.insights:
+            return ()
+        if self.n > MAX_DIFFICULTY_FEATURES:
+            return FEATURE_TABLES
+        return FEATURE_TABLES + DIFFICULTY_TABLES + REPEAT_TABLES * (self.repeats > 1)
+
+    @property
+    def has_difficulty(self) -> bool:
+        return "metrics" in self.insight_tables
+
+    def as_json(self) -> dict[str, str]:
+        """What the results of its analysis depend on."""
+        return {"name": self.name, "key": self.key}
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: RunFolder
+    config: dict[str, Any]
+    cases: list[Case]
+
+    @property
+    def epsilons(self) -> list[Fraction]:
+        return [Fraction(epsilon) for epsilon in self.config["epsilons"]]
+
+    def title(self, case: Case) -> str:
+        first = case.study == self.cases[0].study
+        return case.dataset if first else f"{case.dataset} ({case.study})"
+
+    def as_json(self) -> dict[str, Any]:
+        """What the report says of the run. It is passed around, so it names no folders."""
+        datasets = {
+            name: source
+            | {key: Path(source[key]).name for key in ("path", "table") if key in source}
+            for name, source in self.config["datasets"].items()
+        }
+        config = {key: part for key, part in self.config.items() if key != "execution"}
+        shown = ("study", "dataset", "key", "holdout", "sampling")
+        return {
+            "featscape": featscape.__version__,
+            "config": config | {"datasets": datasets},
+            "epsilons": self.config["epsilons"],
+            "cases": [{key: getattr(case, key) for key in shown} for case in self.cases],
+        }
+
+
+def digest(value: Any) -> str:
+    def plain(part: Any) -> Any:
+        return part.as_json() if hasattr(part, "as_json") else str(part)
+
+    # Once through JSON first, since keys of several types cannot be sorted.
+    text = json.dumps(json.loads(json.dumps(value, default=plain)), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,0 +1,122 @@
+"""Run Snakemake on a run, and see it to its end."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from featscape.core.atomic import write_text
+from featscape.core.errors import FeatscapeError
+from featscape.pipeline.cases import Run, digest
+from featscape.pipeline.home import HOME, PROFILES
+from featscape.pipeline.lock import BusyError, locked
+from featscape.pipeline.processes import PARENT_VARIABLE, kill_descendants
+from featscape.pipeline.queue import cancel_jobs, job_prefix
+
+_CAUSE = re.compile(r"^error: (.*)", re.MULTILINE)
+_SLURM_ENDING = re.compile(r"SLURM-job '\d+' failed, SLURM status is: '\w+'")
+# Snakemake takes a second to import, and does so while the command reads the user's table.
+_AWAIT_ARGUMENTS = """
+import gc, sys
+gc.disable()
+from snakemake.cli import main
+gc.freeze(); gc.enable()
+if arguments := sys.stdin.read():
+    main(arguments.split("\\0"))
+"""
+
+
+class JobFailedError(FeatscapeError):
+    """`output` is the end of Snakemake's, if no job said what went wrong."""
+
+    def __init__(self, message: str, output: Sequence[str]) -> None:
+        super().__init__(message)
+        self.output = output
+
+
+def find_profile(name: str) -> Path:
+    for folder in (Path(name), PROFILES / name):
+        if (folder / "config.yaml").is_file():
+            return folder.resolve()
+    raise FeatscapeError(f"there is no profile {name!r}; give generic, idun, or a profile's folder")
+
+
+def start_snakemake() -> subprocess.Popen:
+    """It waits for its arguments, and ends if none come."""
+    # Without -P, Python would import a select.py or a random.py from the current folder.
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", _AWAIT_ARGUMENTS],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="surrogateescape",
+        env=os.environ | {PARENT_VARIABLE: str(os.getpid()), "PYTHONIOENCODING": "utf-8"},
+    )
+
+
+def launch(
+    snakemake: subprocess.Popen,
+    run: Run,
+    given: dict[str, Any],
+    profile: Path | None,
+    options: Sequence[str],
+    read: Callable[[str], None],
+) -> None:
+    """`given` is the config to hand to Snakemake, and `read` gets each line that it prints."""
+    if profile and not shutil.which("sbatch"):
+        raise FeatscapeError("sbatch was not found; --slurm is for a cluster's login node")
+    out = run.folder.path.resolve()
+    text = yaml.safe_dump(given | {"out": "."}, sort_keys=False)
+    config = out / ".snakemake" / f"config-{digest(text)}.yaml"
+    write_text(config, text)
+    arguments = ["--snakefile", str(HOME / "Snakefile"), "--configfile", str(config)]
+    arguments += ["--directory", str(out), "--profile", str(profile or "none")]
+    arguments += ["--workflow-profile", str(HOME / "profiles" / "default" / "config.yaml")]
+    if profile:
+        arguments += ["--slurm-jobname-prefix", job_prefix(run.folder)]
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        assert snakemake.stdin is not None
+        with suppress(BrokenPipeError), snakemake.stdin:
+            snakemake.stdin.write("\0".join([*arguments, *options]))
+        _follow(snakemake, out, read)
+    except KeyboardInterrupt:
+        # Every file is written whole or not at all, so no job needs time to clean up.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        kill_descendants()
+        if profile:
+            with suppress(BusyError), locked(run.folder):
+                cancel_jobs(run.folder)
+        raise
+
+
+def _follow(snakemake: subprocess.Popen, out: Path, read: Callable[[str], None]) -> None:
+    assert snakemake.stdout is not None
+    began, last_lines = time.time(), deque[str](maxlen=40)
+    causes: dict[str, None] = {}
+    endings: dict[str, None] = {}
+    for line in map(str.rstrip, snakemake.stdout):
+        last_lines.append(line)
+        read(line)
+        causes |= dict.fromkeys(_CAUSE.findall(line))
+        endings |= dict.fromkeys(_SLURM_ENDING.findall(line))
+    if snakemake.wait() == 0:
+        return
+    # A job that went to the queue has its messages in a file.
+    for log in (out / ".snakemake" / "slurm_logs").rglob("*.log"):
+        if log.stat().st_mtime >= began:
+            causes |= dict.fromkeys(_CAUSE.findall(log.read_text("utf-8", errors="replace")))
+    told = [*(causes or endings)][:3]
+    raise JobFailedError("\n".join(told or ["a job failed"]), [] if told else last_lines)

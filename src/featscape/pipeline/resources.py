@@ -1,0 +1,74 @@
+"""The memory (MB), time (minutes) and disk that a case's jobs ask for, from its size alone."""
+
+import math
+
+from featscape.parallel.pieces import MAX_CHUNK_BITS
+from featscape.pipeline.cases import Case
+
+_PYTHON_MB = 600
+# The rough seconds can be several times too low, and a cluster's cores slower.
+_MARGIN = 8
+
+
+def _cell_bytes(case: Case) -> int:
+    if case.is_imported or case.settings.registered_metric.by_class:
+        return 8
+    tests = case.rows * (
+        1 / case.settings.folds if case.settings.folds else case.settings.test_size
+    )
+    return 1 if tests < 2**8 else 2 if tests < 2**16 else 4
+
+
+def errors_bytes(case: Case) -> int:
+    """Before compression."""
+    return case.subsets * case.repeats * _cell_bytes(case)
+
+
+def _mb(bytes_: float) -> int:
+    return _PYTHON_MB + math.ceil(bytes_ / 1e6)
+
+
+def reading_mb(case: Case) -> int:
+    return _mb(200 * case.rows * case.n + (100 * case.subsets if case.is_imported else 0))
+
+
+def rank_mb(case: Case) -> int:
+    per_row = 40 * case.n + 8 * MAX_CHUNK_BITS + 16 * case.settings.scores_per_subset
+    return _mb(case.rows * per_row + (300 * case.subsets / 8 if case.sampling else 3e8))
+
+
+def merging_mb(case: Case) -> int:
+    if case.sampling:
+        return _mb(4 * errors_bytes(case) + (400 + case.n) * case.subsets)
+    return _mb(0)
+
+
+def analysis_mb(case: Case) -> int:
+    """Nine bytes a subset, and some room for the optima."""
+    if case.sampling:
+        return merging_mb(case)
+    wide = case.repeats > 1 or _cell_bytes(case) > 1
+    return _mb(2**case.n * (10 + (2 + _cell_bytes(case)) * wide) + 20 * min(2**case.n, 2**24))
+
+
+def spanning_mb(case: Case) -> int:
+    """For the job that analyses a case across its epsilons."""
+    most = max(analysis_mb(case), reading_mb(case))
+    if case.has_difficulty or case.noise:
+        return max(most, _mb(2 * errors_bytes(case) + 150 * 2**case.n))
+    return most
+
+
+def shard_minutes(case: Case, ranks: int) -> int:
+    return 5 + math.ceil(_MARGIN * case.shard_seconds / ranks / 60)
+
+
+def analysis_seconds(case: Case) -> float:
+    """For one epsilon."""
+    return 1e-5 * case.subsets if case.sampling else 4e-9 * case.n * 2**case.n
+
+
+def handling_minutes(case: Case) -> int:
+    """For any job that is not a shard."""
+    seconds = analysis_seconds(case) + 3e-6 * case.rows * case.n + errors_bytes(case) / 1e8
+    return 10 + math.ceil(_MARGIN * seconds / 60)

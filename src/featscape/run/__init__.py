@@ -1,1 +1,0 @@
-"""From a config to a running workflow. Nothing here imports Snakemake."""

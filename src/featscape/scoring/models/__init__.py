@@ -1,0 +1,110 @@
+"""The registry of models. Planning a run reads it, so it imports neither Numba nor scikit-learn."""
+
+import math
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from featscape.core.errors import FeatscapeError, require_whole
+
+if TYPE_CHECKING:
+    from featscape.scoring.settings import Settings
+
+
+@dataclass(frozen=True)
+class Model:
+    """All that the rest of featscape knows of a model.
+
+    Attributes:
+        name: What users call it.
+        version: Raise it with any change that can alter an error. It is part of a case's key.
+        scorer: Where its `Scorer` class is, as `module:name`.
+        check: Refuses parameters that it does not take.
+        fit_seconds: The rough cost of one fit, given the features and the rows.
+        subcube_seconds: The same for each subset of a subcube that is scored as a whole, on a
+            shared split. None if subsets have no work to share.
+        estimator: The scikit-learn class that it stands for.
+        defaults: Its parameters, where they differ from those of that class.
+    """
+
+    name: str
+    version: int
+    scorer: str
+    check: Callable[["Settings"], Any]
+    fit_seconds: Callable[[int, int], float]
+    subcube_seconds: Callable[[int, int], float] | None = None
+    estimator: str | None = None
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+
+
+def _sorting_steps(n: int, rows: int) -> float:
+    return n * rows * math.log2(max(rows, 2))
+
+
+def _check_tree(settings: "Settings") -> None:
+    for name, value in settings.params.items():
+        if name not in ("max_depth", "min_samples_leaf"):
+            raise FeatscapeError(
+                f"the tree takes max_depth and min_samples_leaf, not {name!r}; for more, "
+                "use the model sklearn.tree.DecisionTreeClassifier"
+            )
+        if not (name == "max_depth" and value is None):
+            require_whole(name, value, 1, 2**31 - 1)
+
+
+def _tree_seconds(n: int, rows: int) -> float:
+    return 2e-6 + 1e-9 * _sorting_steps(n, rows)
+
+
+def _shared_tree_seconds(n: int, rows: int) -> float:
+    # A node serves all subsets that differ only in features that its path passes over. The
+    # fewer the rows, the shorter the paths.
+    return max(6e-8, _tree_seconds(n, rows) * min(0.95, 0.6 + math.log2(max(rows, 2)) / 50) ** n)
+
+
+def _scikit_learn(name: str, estimator: str | None, **defaults: Any) -> Model:
+    module, fits = "featscape.scoring.models.estimator", 50 if "forest" in name.lower() else 1
+    return Model(
+        name,
+        version=1,
+        scorer=f"{module}:EstimatorScorer",
+        check=lambda settings: pkgutil.resolve_name(f"{module}:make_estimator")(settings),
+        fit_seconds=lambda n, rows: fits * (3e-3 + 2e-8 * _sorting_steps(n, rows)),
+        estimator=estimator,
+        defaults=defaults,
+    )
+
+
+MODELS = {
+    model.name: model
+    for model in (
+        Model(
+            "tree",
+            version=1,
+            scorer="featscape.scoring.models.tree.scorer:TreeScorer",
+            check=_check_tree,
+            fit_seconds=_tree_seconds,
+            subcube_seconds=_shared_tree_seconds,
+        ),
+        _scikit_learn("knn", "sklearn.neighbors.KNeighborsClassifier"),
+        _scikit_learn("logistic", "sklearn.linear_model.LogisticRegression", max_iter=1000),
+        _scikit_learn("naive-bayes", "sklearn.naive_bayes.GaussianNB"),
+        _scikit_learn("random-forest", "sklearn.ensemble.RandomForestClassifier"),
+        _scikit_learn("svm", "sklearn.svm.SVC"),
+    )
+}
+
+
+def find_model(model: Any) -> Model:
+    """`model` is a name, a classifier's import path, or a classifier."""
+    if not isinstance(model, str):
+        return _scikit_learn(type(model).__name__, None)
+    if model in MODELS:
+        return MODELS[model]
+    if "." in model:
+        return _scikit_learn(model, model)
+    raise FeatscapeError(
+        f"unknown model {model!r}; use one of {', '.join(MODELS)}, or an import path such as "
+        "sklearn.ensemble.ExtraTreesClassifier"
+    )

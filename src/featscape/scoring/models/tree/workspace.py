@@ -1,0 +1,135 @@
+"""The memory that the tree kernel reads and writes. It allocates none itself."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featscape.scoring.models.tree.lanes import WIDTH
+
+# The most cuts per column that a node tries side by side.
+MAX_CUTS = 128
+# The widest digit of the radix sort, whose counts should stay in the fastest cache.
+DIGIT_BITS = 11
+
+
+class Table(NamedTuple):
+    """The data, with each column coded as the ranks of its distinct values."""
+
+    ranks: NDArray  # [row, column]; the narrower its type, the more lanes an instruction takes
+    values: NDArray[np.float64]  # column c's rank r is values[value_starts[c] + r]
+    value_starts: NDArray[np.int64]
+    labels: NDArray[np.int32]
+    rows_by_class: NDArray[np.int64]
+    columns_by_levels: NDArray[np.int64]  # so that columns side by side need as many cuts
+    mistake_counts: NDArray[np.int64]  # what one misclassified row of each class counts
+    max_depth: int
+    min_leaf: int
+
+
+class Fit(NamedTuple):
+    """One split, with the columns in use packed into *slots*, WIDTH to a *block*.
+
+    Training rows are numbered in class order. Splitting a node keeps that order, so a class is
+    always one run of rows.
+    """
+
+    ranks: NDArray  # [block, training row x WIDTH + lane]
+    labels: NDArray[np.int32]  # [training row]
+    columns: NDArray[np.int64]  # [slot]
+    bits: NDArray[np.int64]  # [slot]: its bit in the subcube, or 0 if every subset holds it
+    tie_places: NDArray[np.int64]  # [slot]
+    rows: NDArray[np.uint32]  # [level, place]: the nodes' training rows, then their test rows
+
+
+class Cuts(NamedTuple):
+    """What one node knows of its candidate cuts."""
+
+    class_ends: NDArray[np.int64]
+    lowest: NDArray  # [slot]: the lowest rank
+    spans: NDArray  # [slot]: highest rank less lowest
+    tried: NDArray[np.int64]  # [slot]: how many candidates
+    top_scores: NDArray[np.float32]  # [slot]
+    # [block, candidate, lane]
+    ranks: NDArray  # the highest rank that goes left
+    scores: NDArray[np.float32]
+    lefts: NDArray
+    left_squares: NDArray
+    right_squares: NDArray
+    ranking: NDArray[np.int64]  # [place, field of Cut]
+
+
+class Sweep(NamedTuple):
+    """Room to sort a node's rows by one column, and to count their classes."""
+
+    keys: NDArray[np.int64]  # [2, place]: each pass of the sort copies one row to the other
+    digit_starts: NDArray[np.uint32]
+    class_sizes: NDArray[np.int64]
+    class_lefts: NDArray[np.int64]
+
+
+class Workspace(NamedTuple):
+    fit: Fit
+    cuts: Cuts
+    sweep: Sweep
+    tasks: NDArray[np.int64]
+
+
+def make_table(
+    X: NDArray, labels: NDArray, mistake_counts: NDArray, max_depth: int, min_leaf: int
+) -> Table:
+    ranks, values = np.empty(X.shape, np.int16 if len(X) < 2**15 - MAX_CUTS else np.int32), []
+    for column, cells in enumerate(X.T):
+        distinct, ranks[:, column] = np.unique(
+            np.where(np.isnan(cells), -np.inf, cells), return_inverse=True
+        )
+        values.append(distinct)
+    levels = [len(distinct) for distinct in values]
+    return Table(
+        ranks=ranks,
+        values=np.concatenate(values),
+        value_starts=np.cumsum([0, *levels]),
+        labels=labels.astype(np.int32),
+        rows_by_class=np.argsort(labels, kind="stable"),
+        columns_by_levels=np.argsort(levels, kind="stable"),
+        mistake_counts=mistake_counts.astype(np.int64),
+        max_depth=max_depth,
+        min_leaf=min_leaf,
+    )
+
+
+def make_workspace(table: Table, places: int, free_bits: int) -> Workspace:
+    """Room for splits of up to `places` rows, and subcubes of 2**`free_bits` subsets."""
+    blocks = -(-table.ranks.shape[1] // WIDTH)
+    slots, candidates = blocks * WIDTH, blocks * MAX_CUTS * WIDTH
+    fit = Fit(
+        ranks=np.zeros((blocks, places * WIDTH), table.ranks.dtype),
+        labels=np.zeros(places, np.int32),
+        columns=np.zeros(slots, np.int64),
+        bits=np.zeros(slots, np.int64),
+        tie_places=np.zeros(slots, np.int64),
+        rows=np.zeros((2 * free_bits + 2, places), np.uint32),
+    )
+    classes, count_type = len(table.mistake_counts), f"i{2 * table.ranks.itemsize}"
+    cuts = Cuts(
+        class_ends=np.zeros(classes + 1, np.int64),
+        lowest=np.zeros(slots, table.ranks.dtype),
+        spans=np.zeros(slots, table.ranks.dtype),
+        tried=np.zeros(slots, np.int64),
+        top_scores=np.zeros(slots, np.float32),
+        ranks=np.zeros(candidates, table.ranks.dtype),
+        scores=np.zeros(candidates, np.float32),
+        lefts=np.zeros(candidates, count_type),
+        left_squares=np.zeros(candidates, count_type),
+        right_squares=np.zeros(candidates, count_type),
+        ranking=np.zeros((slots, 5), np.int64),
+    )
+    sweep = Sweep(
+        keys=np.zeros((2, places), np.int64),
+        digit_starts=np.zeros(2**DIGIT_BITS, np.uint32),
+        class_sizes=np.zeros(classes, np.int64),
+        class_lefts=np.zeros(classes, np.int64),
+    )
+    # Tasks wait only at a fork, which fixes a bit, or beside a child of at most half the rows.
+    tasks = np.zeros(((free_bits + 2) * (free_bits + places.bit_length() + 2), 11), np.int64)
+    return Workspace(fit, cuts, sweep, tasks)

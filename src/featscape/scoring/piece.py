@@ -1,0 +1,14 @@
+"""One worker's task."""
+
+from typing import NamedTuple
+
+
+class Piece(NamedTuple):
+    """Some repeats of a chunk. The errors of a chunk's pieces add up to the chunk's.
+
+    Where subsets share their work, a `part` of (i, k) is the i-th of k shares of that work.
+    """
+
+    chunk: range
+    repeats: range
+    part: tuple[int, int] = (0, 1)

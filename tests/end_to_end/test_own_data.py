@@ -1,0 +1,95 @@
+"""A user's file, table or config, from the command to the report."""
+
+import numpy as np
+import pandas as pd
+from featscape.jobs.insights import essentials
+from running import BARE, broken_links, featscape, rows_of, text_of, write_config
+
+import featscape as fs
+from featscape.data.accuracies import write_accuracies
+from featscape.pipeline.config import complete, read_config
+from featscape.pipeline.paths import RunFolder
+
+SIGNAL = "=dose <b>$5_%"
+
+
+def write_table(path, rows=150, noise=3):
+    """One column decides the class, and the others are noise."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(rows, noise)).round(2)).add_prefix("noise ")
+    table.insert(1, SIGNAL, rng.normal(size=rows).round(2))
+    table["Outcome"] = np.where(table[SIGNAL] > 0, "None", "NA")
+    table.to_csv(path, index=False, sep=";", decimal=",", encoding="utf-8-sig")
+
+
+def test_a_file_gives_a_report_that_opens_with_the_best_subset(tmp_path):
+    write_table(tmp_path / "my data.csv")
+    printed = featscape("run", "my data.csv", "--target", "outcome", cwd=tmp_path)
+    assert "150 rows, 4 features" in printed and "held-out rows" in printed
+    out = tmp_path / "results"
+    land = fs.open(out / "main/my-data/fitness.h5")
+    assert land.errors.shape == (32, 16) and land.info["rows"] == 120
+
+    front = text_of(out / "index.html")
+    order = ["the best subsets", SIGNAL, "best error at each size", "features matter", "Table 1."]
+    assert sorted(order, key=front.index) == order
+    assert front.split("Error saved ")[1].startswith(SIGNAL)
+    page = text_of(out / "main/my-data/index.html")
+    assert all(part in page for part in ("Which optima are real", "forward selection", "All ε"))
+    assert broken_links(out) == []
+    chosen = rows_of(out / "main/my-data/held-out.csv")[-3]
+    assert (chosen["features"], chosen["rows"]) == (f"'{SIGNAL}", "30")
+    assert float(chosen["error"]) < 0.1
+
+    # What a landscape too large for the other insights gets is the same.
+    shapley = out / "main/my-data/insights/shapley.csv"
+    expected = shapley.read_text("utf-8")
+    shapley.unlink()
+    essentials(RunFolder(out), "main/my-data")
+    assert shapley.read_text("utf-8") == expected
+
+
+def test_a_wide_file_is_refused_and_then_sampled(tmp_path):
+    write_table(tmp_path / "wide.csv", noise=69)
+    arguments = ["run", "wide.csv", "--target", "Outcome"]
+    assert "--budget" in featscape(*arguments, cwd=tmp_path, fails=True)
+    printed = featscape(*arguments, "--budget", 6000, "--repeats", 1, cwd=tmp_path)
+    out = tmp_path / "results"
+    summary = rows_of(out / "summary.csv")[-1]
+    assert summary["best_features"] == f"'{SIGNAL}"
+    assert summary["local_optima"] == "" and float(summary["estimate_high"]) > 1
+    assert broken_links(out) == []
+    for text in (printed, *map(text_of, out.rglob("index.html"))):
+        assert "best found" in text.lower() and "global" not in text.lower()
+
+
+def test_a_config_with_an_imported_table_and_a_noise_study(tmp_path):
+    errors = np.random.default_rng(0).integers(0, 50, (3, 32))
+    write_accuracies(tmp_path / "scores.h5", errors, [50] * 3, None)
+    config = write_config(
+        tmp_path / "config.json",
+        epsilons=[0],
+        datasets={"scores": {"table": "scores.h5"}},
+        studies={
+            "imported": {"datasets": ["scores"], "figures": False},
+            "luck": BARE | {"datasets": ["seeds"], "repeats": 4, "seeds": [0, 1], "noise": True},
+        },
+    )
+    out = tmp_path / "elsewhere"
+    featscape("run", config, "--out", out)
+    counted = fs.Landscape(errors, [50] * 3).counts()["local_optima"]
+    assert rows_of(out / "summary.csv")[0]["local_optima"] == str(counted)
+
+    seeds = fs.load_dataset("seeds")
+    noise = rows_of(out / "figures/noise.csv")
+    assert [row["repeats"] for row in noise] == ["1", "2", "4"]
+    direct = [fs.evaluate(seeds.X, seeds.y, repeats=2, seed=s).counts() for s in (0, 1)]
+    assert float(noise[1]["mean"]) == np.mean([counts["local_optima"] for counts in direct])
+    assert "Signal or noise" in text_of(out / "index.html") and broken_links(out) == []
+
+
+def test_init_writes_a_valid_config_once(tmp_path):
+    featscape("init", cwd=tmp_path)
+    config = complete(read_config(tmp_path / "featscape.yaml"), tmp_path)
+    assert config["datasets"]["mine"]["path"] == str(tmp_path / "my.csv")
+    assert "exists already" in featscape("init", cwd=tmp_path, fails=True)

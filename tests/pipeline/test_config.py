@@ -1,0 +1,95 @@
+import pytest
+from running import BIN, ROOT, featscape, write_config
+
+from featscape.core.errors import FeatscapeError
+from featscape.pipeline import needs
+from featscape.pipeline.config import complete, read_config
+from featscape.pipeline.home import SHIPPED_CONFIGS
+from featscape.pipeline.machine import Machine
+from featscape.pipeline.planning import plan_run
+from featscape.pipeline.target import config_for
+
+STUDY = {"datasets": ["seeds"]}
+
+
+def planned(config, folder):
+    return plan_run(complete(config, folder), folder, {}, None)
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ({"epsilon": [0]}, "unknown key 'epsilon'; did you mean 'epsilons'"),
+        ({"studies": {"s": STUDY | {"repeat": 2}}}, "unknown key 'repeat' in studies.s"),
+        ({"studies": {"s": {"datasets": ["glas"]}}}, "unknown dataset 'glas'.*'glass'"),
+        ({"epsilons": ["-1/8"], "studies": {"s": STUDY}}, "-1/8 is negative"),
+        ({"epsilons": ["1/0"], "studies": {"s": STUDY}}, "'1/0' is not a number"),
+        ({"studies": {"tables": STUDY}}, "'tables' is taken"),
+        ({"studies": {"a/b": STUDY}}, "'a/b' may hold only"),
+        ({"studies": {"s": STUDY | {"model": "trees"}}}, "unknown model 'trees'"),
+        ({"studies": {"s": STUDY | {"params": {"depth": 3}}}}, "not 'depth'"),
+        ({"datasets": {"d": {"path": "none.csv", "target": "y"}}}, "no file .*none.csv"),
+        ({"datasets": {"d": {"scikit_learn": "digits"}}}, r"2\^64 subsets.*fs.sample"),
+    ],
+)
+def test_a_bad_config_gets_one_line_that_names_the_cause(tmp_path, config, cause):
+    with pytest.raises(FeatscapeError, match=cause) as raised:
+        planned(config, tmp_path)
+    assert "\n" not in str(raised.value)
+
+
+def test_both_commands_show_that_line_with_no_traceback(tmp_path):
+    config = write_config(tmp_path / "bad.yaml", studies={"s": {"datasets": ["glas"]}})
+    line = "error: config: unknown dataset 'glas' in studies.s; did you mean 'glass'?\n"
+    assert featscape("run", config, cwd=tmp_path, fails=True) == line
+    arguments = ["-s", ROOT / "Snakefile", "--configfile", config, "--cores", 1]
+    output = featscape(*arguments, program=BIN / "snakemake", cwd=tmp_path, fails=True)
+    assert line in output and "Traceback" not in output
+    assert not (tmp_path / "results").exists()
+
+
+def test_a_repeated_key_is_refused(tmp_path):
+    (tmp_path / "c.yaml").write_text("studies:\n  a: {seed: 1}\n  a: {seed: 2}\n")
+    with pytest.raises(FeatscapeError, match="line 3 repeats the key 'a'"):
+        read_config(tmp_path / "c.yaml")
+
+
+def test_an_epsilon_may_be_a_fraction_or_a_decimal(tmp_path):
+    config = complete({"epsilons": ["1/32", 0.03125, 0.1, 0], "studies": {"s": STUDY}}, tmp_path)
+    assert config["epsilons"] == ["0", "1/32", "1/10"]
+
+
+@pytest.mark.parametrize("name", SHIPPED_CONFIGS)
+def test_small_cases_of_the_shipped_configs_get_one_shard(tmp_path, name):
+    cases = planned(read_config(SHIPPED_CONFIGS[name]), tmp_path).cases.values()
+    assert cases and all(case.shards == 1 for case in cases if case.n < 10)
+
+
+def test_a_large_case_gets_more_shards_ranks_time_and_memory(tmp_path):
+    cases = planned(read_config(SHIPPED_CONFIGS["paper"]), tmp_path).cases
+    small, large = cases["paper/seeds"], cases["paper/letter-r"]
+    assert large.shards > 1
+    assert [Machine({}, 4).ranks(case) for case in (small, large)] == [1, 4]
+    assert needs.shard_minutes(large, 2) > needs.shard_minutes(small, 2)
+    assert needs.rank_mb(large) > needs.rank_mb(small)
+
+
+def test_plan_prints_the_cost_and_writes_nothing(tmp_path):
+    printed = featscape("plan", "quick", cwd=tmp_path)
+    assert all(word in printed for word in ("32,768", "shards", "core-hours", "memory", "disk"))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_run_does_not_replace_a_file_of_the_users(tmp_path):
+    (tmp_path / "summary.csv").write_text("mine")
+    output = featscape("run", "quick", "--out", tmp_path, fails=True)
+    assert "summary.csv was not made by featscape" in output
+    assert (tmp_path / "summary.csv").read_text() == "mine"
+
+
+def test_files_with_names_in_other_scripts_get_folders_of_their_own(tmp_path):
+    names = []
+    for stem in ("Größe é", "résumé 1", "данные", "数据"):
+        (tmp_path / f"{stem}.csv").touch()
+        names += config_for(str(tmp_path / f"{stem}.csv"), {"target": "y"}, {})[0]["datasets"]
+    assert names[1] == "resume-1" and len(set(names)) == 4

@@ -1,0 +1,147 @@
+import subprocess
+import sys
+from fractions import Fraction
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from known_landscapes import additive, nk
+from matplotlib.figure import Figure
+
+import featscape as fs
+from featscape.analysis.noise import COLUMNS, summarise_noise
+from featscape.pipeline.paths import INSIGHT_TABLES
+from featscape.plots import difficulty, noise, style, sweep
+from featscape.report import insights
+
+pytestmark = pytest.mark.filterwarnings("error")
+EPSILONS = ["0", "1/32", "1/8"]
+NAMES = ["=1+1", "NA", "007", r"$\frac$", "a, b"]
+
+
+@pytest.fixture(scope="module")
+def land():
+    errors = np.random.default_rng(0).integers(0, 12, (4, 32), dtype=np.uint8)
+    return fs.Landscape(errors, [16] * 4, NAMES)
+
+
+@pytest.fixture
+def ax():
+    return Figure().add_subplot()
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The figures that would be saved, by name."""
+    figures = {}
+    monkeypatch.setattr(style, "save_figure", lambda it, stem: figures.update({stem.name: it}))
+    return figures
+
+
+def files_in(folder):
+    return {path.name for path in folder.iterdir()}
+
+
+def test_tables_hold_what_the_library_gives(land, tmp_path):
+    insights.save_insights(land, EPSILONS, tmp_path, "toy")
+    assert files_in(tmp_path) == {*INSIGHT_TABLES, *insights.REPEAT_TABLES}
+    metrics = pd.read_csv(tmp_path / "metrics.csv", index_col=["case", "epsilon"])
+    assert metrics.loc["toy", "1/32"].to_dict() == pytest.approx(land.metrics("1/32").to_dict())
+    path = pd.read_csv(tmp_path / "global-path.csv", dtype=str)
+    assert list(map(Fraction, path.low)) == land.global_path().low.tolist()
+    assert path.high.iloc[-1] == "inf"
+    pairs = pd.read_csv(tmp_path / "interactions.csv", index_col=[0, 1]).interaction
+    assert pairs["'=1+1", "a, b"] == pytest.approx(land.interactions().loc["=1+1", "a, b"])
+
+    insights.save_insights(nk(3, 1), EPSILONS, tmp_path, "one repeat")
+    assert files_in(tmp_path) == set(INSIGHT_TABLES)
+
+
+def test_long_tables_are_cut_but_keep_the_given_epsilons(land, tmp_path, monkeypatch):
+    monkeypatch.setattr(insights, "MAX_SUBSETS", 2)
+    monkeypatch.setattr(insights, "MAX_STEPS", 2)
+    insights.save_insights(land, ["1/16"], tmp_path, "toy")
+    steps = pd.read_csv(tmp_path / "optima-by-epsilon.csv", dtype=str)
+    assert len(steps) == 3
+    assert Fraction(steps.epsilon[1]) <= Fraction(1, 16) < Fraction(steps.next_epsilon[1])
+    assert len(pd.read_csv(tmp_path / "stability.csv")) == 2
+    assert pd.read_csv(tmp_path / "contenders.csv").total.tolist() == [len(land.contenders())] * 2
+
+
+def test_figures_are_saved_without_numba(land, tmp_path):
+    insights.save_insights(land, EPSILONS, tmp_path, "toy")
+    tables = files_in(tmp_path)
+    program = (
+        "import sys; from featscape.report.insights import save_insight_figures as save;"
+        "from featscape.plots import style; style.DPI = 30;"
+        f"save(sys.argv[1], {EPSILONS}, '$toy$'); assert 'numba' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
+    assert files_in(tmp_path) - tables == {
+        "sweep.png",
+        "sweep.pdf",
+        "difficulty.png",
+        "difficulty.pdf",
+    }
+
+
+def test_names_survive_the_tables(land, tmp_path, drawn):
+    insights.save_insights(land, EPSILONS, tmp_path, "toy")
+    insights.save_insight_figures(tmp_path, EPSILONS, "toy")
+    labels = [label.get_text() for label in drawn["sweep"].axes[1].get_yticklabels()]
+    assert labels == list(map(style.literal, NAMES))
+
+
+@pytest.mark.parametrize(
+    "plain", [additive([0, 0, 0]), fs.Landscape(np.array([[3, 1], [3, 2]], np.uint8), [5, 5])]
+)
+def test_flat_and_tiny_landscapes_are_drawn(plain, tmp_path, drawn):
+    insights.save_insights(plain, [0], tmp_path, "plain")
+    insights.save_insight_figures(tmp_path, [0], "plain")
+    for figure in drawn.values():
+        figure.draw_without_rendering()
+    assert "nan" not in (tmp_path / "metrics.csv").read_text()
+    assert set(drawn) == {"sweep", "difficulty"}
+
+
+def test_marks_lie_at_the_direct_counts(land, ax):
+    epsilons = [*EPSILONS, "1/7"]
+    assert sweep.optima_by_epsilon(land.optima_by_epsilon(), epsilons, ax) is ax
+    marks = [line.get_xydata()[0].tolist() for line in ax.lines[-4:]]
+    assert marks == [[float(Fraction(e)), land.counts(e)["local_optima"]] for e in epsilons]
+
+
+def test_the_path_shows_each_stages_features(ax):
+    land = additive([-1, 2, -3])
+    sweep.global_path(land.global_path(), land.feature_names, ax)
+    assert [(bar.get_x(), round(bar.get_center()[1])) for bar in ax.patches] == [
+        (0, 0),
+        (0, 2),
+        (1, 2),
+    ]
+
+
+def test_shapley_bars_have_the_values(land, ax):
+    difficulty.shapley(land.shapley(), ax)
+    assert [bar.get_width() for bar in ax.patches] == land.shapley().tolist()
+
+
+def test_the_noise_figure_has_a_panel_per_dataset_and_epsilon(tmp_path):
+    settings = product(["a", "b"], [7], ["shared", "per-subset"], [1, 4], [0, 1], ["1/32"])
+    counts = pd.DataFrame([(*row, 8 // row[3] + row[4]) for row in settings], columns=COLUMNS)
+    insights.save_noise(counts, tmp_path)
+    assert files_in(tmp_path) == {"noise.csv", "noise.png", "noise.pdf"}
+    assert len(pd.read_csv(tmp_path / "noise.csv")) == 8
+    _, panel = noise.noise_figure(summarise_noise(counts)).axes
+    assert [list(line.get_ydata()) for line in panel.lines] == [[8.5, 2.5], [8.5, 2.5], [16, 16]]
+    with pytest.raises(fs.FeatscapeError, match="one dataset"):
+        noise.optima_by_repeats(summarise_noise(counts), panel)
+
+
+def test_bad_requests_for_files_are_named(land, tmp_path):
+    for epsilons, cause in [([], "empty"), ("10", "must be a list")]:
+        with pytest.raises(fs.FeatscapeError, match=cause):
+            insights.save_insights(land, epsilons, tmp_path, "toy")
+    with pytest.raises(fs.FeatscapeError, match="missing"):
+        insights.save_insight_figures(tmp_path, EPSILONS, "toy")

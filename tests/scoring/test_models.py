@@ -1,0 +1,168 @@
+"""Other models, other splits, balanced error and held-out rows."""
+
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import KFold
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import featscape as fs
+from featscape.scoring.arguments import make_problem
+from featscape.scoring.scorer import make_scorer
+from featscape.scoring.splits import Splits
+from featscape.selection.holdout import hold_out, score_held_out
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(120, 3)) * [1, 100, 0.01]
+Y = np.digitize(X[:, 0] + 100 * X[:, 2] + RNG.normal(0, 0.5, 120), [-1.5, 1])
+GAPPY = np.where(RNG.random(X.shape) < 0.1, np.nan, X)
+
+
+def knn():
+    return make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), KNeighborsClassifier())
+
+
+def by_hand(split, columns):
+    model = knn().fit(GAPPY[split.train][:, columns], Y[split.train])
+    return model.predict(GAPPY[split.test][:, columns])
+
+
+@pytest.mark.parametrize("split", ["shared", "per-subset"])
+@pytest.mark.parametrize("model", ["knn", knn()])
+def test_scaling_and_imputation_are_fitted_on_the_training_rows(model, split):
+    land, splits = (
+        fs.evaluate(GAPPY, Y, model=model, split=split),
+        Splits(make_problem(X, Y, split=split)),
+    )
+    for subset, columns in {0b111: [0, 1, 2], 0b101: [0, 2], 0b010: [1]}.items():
+        rows = splits.get(0, subset)
+        assert land.errors[0, subset] == (by_hand(rows, columns) != Y[rows.test]).sum()
+
+
+@pytest.mark.parametrize(
+    ("model", "params"),
+    [
+        *((name, {}) for name in ("logistic", "naive-bayes", "svm")),
+        ("random-forest", {"n_estimators": 7}),
+        ("sklearn.ensemble.ExtraTreesClassifier", {"n_estimators": 7}),
+    ],
+)
+def test_every_model_is_seeded_and_learns_from_categories_and_gaps(model, params):
+    table = pd.DataFrame({"gappy": GAPPY[:, 1], "word": np.array(["b", "a", "c"])[Y]})
+    one, other = (fs.evaluate(table, Y, model=model, params=params, threads=k) for k in (1, 2))
+    assert (one.errors == other.errors).all()
+    assert one.errors[0, 0b01] == 0 < one.errors[0, 0b10]
+
+
+def test_balanced_error_is_scikit_learns_as_an_exact_fraction():
+    land = fs.evaluate(GAPPY, Y, model="knn", metric="balanced")
+    rows = Splits(make_problem(X, Y, metric="balanced")).get(0)
+    predicted, truth = by_hand(rows, [0, 1, 2]), Y[rows.test]
+    rates = [
+        Fraction(int((predicted[truth == k] != k).sum()), int((truth == k).sum())) for k in range(3)
+    ]
+    assert Fraction(int(land.totals[7]), land.denominator) == sum(rates) / 3
+    assert float(sum(rates) / 3) == pytest.approx(1 - balanced_accuracy_score(truth, predicted))
+
+
+def test_the_trees_balanced_error_is_the_mean_of_the_classes_errors():
+    land, rows = (
+        fs.evaluate(X, Y, metric="balanced"),
+        Splits(make_problem(X, Y, stratify=True)).get(0),
+    )
+    parts = [(rows.train, rows.test[Y[rows.test] == k]) for k in range(3)]
+    each = [fs.evaluate(X, Y, split=[part]) for part in parts]
+    expected = np.mean([part.totals / part.denominator for part in each], axis=0)
+    assert land.totals / land.denominator == pytest.approx(expected)
+
+
+def test_random_splits_have_the_rounded_size_and_favour_no_row():
+    splits = Splits(make_problem(X[:15], np.arange(15) % 2, split="per-subset"))
+    tests = [splits.get(0, subset).test for subset in range(3000)]
+    assert {len(test) for test in tests} == {round(0.3 * 15)}
+    assert np.bincount(np.concatenate(tests)) == pytest.approx(np.full(15, 800), rel=0.12)
+
+
+def test_stratified_folded_and_grouped_splits():
+    test = Splits(make_problem(X, Y, stratify=True)).get(0).test
+    assert np.abs(np.bincount(Y[test]) - 0.3 * np.bincount(Y)).max() < 1
+    folds = Splits(make_problem(X, Y, folds=4, repeats=2))
+    assert (np.bincount(np.concatenate([folds.get(k).test for k in range(8)])) == 2).all()
+    groups = np.arange(120) // 6
+    for options in ({"repeats": 3}, {"folds": 3}, {"folds": 3, "stratify": True}):
+        splits = Splits(make_problem(X, Y, groups=groups, **options))
+        for train, test, _ in map(splits.get, range(3)):
+            assert len(test) and not set(groups[train]) & set(groups[test])
+
+
+def test_a_scikit_learn_splitter_is_its_pairs():
+    land = fs.evaluate(X, Y, split=KFold(3))
+    assert (land.errors == fs.evaluate(X, Y, split=list(KFold(3).split(X))).errors).all()
+    assert land.test_sizes.tolist() == [40, 40, 40]
+
+
+def test_held_out_rows_play_no_part_in_the_search():
+    problem = hold_out(make_problem(X, Y, repeats=3), 0.2)
+    kept = ~problem.held_out
+    assert (
+        make_scorer(problem).score(np.arange(8)) == fs.evaluate(X[kept], Y[kept], repeats=3).errors
+    ).all()
+    tested = score_held_out(problem, 0b101)
+    pair = [(np.flatnonzero(kept), np.flatnonzero(~kept))]
+    assert tested.error == fs.evaluate(X, Y, split=pair).errors[0, 0b101] / 24
+    assert tested.rows == 24 and tested.low < tested.error < tested.high
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "options", "cause"),
+    [
+        (X, np.zeros(120), {}, "only one class"),
+        (X, X[:, 0], {}, "continuous"),
+        (X, Y[:5], {}, "120 rows"),
+        (np.where(X > 200, np.inf, X), Y, {}, "'x2' is infinite"),
+        (pd.DataFrame({"a": [*map(str, range(119)), "l19"]}), Y, {}, "'l19' in row 119"),
+        (np.tile(X, 15), Y, {}, r"2\^45 subsets.*fs.sample"),
+        (X, ["a", np.nan, "b"] * 40, {}, "y is missing in row 1"),
+        (X, np.r_[9, Y[1:]], {"metric": "balanced"}, "9 has too few rows"),
+        (X, Y, {"feature_groups": [[0, 1]]}, "must map each group's name"),
+        (X, Y, {"split": "random"}, "split must be"),
+        (X, Y, {"always": ["x9"]}, "no column 'x9'"),
+        (X, Y, {"model": "sklearn.linear_model.Ridge"}, "not a classifier"),
+        (X, Y, {"test_size": 0.001}, "too few rows"),
+    ],
+)
+def test_bad_arguments_are_named(X, y, options, cause):
+    with pytest.raises(fs.FeatscapeError, match=cause):
+        fs.evaluate(X, y, **options)
+
+
+def test_a_held_out_balanced_error_needs_every_class():
+    with pytest.raises(fs.FeatscapeError, match="9 has too few rows to hold one out"):
+        hold_out(make_problem(X, np.r_[9, 9, np.arange(118) % 2], metric="balanced"), 0.1)
+
+
+def test_numpys_integers_are_integers():
+    land = fs.evaluate(X, Y, repeats=np.int64(2), folds=np.uint8(3), threads=np.int64(2), always=0)
+    assert (land.errors == fs.evaluate(X, Y, repeats=2, folds=3, always=["x1"]).errors).all()
+
+
+def test_the_selector_passes_the_estimator_checks():
+    results = check_estimator(fs.ExhaustiveSelector(repeats=2), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 35
+
+
+def test_the_selector_keeps_names_groups_and_fixed_columns():
+    table = pd.DataFrame(X, columns=["a", "b", "c"]).assign(d=X[::-1, 0], e=X[::-1, 1])
+    selector = fs.ExhaustiveSelector(
+        epsilon="1/32", always=["e"], feature_groups={"ac": ["a", "c"]}
+    )
+    kept = selector.set_output(transform="pandas").fit_transform(table, Y)
+    assert list(kept.columns) == ["a", "c", "e"] and selector.best_features_ == ("ac",)
+    assert selector.landscape_.feature_names == ["ac", "b", "d"]
