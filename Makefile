@@ -9,7 +9,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PINS := envs/requirements.txt $(if $(filter mpich,$(MPI)),envs/requirements-mpich.txt)
 
-.PHONY: paper quick noise billion install test test-slurm test-wheel lint bench pins
+.PHONY: paper quick noise billion install test test-faults test-oldest test-slurm test-wheel lint bench pins
 
 paper: install
 	$(BIN)/featscape run paper $(ARGS)
@@ -20,8 +20,11 @@ quick noise billion: install
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
+test-faults: $(VENV)/.dev
+	$(BIN)/pytest -m slow
+
 test-slurm: $(VENV)/.dev
-	slurm/test-cluster $(BIN)/pytest -m slurm
+	tools/test-cluster $(BIN)/pytest -m slurm
 
 test-wheel: $(VENV)/.dev
 	$(BIN)/pytest -m wheel
@@ -30,6 +33,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	PATH="$(abspath $(BIN)):$$PATH" snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
 
@@ -57,3 +61,9 @@ pins:
 	echo mpich | $(PIN) - -o envs/requirements-mpich.txt
 	$(PIN) envs/requirements-dev.in -c envs/requirements.txt -o envs/requirements-dev.txt
 	$(PIN) envs/requirements-bench.in -c envs/requirements.txt -o envs/requirements-bench.txt
+
+test-oldest:
+	uv venv --quiet --clear --python 3.11 $(VENV)-oldest
+	uv pip install --quiet --python $(VENV)-oldest --resolution lowest-direct --editable ".[mpi]"
+	uv pip install --quiet --python $(VENV)-oldest hypothesis playwright pytest pytest-xdist
+	$(VENV)-oldest/bin/pytest --numprocesses 2 --dist loadgroup $(ARGS)

@@ -9,7 +9,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from llvmlite import binding
 
-from benchmarks import cluster, coverage, rivals, scoring, workflow
+from benchmarks import cluster, coverage, released, rivals, scoring, workflow
 from featscape.store.header import versions
 
 PARTS = {
@@ -20,6 +20,7 @@ PARTS = {
     "graphfla": rivals.graphfla,
     "ranks": workflow.two_ranks,
     "paper": workflow.whole_paper,
+    "runs": released.small_runs,
     "cluster": cluster.projections,
     "coverage": coverage.coverage,
 }

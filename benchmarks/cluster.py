@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from sklearn.datasets import load_breast_cancer
 
 from benchmarks.timing import duration, header, row, seconds
-from featscape.parallel.pieces import Piece
 from featscape.parallel.shards import shard_pieces
 from featscape.scoring.arguments import make_problem
+from featscape.scoring.piece import Piece
 from featscape.scoring.scorer import Scorer, make_scorer
 from featscape.store import blocks
 from featscape.store.seal import sealed

@@ -36,7 +36,7 @@ def compile_time() -> None:
 
 
 def two_ranks() -> None:
-    """All the shard jobs, with the start of Snakemake and of each rank."""
+    """From the table to the store, with the start of Snakemake and of each rank."""
     header("letter-r", "1 rank", "2 ranks", "ratio")
     for split in ("per-subset", "shared"):
         taken = []
@@ -47,8 +47,7 @@ def two_ranks() -> None:
                     f"studies: {{s: {{datasets: [letter-r], split: {split}, repeats: 1}}}}"
                 )
                 command = ["-m", "featscape", "run", config, "--out", folder, "--cores", ranks]
-                _run(*command, "--", "--until", "prepare")
-                taken.append(_run(*command, "--", "--until", "score"))
+                taken.append(_run(*command, "--", "s/letter-r/fitness.h5"))
         row(f"`{split}`", *map(duration, taken), times(taken[0] / taken[1]))
 
 
@@ -57,6 +56,7 @@ def whole_paper() -> None:
     before = _baseline_on_two_cores()
     with tempfile.TemporaryDirectory() as folder:
         ours = _run("-m", "featscape", "run", "paper", "--out", folder, "--cores", 2)
+        size = sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
     after = _baseline_on_two_cores()
     studies = complete(read_config(SHIPPED_CONFIGS["paper"]), Path())["studies"]
     theirs = {
@@ -69,6 +69,7 @@ def whole_paper() -> None:
         ("all three", sum(theirs.values())),
     ]:
         row(what, duration(taken), duration(ours), times(taken / ours))
+    print(f"\nIts folder holds {size / 1e6:,.0f} MB.")
 
 
 def _baseline_on_two_cores() -> dict[str, float]:

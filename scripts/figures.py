@@ -30,4 +30,4 @@ with running(snakemake) as job:
     for path in job.output.each:
         survey = surveys.get(epsilon_in[path.parent])
         drawings[path] = partial(sheets.at_epsilon, path.stem, survey, title)
-    save_all(drawings, job.threads)
+    save_all(drawings, job.threads, job.scratch)

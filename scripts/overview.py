@@ -22,4 +22,4 @@ with running(snakemake) as job:
         drawings |= dict.fromkeys(
             figures, partial(noise_figure, save_noise(job.input.noise, table))
         )
-    save_all(drawings, job.threads)
+    save_all(drawings, job.threads, job.scratch)

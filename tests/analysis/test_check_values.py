@@ -1,5 +1,8 @@
-"""Two real accuracy tables, against counts from a separate brute-force implementation."""
+"""Counts from a separate brute-force implementation, and the figures on the posters."""
 
+import h5py
+import naive_analysis as naive
+import numpy as np
 import pytest
 
 import featscape as fs
@@ -23,6 +26,29 @@ def test_an_imported_table_has_its_check_values(shared, table, epsilon, optima, 
     assert (len(found), found["subset"][0], found["basin_size"][0]) == (optima, best, basin)
     kinds = ("basin", "near", "escape")
     assert [land.lon(epsilon, kind).number_of_edges() for kind in kinds] == edges
+
+
+def test_the_toy_has_its_check_values():
+    toy = fs.Landscape.from_values(np.sin(2 * np.arange(64)))
+    optima = toy.optima()
+    assert (len(optima), optima.subset[0], optima.basin_size[0]) == (10, 62, 7)
+    assert [toy.lon(0, kind).size() for kind in ("basin", "near", "escape")] == [76, 62, 73]
+
+
+@pytest.mark.parametrize("epsilon", [0, "1/32", "1/16", "1/8"])
+def test_a_table_of_the_same_form_made_here_equals_brute_force(tmp_path, epsilon):
+    """It needs no file from elsewhere: float32 accuracies of breast-w, out of 205 test rows."""
+    data = fs.load_dataset("breast-w")
+    scored = fs.evaluate(data.X, data.y, repeats=5)
+    with h5py.File(tmp_path / "table.h5", "w") as file:
+        file["accuracies"] = (1 - scored.errors[:, 1:] / 205).astype(np.float32)
+    land, energy = (
+        fs.open(tmp_path / "table.h5"),
+        naive.energies(scored.totals, 1025, epsilon, False),
+    )
+    assert set(land.optima(epsilon)["subset"]) == set(naive.local_optima(energy))
+    for kind, distance in [("basin", 1), ("near", 3), ("escape", 2)]:
+        assert set(land.lon(epsilon, kind).edges) == set(naive.lon(energy, kind, distance))
 
 
 def test_every_optimum_of_averaged_credit_a_holds_the_ninth_feature():

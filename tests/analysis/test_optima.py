@@ -36,6 +36,7 @@ def test_optima_equal_brute_force(land, epsilon):
     assert table.basin_size.sum() == len(energy)
     assert table.distance.tolist() == [min((b ^ g).bit_count() for g in best) for b in ranked]
     assert land.optima(epsilon, limit=2).subset.tolist() == ranked[:2]
+    assert land.best_subset(epsilon) == ranked[0]
     assert land.counts(epsilon) == {
         "local_optima": len(optima),
         "global_optima": len(best),
@@ -74,12 +75,10 @@ def test_a_few_nodes_get_the_weights_of_the_whole_network(rugged):
 
 
 def test_a_tie_that_floats_would_break():
-    # 0.3 + 1 x 0.1 and 0.2 + 2 x 0.1 are both 0.4, and 0.1 + 0.2 is not 0.3 in floats.
+    # In floats, 0.2 + 0.1 is not 0.3, and 0.7 + 0.1 is not 0.6 + 2 x 0.1.
     land = fs.Landscape(np.array([[9, 2, 9, 1]], np.uint8), [10])
-    assert 0.2 + 0.1 != 0.3 and 0.1 + 0.1 * 2 != 0.3
     assert land.optima(0.1).energy.tolist() == [0.3, 0.3]
     land = fs.Landscape(np.array([[9, 7, 9, 6]], np.uint8), [10])
-    assert 0.7 + 0.1 != 0.6 + 0.1 * 2
     assert land.counts(0.1)["global_optima"] == 2
 
 
@@ -90,14 +89,6 @@ def test_compact_keys_give_the_same_optima(rugged, epsilon, monkeypatch):
     keys = rugged.energy(epsilon).keys()
     assert keys.itemsize <= 2
     assert (keys[1:] == expected[1:]).all() and keys[0] > keys[1:].max()
-
-
-def test_the_toy_has_its_check_values():
-    toy = fs.Landscape.from_values(np.sin(2 * np.arange(64)))
-    optima = toy.optima()
-    assert (len(optima), optima.subset[0], optima.basin_size[0]) == (10, 62, 7)
-    sizes = [toy.lon(0, *kind).size() for kind in [("basin",), ("near", 3), ("escape", 2)]]
-    assert sizes == [76, 62, 73]
 
 
 def test_survey_bins_by_the_best_subset_and_survives_a_file(rugged, monkeypatch, tmp_path):

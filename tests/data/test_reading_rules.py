@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featscape import FeatscapeError, limits, read_table
+from featscape import FeatscapeError, read_table
+from featscape.core import limits
 
 ROWS = 60
 

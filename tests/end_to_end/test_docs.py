@@ -7,7 +7,7 @@ import sys
 import pytest
 from running import BIN, ENVIRONMENT, ROOT, featscape
 
-PAGES = [ROOT / "README.md", ROOT / "config/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), ROOT / "config/README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def fences(page, languages):

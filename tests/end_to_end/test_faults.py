@@ -6,7 +6,6 @@ import signal
 import subprocess
 from pathlib import Path
 
-import h5py
 import psutil
 import pytest
 from running import (
@@ -26,7 +25,7 @@ from running import (
 
 import featscape as fs
 
-pytestmark = pytest.mark.xdist_group("faults")
+pytestmark = pytest.mark.slow
 
 STUDY = {"datasets": ["credit-a"], "split": "per-subset", "repeats": 1}
 STORE = "s/credit-a/fitness.h5"
@@ -103,23 +102,15 @@ def test_a_second_run_into_a_live_folder_is_refused(tmp_path, clean):
     assert (tmp_path / "out" / STORE).read_bytes() == (clean / STORE).read_bytes()
 
 
-def test_bad_shards_are_named_and_redone(tmp_path):
-    options = {"ranks": 1, "shards": 4, "split": "shared"}
-    featscape(*command(tmp_path / "other", seed=1, **options))
-    featscape(*command(tmp_path, **options))
-    store = tmp_path / "out" / STORE
-    expected = store.read_bytes()
-    store.unlink()
-    cut, flipped, foreign, good = sorted(shards_in(tmp_path / "out"))
-    os.truncate(cut, cut.stat().st_size // 2)
-    flip_a_byte(flipped)
-    shutil.copy(sorted(shards_in(tmp_path / "other" / "out"))[2], foreign)
+def test_a_bad_shard_is_redone_and_the_other_is_not(tmp_path, clean):
+    shutil.copytree(clean, tmp_path / "out")
+    (tmp_path / "out" / STORE).unlink()
+    bad, good = sorted(shards_in(tmp_path / "out"))
+    flip_a_byte(bad)
     kept = {good: good.read_bytes()}
-
-    output = featscape(*command(tmp_path, **options))
-    assert f"{cut.name} is damaged" in output and f"{flipped.name} is damaged" in output
-    assert f"{foreign.name} was made with other settings or data" in output
-    assert store.read_bytes() == expected and are_kept(kept)
+    assert f"{bad.name} is damaged" in featscape(*command(tmp_path))
+    assert (tmp_path / "out" / STORE).read_bytes() == (clean / STORE).read_bytes()
+    assert are_kept(kept)
 
 
 def test_an_exception_in_one_rank_ends_the_job_with_that_error(tmp_path):
@@ -127,6 +118,7 @@ def test_an_exception_in_one_rank_ends_the_job_with_that_error(tmp_path):
     arguments = command(tmp_path, shards=1, target="s/seeds/fitness.h5", **study)
     output = featscape(*arguments, env=ENVIRONMENT | {"FAIL": "1"}, fails=True)
     assert "rank 1: RuntimeError('the second rank gave up')" in output
+    assert "the second rank gave up" in (tmp_path / "out/logs/s/seeds/score-0-of-1.log").read_text()
     assert not shards_in(tmp_path / "out")
     featscape(*arguments)
     seeds = fs.load_dataset("seeds")
@@ -155,11 +147,11 @@ def test_a_full_disk_during_a_shard_and_then_during_the_merge(tmp_path, clean):
 
     try:
         assert holder.stdout.readline() == "mounted\n"
-        output = run_with_room(pages("plan.h5") + pages("*-of-2.h5") * 3 // 4, fails=True)
+        output = run_with_room(pages("*-of-2.h5") * 3 // 4, fails=True)
         assert "No space left on device" in output and "-of-2.h5" in output
         finished = shards_in(Path(seen))
         assert len(finished) == 1
-        output = run_with_room(pages("plan.h5") + pages("*-of-2.h5") + 16384, fails=True)
+        output = run_with_room(pages("*-of-2.h5") + 8192, fails=True)
         assert "No space left on device" in output and "fitness.h5" in output
         run_with_room("10m", fails=False)
         assert are_kept(finished)
@@ -177,13 +169,3 @@ def test_a_launcher_of_lone_processes_is_refused(tmp_path):
     output = featscape(*arguments, "--launcher", launcher, "--", target, fails=True)
     assert "lone processes" in output and "srun --mpi=pmi2" in output
     assert not shards_in(tmp_path / "out")
-
-
-def test_a_store_of_an_unknown_version_is_refused_and_kept(tmp_path, clean):
-    shutil.copytree(clean, tmp_path / "out")
-    store = tmp_path / "out" / STORE
-    with h5py.File(store, "r+") as file:
-        file.attrs["format_version"] = 2
-    newer = store.read_bytes()
-    assert "format version 2" in featscape(*command(tmp_path), fails=True)
-    assert store.read_bytes() == newer

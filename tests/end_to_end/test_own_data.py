@@ -2,13 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from featscape.jobs.insights import essentials
 from running import BARE, broken_links, featscape, rows_of, text_of, write_config
 
 import featscape as fs
 from featscape.data.accuracies import write_accuracies
 from featscape.pipeline.config import complete, read_config
-from featscape.pipeline.paths import RunFolder
 
 SIGNAL = "=dose <b>$5_%"
 
@@ -40,13 +38,7 @@ def test_a_file_gives_a_report_that_opens_with_the_best_subset(tmp_path):
     chosen = rows_of(out / "main/my-data/held-out.csv")[-3]
     assert (chosen["features"], chosen["rows"]) == (f"'{SIGNAL}", "30")
     assert float(chosen["error"]) < 0.1
-
-    # What a landscape too large for the other insights gets is the same.
-    shapley = out / "main/my-data/insights/shapley.csv"
-    expected = shapley.read_text("utf-8")
-    shapley.unlink()
-    essentials(RunFolder(out), "main/my-data")
-    assert shapley.read_text("utf-8") == expected
+    assert printed.index("best at") < printed.index("Report:")
 
 
 def test_a_wide_file_is_refused_and_then_sampled(tmp_path):

@@ -33,7 +33,7 @@ def test_the_summary_and_the_printed_table_hold_the_landscapes_counts(tour):
         counts = land.counts(row["epsilon"])
         assert all(int(row[name]) == count for name, count in counts.items())
         assert f"{counts['local_optima']:,}/{counts['global_optima']:,}" in printed
-    assert "left" in printed and (out / "index.html").as_uri() in printed
+    assert (out / "index.html").as_uri() in printed
 
 
 def test_the_optima_networks_and_maps_have_content(tour):
@@ -67,10 +67,17 @@ def test_a_second_run_does_nothing(tour):
 
 
 def test_plain_snakemake_shows_the_papers_plan_and_computes_nothing(tmp_path):
-    for part in ("workflow", "config", "profiles"):
+    for part in ("workflow", "config", "profiles", "scripts"):
         shutil.copytree(ROOT / part, tmp_path / part)
     shutil.copy(ROOT / "Snakefile", tmp_path)
     plan = featscape("-n", "--cores", 2, program=BIN / "snakemake", cwd=tmp_path)
-    jobs = {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", plan, re.MULTILINE)}
-    assert (jobs["merge"], jobs["analyse"], jobs["figures"]) == (21, 84, 40)
-    assert jobs["score"] > jobs["merge"] and not (tmp_path / "results").exists()
+    jobs = re.findall(r"^(\w+)/\S+ +(\d+)$", plan.split("total")[0], re.MULTILINE)
+    count = {stage: sum(int(k) for each, k in jobs if each == stage) for stage, _ in jobs}
+    assert count["merge"] + count["evaluate"] == count["analyse"] == 21
+    assert count["score"] > count["merge"] and not (tmp_path / "results").exists()
+
+
+def test_a_large_case_gets_a_job_for_each_shard_and_epsilon(tmp_path):
+    plan = featscape("run", "billion", "--shards", 8, "--", "-n", cwd=tmp_path)
+    assert re.search(r"^score/billion/breast-cancer +8$", plan, re.MULTILINE)
+    assert len(set(re.findall(r"^analyse-\S+", plan, re.MULTILINE))) == 4

@@ -1,4 +1,4 @@
-"""Both ways of submitting, on the two real nodes of slurm/test-cluster."""
+"""Both ways of submitting, on the two real nodes of tools/test-cluster."""
 
 import os
 import re
@@ -170,4 +170,4 @@ def test_the_analysis_of_a_large_case_goes_to_the_queue(tmp_path, brisk):
     target = "s/wide/epsilon-1_8/survey.npz"
     featscape("run", config, "--out", tmp_path / "out", *brisk, "--", target)
     assert (tmp_path / "out" / target).exists()
-    assert "rule_analyse_queued" in slurm("squeue", "--states=all", "--format=%k")
+    assert "rule_analyse" in slurm("squeue", "--states=all", "--format=%k")

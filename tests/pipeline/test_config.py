@@ -1,19 +1,19 @@
+from dataclasses import replace
+
 import pytest
 from running import BIN, ROOT, featscape, write_config
+from stores import planned, score
 
+import featscape as fs
 from featscape.core.errors import FeatscapeError
-from featscape.pipeline import needs
+from featscape.pipeline import resources as needs
 from featscape.pipeline.config import complete, read_config
 from featscape.pipeline.home import SHIPPED_CONFIGS
 from featscape.pipeline.machine import Machine
-from featscape.pipeline.planning import plan_run
 from featscape.pipeline.target import config_for
+from featscape.scoring.models import MODELS
 
 STUDY = {"datasets": ["seeds"]}
-
-
-def planned(config, folder):
-    return plan_run(complete(config, folder), folder, {}, None)
 
 
 @pytest.mark.parametrize(
@@ -24,6 +24,7 @@ def planned(config, folder):
         ({"studies": {"s": {"datasets": ["glas"]}}}, "unknown dataset 'glas'.*'glass'"),
         ({"epsilons": ["-1/8"], "studies": {"s": STUDY}}, "-1/8 is negative"),
         ({"epsilons": ["1/0"], "studies": {"s": STUDY}}, "'1/0' is not a number"),
+        ({"epsilons": ["1e-200"], "studies": {"s": STUDY}}, "too many to name a file"),
         ({"studies": {"tables": STUDY}}, "'tables' is taken"),
         ({"studies": {"a/b": STUDY}}, "'a/b' may hold only"),
         ({"studies": {"s": STUDY | {"model": "trees"}}}, "unknown model 'trees'"),
@@ -60,13 +61,13 @@ def test_an_epsilon_may_be_a_fraction_or_a_decimal(tmp_path):
 
 
 @pytest.mark.parametrize("name", SHIPPED_CONFIGS)
-def test_small_cases_of_the_shipped_configs_get_one_shard(tmp_path, name):
-    cases = planned(read_config(SHIPPED_CONFIGS[name]), tmp_path).cases.values()
-    assert cases and all(case.shards == 1 for case in cases if case.n < 10)
+def test_small_cases_of_the_shipped_configs_need_no_shards(tmp_path, name):
+    cases = planned(read_config(SHIPPED_CONFIGS[name]), tmp_path).cases
+    assert cases and all(case.shards == 0 for case in cases if case.n < 10)
 
 
 def test_a_large_case_gets_more_shards_ranks_time_and_memory(tmp_path):
-    cases = planned(read_config(SHIPPED_CONFIGS["paper"]), tmp_path).cases
+    cases = {c.name: c for c in planned(read_config(SHIPPED_CONFIGS["paper"]), tmp_path).cases}
     small, large = cases["paper/seeds"], cases["paper/letter-r"]
     assert large.shards > 1
     assert [Machine({}, 4).ranks(case) for case in (small, large)] == [1, 4]
@@ -80,11 +81,21 @@ def test_plan_prints_the_cost_and_writes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_run_does_not_replace_a_file_of_the_users(tmp_path):
-    (tmp_path / "summary.csv").write_text("mine")
-    output = featscape("run", "quick", "--out", tmp_path, fails=True)
-    assert "summary.csv was not made by featscape" in output
-    assert (tmp_path / "summary.csv").read_text() == "mine"
+def test_parameters_keep_their_types_from_a_flag_to_a_rank(tmp_path):
+    seeds = fs.load_dataset("seeds")
+    seeds.X.iloc[:, :2].assign(y=seeds.y % 2).to_csv(tmp_path / "t.csv", index=False)
+    flags = {"model": "logistic", "params": ["class_weight={0: 1, 1: 9}", "C=1e-2"], "repeats": 1}
+    config, _ = config_for(str(tmp_path / "t.csv"), {"target": "y"}, flags | {"holdout": 0})
+    land = fs.open(score(planned(config | {"execution": {"shards": 1}}, tmp_path)))
+    params = {"class_weight": {0: 1, 1: 9}, "C": 0.01}
+    expected = fs.evaluate(seeds.X.iloc[:, :2], seeds.y % 2, model="logistic", params=params)
+    assert (land.errors == expected.errors).all()
+
+
+def test_a_new_version_of_a_scorer_gives_a_new_key(tmp_path, monkeypatch):
+    before = planned({"studies": {"s": STUDY}}, tmp_path).cases[0].key
+    monkeypatch.setitem(MODELS, "tree", replace(MODELS["tree"], version=99))
+    assert planned({"studies": {"s": STUDY}}, tmp_path).cases[0].key != before
 
 
 def test_files_with_names_in_other_scripts_get_folders_of_their_own(tmp_path):

@@ -4,6 +4,7 @@ import sys
 
 import matplotlib as mpl
 import numpy as np
+import pypdfium2
 import pytest
 from example_runs import AWKWARD, noisy, with_best
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -13,7 +14,7 @@ from matplotlib.text import Text
 from featscape import plots
 from featscape.core.errors import FeatscapeError
 from featscape.landscape import Landscape
-from featscape.pipeline.paths import EPSILON_FIGURES, FIGURE_FORMATS
+from featscape.pipeline.paths import FIGURE_FORMATS
 from featscape.plots.continuous import FUNCTIONS
 from featscape.plots.forces import force_layout, strongest_edges
 from featscape.plots.frames import panels
@@ -39,6 +40,10 @@ def pixels(figure):
 def colour_at(ax, place):
     x, y = ax.transData.transform(place)
     return pixels(ax.figure)[::-1][int(y), int(x)]
+
+
+def count_edges(ax):
+    return sum(len(path.vertices) for path in part(ax, "edges").get_paths()) // 3
 
 
 def part(ax, gid):
@@ -144,12 +149,12 @@ def test_a_partial_network_says_how_much_it_shows():
     land = noisy(11)
     ax = plots.lon(land.survey(max_nodes=30), ax=new_axes(), colour="energy", max_edges=40)
     assert f"best 30 of {land.counts()['local_optima']} optima, strongest 40 of" in words(ax)
-    assert len(part(ax, "edges").get_paths()) == 40
+    assert count_edges(ax) == 40
 
 
 def test_juxtaposed_panels_share_their_scales():
     land = noisy(7)
-    maps = [ax.collections[0] for ax in plots.juxtapose_hbm(land, [0, "1/8"], axes=new_axes(2))]
+    maps = [ax.images[0] for ax in plots.juxtapose_hbm(land, [0, "1/8"], axes=new_axes(2))]
     limits = (maps[0].get_array().min(), maps[1].get_array().max())
     assert maps[0].get_clim() == maps[1].get_clim() == limits
     left, right = plots.juxtapose_hexbin(land, [0, "1/8"], axes=new_axes(2))
@@ -163,7 +168,7 @@ def test_juxtaposed_networks_share_their_node_positions():
     assert places[0] == places[1] == places[2]
     # The toy's 76, 62 and 73 edges, less the loops.
     loops = [np.sum(net.source == net.target) for net in TOY.survey().networks.values()]
-    drawn = [len(part(ax, "edges").get_paths()) for ax in axes]
+    drawn = [count_edges(ax) for ax in axes]
     assert np.add(drawn, loops).tolist() == [76, 62, 73]
 
 
@@ -242,15 +247,18 @@ def test_saving_is_reproducible_and_leaves_rcparams_alone(tmp_path):
     assert not re.search(rb"/Type3|/CreationDate|/Subtype /Image", pdf)
 
 
-def test_the_figure_job_writes_its_files_without_heavy_imports(tmp_path):
-    noisy(5).survey().save(tmp_path / "survey.npz")
+def test_a_job_draws_without_heavy_imports_or_warnings(tmp_path):
+    noisy(5, ["é", "Ж", *"abc"]).survey().save(tmp_path / "survey.npz")
     job = (
         "import sys, pathlib; from featscape.analysis.survey import Survey;"
-        "from featscape.report import figures, optima; survey = Survey.load('survey.npz');"
-        "figures.save_epsilon_figures(survey, pathlib.Path('out'), 'five');"
+        "from featscape.plots import sheets; from featscape.report.figures import save_all;"
+        "draw = lambda: sheets.at_epsilon('hbm', Survey.load('survey.npz'), 'five');"
+        "save_all({pathlib.Path('hbm.png'): draw}, 1, pathlib.Path());"
         "print(*sys.modules)"
     )
-    modules = subprocess.check_output([sys.executable, "-c", job], cwd=tmp_path, text=True).split()
-    assert not {"numba", "pandas", "scipy", "sklearn", "matplotlib.pyplot"} & set(modules)
-    expected = {f"{name}.{kind}" for name in EPSILON_FIGURES for kind in FIGURE_FORMATS}
-    assert {path.name for path in (tmp_path / "out").iterdir()} == expected
+    done = subprocess.run([sys.executable, "-c", job], cwd=tmp_path, text=True, capture_output=True)
+    assert done.stderr == ""
+    assert not {"numba", "pandas", "scipy", "matplotlib.pyplot"} & set(done.stdout.split())
+    with pypdfium2.PdfDocument(tmp_path / "hbm.pdf") as document:
+        words = document[0].get_textpage().get_text_range()
+    assert all(text in words for text in ("five, ε = 0", "é", "Ж"))

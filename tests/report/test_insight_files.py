@@ -1,22 +1,21 @@
-import subprocess
-import sys
 from fractions import Fraction
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
-from known_landscapes import additive, nk
+from known_landscapes import additive
 from matplotlib.figure import Figure
 
 import featscape as fs
 from featscape.analysis.noise import COLUMNS, summarise_noise
-from featscape.pipeline.paths import INSIGHT_TABLES
+from featscape.pipeline.paths import DIFFICULTY_TABLES, FEATURE_TABLES, REPEAT_TABLES
 from featscape.plots import difficulty, noise, style, sweep
-from featscape.report import insights
+from featscape.report import spanning
+from featscape.report.insight_figures import draw_insight
 
 pytestmark = pytest.mark.filterwarnings("error")
-EPSILONS = ["0", "1/32", "1/8"]
+EPSILONS = [Fraction(0), Fraction(1, 32), Fraction(1, 8)]
 NAMES = ["=1+1", "NA", "007", r"$\frac$", "a, b"]
 
 
@@ -31,21 +30,15 @@ def ax():
     return Figure().add_subplot()
 
 
-@pytest.fixture
-def drawn(monkeypatch):
-    """The figures that would be saved, by name."""
-    figures = {}
-    monkeypatch.setattr(style, "save_figure", lambda it, stem: figures.update({stem.name: it}))
-    return figures
-
-
-def files_in(folder):
-    return {path.name for path in folder.iterdir()}
+def save(land, epsilons, folder):
+    paths = [folder / f"{name}.csv" for name in FEATURE_TABLES + DIFFICULTY_TABLES + REPEAT_TABLES]
+    paths = paths if len(land.errors) > 1 else paths[:-2]
+    spanning.save_insights(land, list(map(Fraction, epsilons)), paths, "toy")
+    return paths
 
 
 def test_tables_hold_what_the_library_gives(land, tmp_path):
-    insights.save_insights(land, EPSILONS, tmp_path, "toy")
-    assert files_in(tmp_path) == {*INSIGHT_TABLES, *insights.REPEAT_TABLES}
+    save(land, EPSILONS, tmp_path)
     metrics = pd.read_csv(tmp_path / "metrics.csv", index_col=["case", "epsilon"])
     assert metrics.loc["toy", "1/32"].to_dict() == pytest.approx(land.metrics("1/32").to_dict())
     path = pd.read_csv(tmp_path / "global-path.csv", dtype=str)
@@ -54,14 +47,11 @@ def test_tables_hold_what_the_library_gives(land, tmp_path):
     pairs = pd.read_csv(tmp_path / "interactions.csv", index_col=[0, 1]).interaction
     assert pairs["'=1+1", "a, b"] == pytest.approx(land.interactions().loc["=1+1", "a, b"])
 
-    insights.save_insights(nk(3, 1), EPSILONS, tmp_path, "one repeat")
-    assert files_in(tmp_path) == set(INSIGHT_TABLES)
-
 
 def test_long_tables_are_cut_but_keep_the_given_epsilons(land, tmp_path, monkeypatch):
-    monkeypatch.setattr(insights, "MAX_SUBSETS", 2)
-    monkeypatch.setattr(insights, "MAX_STEPS", 2)
-    insights.save_insights(land, ["1/16"], tmp_path, "toy")
+    monkeypatch.setattr(spanning, "MAX_SUBSETS", 2)
+    monkeypatch.setattr(spanning, "MAX_STEPS", 2)
+    save(land, ["1/16"], tmp_path)
     steps = pd.read_csv(tmp_path / "optima-by-epsilon.csv", dtype=str)
     assert len(steps) == 3
     assert Fraction(steps.epsilon[1]) <= Fraction(1, 16) < Fraction(steps.next_epsilon[1])
@@ -69,40 +59,20 @@ def test_long_tables_are_cut_but_keep_the_given_epsilons(land, tmp_path, monkeyp
     assert pd.read_csv(tmp_path / "contenders.csv").total.tolist() == [len(land.contenders())] * 2
 
 
-def test_figures_are_saved_without_numba(land, tmp_path):
-    insights.save_insights(land, EPSILONS, tmp_path, "toy")
-    tables = files_in(tmp_path)
-    program = (
-        "import sys; from featscape.report.insights import save_insight_figures as save;"
-        "from featscape.plots import style; style.DPI = 30;"
-        f"save(sys.argv[1], {EPSILONS}, '$toy$'); assert 'numba' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
-    assert files_in(tmp_path) - tables == {
-        "sweep.png",
-        "sweep.pdf",
-        "difficulty.png",
-        "difficulty.pdf",
-    }
-
-
-def test_names_survive_the_tables(land, tmp_path, drawn):
-    insights.save_insights(land, EPSILONS, tmp_path, "toy")
-    insights.save_insight_figures(tmp_path, EPSILONS, "toy")
-    labels = [label.get_text() for label in drawn["sweep"].axes[1].get_yticklabels()]
+def test_names_survive_the_tables(land, tmp_path):
+    figure = draw_insight("sweep", save(land, EPSILONS, tmp_path), EPSILONS, "$toy$")
+    labels = [label.get_text() for label in figure.axes[1].get_yticklabels()]
     assert labels == list(map(style.literal, NAMES))
 
 
 @pytest.mark.parametrize(
     "plain", [additive([0, 0, 0]), fs.Landscape(np.array([[3, 1], [3, 2]], np.uint8), [5, 5])]
 )
-def test_flat_and_tiny_landscapes_are_drawn(plain, tmp_path, drawn):
-    insights.save_insights(plain, [0], tmp_path, "plain")
-    insights.save_insight_figures(tmp_path, [0], "plain")
-    for figure in drawn.values():
-        figure.draw_without_rendering()
+def test_flat_and_tiny_landscapes_are_drawn(plain, tmp_path):
+    tables = save(plain, [0], tmp_path)
+    for name in ("sweep", "difficulty"):
+        draw_insight(name, tables, [Fraction(0)], "plain").draw_without_rendering()
     assert "nan" not in (tmp_path / "metrics.csv").read_text()
-    assert set(drawn) == {"sweep", "difficulty"}
 
 
 def test_marks_lie_at_the_direct_counts(land, ax):
@@ -130,18 +100,10 @@ def test_shapley_bars_have_the_values(land, ax):
 def test_the_noise_figure_has_a_panel_per_dataset_and_epsilon(tmp_path):
     settings = product(["a", "b"], [7], ["shared", "per-subset"], [1, 4], [0, 1], ["1/32"])
     counts = pd.DataFrame([(*row, 8 // row[3] + row[4]) for row in settings], columns=COLUMNS)
-    insights.save_noise(counts, tmp_path)
-    assert files_in(tmp_path) == {"noise.csv", "noise.png", "noise.pdf"}
+    counts.to_csv(tmp_path / "counts.csv", index=False)
+    spanning.save_noise([tmp_path / "counts.csv"], tmp_path / "noise.csv")
     assert len(pd.read_csv(tmp_path / "noise.csv")) == 8
     _, panel = noise.noise_figure(summarise_noise(counts)).axes
     assert [list(line.get_ydata()) for line in panel.lines] == [[8.5, 2.5], [8.5, 2.5], [16, 16]]
     with pytest.raises(fs.FeatscapeError, match="one dataset"):
         noise.optima_by_repeats(summarise_noise(counts), panel)
-
-
-def test_bad_requests_for_files_are_named(land, tmp_path):
-    for epsilons, cause in [([], "empty"), ("10", "must be a list")]:
-        with pytest.raises(fs.FeatscapeError, match=cause):
-            insights.save_insights(land, epsilons, tmp_path, "toy")
-    with pytest.raises(fs.FeatscapeError, match="missing"):
-        insights.save_insight_figures(tmp_path, EPSILONS, "toy")

@@ -3,11 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from example_runs import AWKWARD, with_best, write_run
+from example_runs import AWKWARD, with_best, write_report, write_run
 
 from featscape.landscape import Landscape
 from featscape.plots.style import ENERGY_COLOURS
-from featscape.report.site import save_report
 
 playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
 expect = playwright.expect
@@ -48,9 +47,7 @@ def run(tmp_path_factory):
         "s/one": Landscape.from_values([1, 0]),
         "s/floats": Landscape.from_values(np.arange(2**13) / 2**13),
     }
-    run = write_run(tmp_path_factory.mktemp("a run"), cases)
-    save_report(run)
-    return run
+    return write_report(write_run(tmp_path_factory.mktemp("a run"), cases))
 
 
 @pytest.fixture(scope="module")

@@ -7,16 +7,16 @@ from dataclasses import replace
 from fractions import Fraction
 
 import pytest
-from example_runs import AWKWARD, noisy, with_best, write_run
+from example_runs import AWKWARD, BUNDLED, IMPORTED, noisy, with_best, write_report, write_run
 from rich.console import Console
 
 from featscape.core.errors import FeatscapeError
 from featscape.paper.published import TRANSCRIBED
-from featscape.pipeline.paths import SUMMARY_TABLES, RunFolder
+from featscape.pipeline.paths import SUMMARY_TABLES
 from featscape.report.console import print_table1
 from featscape.report.escaping import latex
 from featscape.report.optima import save_optima
-from featscape.report.tables import save_tables
+from featscape.report.results import Results
 
 GLASS = with_best(9, [0b110000001, 0b101000001], list("abcdefghi"))
 
@@ -29,9 +29,8 @@ def read_csv(path):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     cases = {"paper/glass": GLASS, "my_study/odd_names": with_best(6, [0b111111], AWKWARD)}
-    run = write_run(tmp_path_factory.mktemp("run"), cases, ("0", "1/32", "1/10"), bundled=True)
-    save_tables(run)
-    return run
+    run = write_run(tmp_path_factory.mktemp("run"), cases, ("0", "1/32", "1/10"), source=BUNDLED)
+    return write_report(run)
 
 
 def test_the_summary_has_a_row_per_case_and_epsilon(run):
@@ -63,8 +62,8 @@ def test_the_transcription_equals_its_source(shared):
 
 
 def test_a_users_own_glass_has_no_published_counts(tmp_path):
-    run = write_run(tmp_path, {"mine/glass": GLASS}, imported=True)
-    save_tables(run)
+    run = write_run(tmp_path, {"mine/glass": GLASS}, source=IMPORTED)
+    run = write_report(run)
     assert not any("transcribed" in path.read_text("utf-8") for path in run.tables.iterdir())
     assert read_csv(run.summary)[0]["m"] == ""
 
@@ -112,7 +111,7 @@ def test_the_console_table_is_uncut_at_80_columns(tmp_path):
     epsilons = ("0", "1/64", "1/32", "1/16", "1/8", "1/4")
     cases = {"paper/hepatitis": crowded, f"paper/{'long-name-' * 6}": crowded}
     console = Console(file=io.StringIO(), width=80)
-    print_table1(write_run(tmp_path, cases, epsilons, bundled=True), console)
+    print_table1(Results(write_run(tmp_path, cases, epsilons, source=BUNDLED)), console)
     text = console.file.getvalue()
     assert max(map(len, text.splitlines())) <= 80
     assert text.count("123,456,789/7,654,321") == 2 * len(epsilons)
@@ -135,10 +134,8 @@ def test_optima_csv_holds_no_formula(tmp_path):
     assert read_csv(tmp_path / "optima.csv")[0]["features"] == "'=SUM(A1), left|right *x*"
 
 
-def test_missing_and_broken_inputs_are_named(tmp_path):
-    with pytest.raises(FeatscapeError, match=r"run\.json is missing"):
-        save_tables(RunFolder(tmp_path))
+def test_a_broken_input_is_named(tmp_path):
     run = write_run(tmp_path, {"paper/glass": GLASS})
-    run.case("paper", "glass").survey(Fraction(0)).write_bytes(b"PK\x03\x04 cut short")
+    run.cases[0].folder.survey(Fraction(0)).write_bytes(b"PK\x03\x04 cut short")
     with pytest.raises(FeatscapeError, match=r"cannot read .*survey\.npz"):
-        save_tables(run)
+        write_report(run)

@@ -15,9 +15,10 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import featscape as fs
 from featscape.scoring.arguments import make_problem
+from featscape.scoring.holdout import hold_out
 from featscape.scoring.scorer import make_scorer
 from featscape.scoring.splits import Splits
-from featscape.selection.holdout import hold_out, score_held_out
+from featscape.selection.holdout import score_held_out
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(120, 3)) * [1, 100, 0.01]

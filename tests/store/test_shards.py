@@ -2,50 +2,33 @@
 
 import json
 import shutil
-import sys
-from dataclasses import asdict
+from dataclasses import replace
 
 import h5py
 import numpy as np
 import pytest
-from featscape.jobs.merge import merge
-from featscape.jobs.prepare import prepare
-from featscape.jobs.score import score
-from hypothesis import given
-from hypothesis import strategies as st
-from running import BIN, ENVIRONMENT, ROOT, featscape, flip_a_byte
+from running import ENVIRONMENT, ROOT, featscape, flip_a_byte
+from stores import on_ranks, planned, score, write_plan
 
 import featscape as fs
-from featscape.core.atomic import write_text
 from featscape.core.compiling import cache_folder
-from featscape.parallel.shards import count_shards, shard_pieces
-from featscape.pipeline.config import complete
-from featscape.pipeline.paths import RunFolder
-from featscape.pipeline.planning import plan_run
-from featscape.scoring.settings import Settings
-from featscape.store import files
+from featscape.scoring.models import MODELS
+from featscape.store.files import header_of
+from featscape.store.merge import merge_shards
 from featscape.store.seal import sealed
 from featscape.store.verify import verify
+from featscape.store.writing import write_errors
 
 GLASS = fs.load_dataset("glass")
 
 
-def make_store(folder, ranks=1, shards=1, env=ENVIRONMENT, **study):
-    config = complete({"studies": {"s": {"datasets": ["glass"], "repeats": 2, **study}}}, folder)
-    run = plan_run(config, folder, {}, shards)
-    case = run.cases["s/glass"]
-    write_text(run.folder.cases, json.dumps({case.name: asdict(case)}))
-    prepare(run.folder, case.name)
-    for shard, path in enumerate(run.shard_files(case)):
-        if ranks == 1:
-            score(run.folder, case.name, str(shard), "1")
-            continue
-        job = [sys.executable, ROOT / "scripts/score.py", folder, case.name, shard, ranks]
-        featscape("-n", ranks, *job, program=BIN / "mpiexec", env=env)
-        with files.reading(path) as file:
-            assert [rank for rank, _ in files.read_header(file)["workers"]] == list(range(ranks))
-    merge(run.folder, case.name)
-    return run.folder_of(case).store
+def plan(folder, shards=1, **study):
+    study = {"datasets": ["glass"], "repeats": 2, **study}
+    return planned({"studies": {"s": study}, "execution": {"shards": shards}}, folder)
+
+
+def make_store(folder, ranks=1, shards=1, **study):
+    return score(plan(folder, shards, **study), ranks)
 
 
 @pytest.fixture
@@ -57,8 +40,10 @@ def store(tmp_path):
 def test_ranks_and_shards_change_no_byte_of_the_store(tmp_path, split):
     layouts = [(1, 1), (2, 1), (3, 2), (1, 3), (1, 32)]
     stores = [make_store(tmp_path / f"{r}-{s}", r, s, split=split) for r, s in layouts]
-    assert len({store.read_bytes() for store in stores}) == 1
     expected = fs.evaluate(GLASS.X, GLASS.y, split=split, repeats=2)
+    write_errors(tmp_path / "whole.h5", header_of(stores[0]), expected.errors)
+    stores.append(tmp_path / "whole.h5")
+    assert len({store.read_bytes() for store in stores}) == 1
     opened = fs.open(stores[0])
     assert (opened.errors == expected.errors).all() and opened.errors.dtype == np.uint8
     assert opened.feature_names == GLASS.feature_names
@@ -79,63 +64,63 @@ def test_another_model_goes_through_the_same_shards(tmp_path):
     ).all()
 
 
+@pytest.mark.slow
 def test_ranks_that_start_together_compile_once_for_each_kind_of_cpu(tmp_path):
     """The cache that this CPU has filled must not be loaded by one without its instructions."""
-    native = make_store(tmp_path / "native")
-    filled = cache_folder(ROOT / "src/featscape/scoring")
+    run = plan(tmp_path / "native")
+    native, (case,), filled = score(run), run.cases, cache_folder("scoring")
     shutil.copytree(filled, tmp_path / "cache" / filled.name)
     plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_DEBUG_CACHE": "1"}
     env = ENVIRONMENT | plain | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    job = [sys.executable, ROOT / "scripts/score.py", tmp_path / "native", "s/glass", 0, 3]
-    before = native.read_bytes()
-    log = featscape("-n", 3, *job, program=BIN / "mpiexec", env=env).splitlines()
+    before, plan_file = native.read_bytes(), write_plan(run, case)
+    log = on_ranks(3, plan_file, case, 0, env).splitlines()
     kernel = [line for line in log if "score_subcubes" in line and "scoring-generic" in line]
     assert sum("data saved" in line for line in kernel) == 1
     assert sum("data loaded" in line for line in kernel) == 2
-    merge(RunFolder(tmp_path / "native"), "s/glass")
+    merge_shards(plan_file, case.shard_files, native)
     assert native.read_bytes() == before
-
-
-@given(
-    st.integers(1, 24),
-    st.sampled_from(["shared", "per-subset"]),
-    st.integers(1, 40),
-    st.integers(1, 70),
-)
-def test_chunks_are_subcubes_that_cover_the_space_once(n, split, wanted, ranks):
-    settings = Settings(split=split)
-    shards = count_shards(n, 500, settings, wanted)
-    parts = [
-        {p.chunk for p in shard_pieces(n, 500, settings, s, shards, ranks)} for s in range(shards)
-    ]
-    chunks = sorted((chunk for part in parts for chunk in part), key=lambda chunk: chunk.start)
-    assert all(parts)
-    assert [0, *(chunk.stop for chunk in chunks)] == [*(chunk.start for chunk in chunks), 2**n]
-    assert all(len(c).bit_count() == 1 and c.start % len(c) == 0 for c in chunks)
-
-
-@pytest.mark.parametrize(("split", "costliest"), [("shared", min), ("per-subset", max)])
-def test_the_costliest_chunk_is_handed_out_first(split, costliest):
-    pieces = shard_pieces(20, 500, Settings(split=split), 0, 1, 512)
-    features = [piece.chunk.start.bit_count() for piece in pieces]
-    assert features[0] == costliest(features) != features[-1]
 
 
 def test_plain_hdf5_reads_the_store(store):
     with h5py.File(store) as file:
         header = json.loads(file.attrs["header"])
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
         assert file["errors"].compression == "gzip" and file["errors"].fletcher32
     assert header["test_sizes"] == [64, 64] and header["settings"]["seed"] == 0
     assert {"numpy", "numba", "featscape"} <= set(header["versions"])
 
 
 def test_a_store_of_format_1_opens_whole():
-    path = ROOT / "tests/workflow/format-1.h5"
+    path = ROOT / "tests/fixtures/format-1.h5"
     assert "same errors" in list(verify(path, 128))[-1]
     seeds = fs.load_dataset("seeds")
     expected = fs.evaluate(seeds.X, seeds.y, split="per-subset", repeats=2)
     assert fs.open(path).optima("1/32").equals(expected.optima("1/32"))
+
+
+@pytest.mark.parametrize("name", ["tree", "balanced", "knn", "sampled"])
+def test_the_released_stores_open_and_verify(shared, name):
+    path = shared / "released" / f"{name}.h5"
+    with h5py.File(path) as file:
+        assert (fs.open(path).errors == file.get("errors", file.get("sample/errors"))[...]).all()
+    assert "digest" in list(verify(path, 5))[2]
+
+
+def test_verify_reads_the_table_again_or_says_why_it_cannot_rescore(tmp_path, monkeypatch):
+    table = tmp_path / "glass.csv"
+    GLASS.X.assign(y=GLASS.y).to_csv(table, index=False)
+    config = {"datasets": {"d": {"path": "glass.csv", "target": "y"}}, "execution": {"shards": 1}}
+    store = score(planned(config | {"studies": {"s": {"repeats": 1}}}, tmp_path))
+
+    def ending(data):
+        return list(verify(store, 9, data=data))[-1]
+
+    assert "same errors" in ending(table)
+    assert "Cannot rescore: a store holds no rows" in ending(None)
+    monkeypatch.setitem(MODELS, "tree", replace(MODELS["tree"], version=99))
+    assert "this featscape has version 99.1" in ending(table)
+    table.write_text(table.read_text().replace("1.51", "1.52", 1))
+    assert "it has changed" in ending(table)
 
 
 def test_verify_finds_a_flipped_byte(store):
@@ -148,7 +133,6 @@ def reseal(store, change):
     """A store with a true checksum and false contents."""
     with h5py.File(store) as old, sealed(store.with_name("changed.h5")) as new:
         new.attrs.update(old.attrs)
-        old.copy("data", new)
         change(old["errors"], new)
     return store.with_name("changed.h5")
 

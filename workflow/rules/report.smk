@@ -2,7 +2,9 @@
 
 for case, batch in BATCHES:
     name, folder = f"figures{batch.name}/{case.name}", case.folder
-    each = paths.SAMPLE_FIGURES if case.sampling else paths.EPSILON_FIGURES * case.figures
+    each = (
+        paths.SAMPLE_FIGURES if case.sampling else paths.EPSILON_FIGURES * case.figures
+    )
     compares = batch.spanning and case.figures and not case.sampling
     explains = batch.spanning and case.has_difficulty
     drawn = RUN.epsilons if compares else batch.epsilons * bool(each)

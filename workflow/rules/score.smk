@@ -17,7 +17,6 @@ for case in RUN.cases:
 
     if case.folder.store in finished:
         continue
-
     if not case.shards:
 
         rule:
@@ -85,12 +84,12 @@ for case in RUN.cases:
             mem_mb_per_cpu=doubling(needs.rank_mb(case)),
             runtime=doubling(needs.shard_minutes(case, MACHINE.ranks(case))),
         params:
-            mark=LOG_MARK,
+            mark=f"{LOG_MARK} score/{case.name}",
             launch=lambda wildcards, resources: MACHINE.launch(resources.tasks),
             command=lambda wildcards: shlex.join([python(), str(SCRIPTS / "score.py")]),
             shards=case.shards,
         shell:
-            "(echo {params.mark:q} {rule}; {params.launch} {params.command} {input.plan:q}"
+            "(echo {params.mark:q}; {params.launch} {params.command} {input.plan:q}"
             " {output.shard:q} {wildcards.shard} {params.shards} {resources.tasks})"
             " 2>&1 | tee {log:q}"
 

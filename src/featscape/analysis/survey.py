@@ -1,10 +1,12 @@
 """What figures and tables need of one landscape at one epsilon. Its size has a bound."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,25 +53,50 @@ class Survey:
     def save(self, path: str | Path) -> None:
         arrays: dict[str, Any] = {}
 
+        def keep(array: NDArray) -> str:
+            arrays[name := f"array{len(arrays)}"] = array
+            return name
+
         def encode(value: Any) -> Any:
             if isinstance(value, np.ndarray):
-                arrays[name := f"array{len(arrays)}"] = value
-                return {"array": name}
+                return _pack(value, keep)
             if isinstance(value, Fraction):
                 return str(value)
             return {field.name: getattr(value, field.name) for field in fields(value)}
 
-        outline = json.dumps(self, default=encode)
-        with replacing(path) as partial:
-            np.savez(partial, outline=outline, **arrays)
+        arrays["outline"] = np.array(json.dumps(self, default=encode))
+        # NumPy's own savez_compressed has no quicker setting.
+        with (
+            replacing(path) as partial,
+            ZipFile(partial, "w", ZIP_DEFLATED, compresslevel=1) as file,
+        ):
+            for name, array in arrays.items():
+                with file.open(f"{name}.npy", "w") as member:
+                    np.save(member, array)
 
     @classmethod
     def load(cls, path: str | Path) -> "Survey":
         with np.load(path) as file:
             parts = json.loads(
                 file["outline"].item(),
-                object_hook=lambda part: file[part["array"]] if "array" in part else part,
+                object_hook=lambda part: _unpack(part, file) if "array" in part else part,
             )
         parts["epsilon"] = Fraction(parts["epsilon"])
         parts["networks"] = {kind: Network(**part) for kind, part in parts["networks"].items()}
         return cls(**parts)
+
+
+def _pack(array: NDArray, keep: Callable[[NDArray], str]) -> dict[str, str]:
+    """A map has few distinct errors and small counts, so most cells need one byte."""
+    packed = {"type": array.dtype.name}
+    if array.dtype.kind == "f" and array.size > 1000:
+        levels, codes = np.unique(array, return_inverse=True)
+        packed["levels"], array = keep(levels), codes.reshape(array.shape)
+    if array.dtype.kind == "i" and array.size and array.min() >= 0:
+        array = array.astype(np.min_scalar_type(array.max()))
+    return packed | {"array": keep(array)}
+
+
+def _unpack(packed: dict[str, str], file: Any) -> NDArray:
+    array = file[packed["array"]]
+    return file[packed["levels"]][array] if "levels" in packed else array.astype(packed["type"])

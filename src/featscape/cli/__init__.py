@@ -1,5 +1,7 @@
 """The `featscape` command."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -37,6 +39,9 @@ def _options(
 
 
 def main() -> None:
+    # Seeking garbage among so many imports is slow, and most of all on the way out.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (FeatscapeError, OSError) as error:

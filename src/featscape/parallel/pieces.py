@@ -1,9 +1,9 @@
 """Divide the scoring of some subcubes into pieces for workers to take.
 
-Subsets scored together share work, and each bit that a chunk fixes loses some of that. So
-chunks are as large as memory allows. If that leaves too few, they are divided by repeat, and then
-into parts of that work, which loses next to nothing. But one process must then add the pieces up, so where it
-could not keep pace with the workers, chunks are halved after all.
+Subsets scored together share work, and each bit that a chunk fixes loses some of that. So chunks
+are as large as memory allows. If that leaves too few, they are divided by repeat, and then into
+parts of the shared work, which loses next to nothing. But one process must then add the pieces up,
+so where it could not keep pace with the workers, chunks are halved after all.
 """
 
 from collections.abc import Sequence

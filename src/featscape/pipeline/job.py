@@ -1,4 +1,4 @@
-"""What the scripts share: their rule's files and parameters, a log, and outputs that arrive whole."""
+"""What the scripts share: their rule's files and parameters, a log, and whole outputs."""
 
 import gc
 import os
@@ -27,11 +27,18 @@ class Job:
     threads: int
     # The outputs lie here, as they will in the run's folder, until all are written.
     staging: RunFolder
+    # For files that the jobs of one run may share.
+    scratch: Path
 
 
 @contextmanager
 def running(snakemake: Any) -> Iterator[Job]:
-    """`snakemake` is the object that a script is given."""
+    """`snakemake` is the object that a script is given.
+
+    Scripts import what they need inside this block, so that a failed import is in the log too.
+    """
+    # Most jobs are short, and would spend a fifth of their time seeking garbage among imports.
+    gc.set_threshold(200_000)
     run, params = RunFolder(Path(snakemake.config["out"])), dict(snakemake.params.items())
     with _logging(Path(snakemake.log[0]), snakemake.rule):
         run.scratch.mkdir(parents=True, exist_ok=True)
@@ -44,7 +51,9 @@ def running(snakemake: Any) -> Iterator[Job]:
             }
             inputs, outputs = _named(snakemake.input, {}), _named(snakemake.output, staged)
             given = SimpleNamespace(**params)
-            yield Job(inputs, outputs, given, snakemake.threads, RunFolder(Path(folder)))
+            yield Job(
+                inputs, outputs, given, snakemake.threads, RunFolder(Path(folder)), run.scratch
+            )
             if staged:
                 ledger.record(run, staged, params)
             for path, file in staged.items():

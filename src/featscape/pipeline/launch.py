@@ -25,15 +25,6 @@ from featscape.pipeline.queue import cancel_jobs, job_prefix
 
 _CAUSE = re.compile(r"^error: (.*)", re.MULTILINE)
 _SLURM_ENDING = re.compile(r"SLURM-job '\d+' failed, SLURM status is: '\w+'")
-# Snakemake takes a second to import, and does so while the command reads the user's table.
-_AWAIT_ARGUMENTS = """
-import gc, sys
-gc.disable()
-from snakemake.cli import main
-gc.freeze(); gc.enable()
-if arguments := sys.stdin.read():
-    main(arguments.split("\\0"))
-"""
 
 
 class JobFailedError(FeatscapeError):
@@ -55,7 +46,7 @@ def start_snakemake() -> subprocess.Popen:
     """It waits for its arguments, and ends if none come."""
     # Without -P, Python would import a select.py or a random.py from the current folder.
     return subprocess.Popen(
-        [sys.executable, "-P", "-c", _AWAIT_ARGUMENTS],
+        [sys.executable, "-P", HOME / "scripts" / "start_snakemake.py"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

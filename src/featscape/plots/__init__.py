@@ -5,7 +5,7 @@ from featscape.plots.distances import hexbin, scatter
 from featscape.plots.juxtapose import juxtapose_hbm, juxtapose_hexbin, juxtapose_lon
 from featscape.plots.maps import hbm, hbm_position
 from featscape.plots.networks import lon, lon_on_hbm, overlay_lon
-from featscape.plots.style import save_figure
+from featscape.plots.saving import save_figure
 from featscape.plots.trends import best_energies, optima_counts
 
 __all__ = [

@@ -106,7 +106,9 @@ def colour_bar(
 ) -> None:
     """A bar `gap` inches to the right of `ax`. `whole` keeps its ticks to whole numbers."""
     beside = blended_transform_factory(inches_from(ax, 1, 0), ax.transAxes)
-    bar = figure_of(ax).colorbar(colours, cax=ax.inset_axes((gap, 0, 0.1, 1), transform=beside))
+    # Each shade is a shape of its own in a PDF, and the eye cannot tell 256 from this many.
+    shades = ScalarMappable(colours.norm, colours.get_cmap().resampled(64))
+    bar = figure_of(ax).colorbar(shades, cax=ax.inset_axes((gap, 0, 0.1, 1), transform=beside))
     if isinstance(colours.norm, LogNorm):
         bar.locator = FixedLocator([10**power for power in range(12)])
         bar.ax.yaxis.set_minor_locator(NullLocator())

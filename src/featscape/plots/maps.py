@@ -7,6 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Colormap, Normalize
 from matplotlib.lines import Line2D
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from numpy.typing import NDArray
 
 from featscape.analysis.survey import Survey
@@ -135,23 +137,15 @@ def _draw_cells(
         cmap = ENERGY_COLOURS.from_list("pale energy", 0.4 + 0.6 * cmap(np.linspace(0, 1, 16)))
     cmap = cmap.with_extremes(bad=NO_SOLUTION)
     left, right, bottom, top = -0.5, width - 0.5, -0.5, height - 0.5
-    cells: ScalarMappable
+    extent = (left, right, bottom, top)
+    cells = ax.imshow(
+        energy.T, cmap, norm, origin="lower", extent=extent, aspect="auto", interpolation="nearest"
+    )
     if energy.size <= _MOST_TILES:
-        xs = np.linspace(left, right, energy.shape[0] + 1)
-        ys = np.linspace(bottom, top, energy.shape[1] + 1)
-        cells = ax.pcolormesh(
-            xs, ys, energy.T, cmap=cmap, norm=norm, edgecolors="white", lw=0.5, antialiased=True
-        )
-    else:
-        cells = ax.imshow(
-            energy.T,
-            cmap=cmap,
-            norm=norm,
-            origin="lower",
-            extent=(left, right, bottom, top),
-            aspect="auto",
-            interpolation="nearest",
-        )
+        xs, ys = np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5
+        lines = [[(x, bottom), (x, top)] for x in xs] + [[(left, y), (right, y)] for y in ys]
+        joints = Path(np.concatenate(lines), [Path.MOVETO, Path.LINETO] * len(lines))
+        ax.add_artist(PathPatch(joints, edgecolor="white", lw=0.5, fill=False))
     ax.set(xlim=(left, right), ylim=(bottom, top))
     ax.grid(False)
     return cells

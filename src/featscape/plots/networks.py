@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.collections import PathCollection, PolyCollection
+from matplotlib.collections import PathCollection
 from matplotlib.colors import Normalize, to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
@@ -38,6 +38,7 @@ LON_FRAME = Frame(4.3, 4.1, left=0.2, bottom=0.35, right=frames.BAR_ROOM + 0.1)
 MAX_EDGES, MAX_EDGES_ON_MAP = 250, 100
 _EDGE_COLOUR = "#39434d"
 _BEND = 0.13
+_STRENGTHS = 24
 _MOST_LABELS, _LONGEST_LABEL = 20, 10
 
 
@@ -244,10 +245,12 @@ def _draw_edges(
     if not len(shown):
         return []
     shown = shown[np.argsort(network.weight[shown], kind="stable")]
-    strength = network.weight[shown] / heaviest
+    # Edges of one strength are one shape, which a PDF takes far less time to write.
+    strength = np.round(network.weight[shown] / heaviest * _STRENGTHS) / _STRENGTHS
+    firsts = np.unique(strength, return_index=True)[1]
     widths = 0.25 + (thickest - 0.25) * strength
-    colours = np.tile(to_rgba(_EDGE_COLOUR), (len(shown), 1))
-    colours[:, 3] = 0.2 + 0.55 * strength
+    colours = np.tile(to_rgba(_EDGE_COLOUR), (len(firsts), 1))
+    colours[:, 3] = 0.2 + 0.55 * strength[firsts]
 
     # The geometry is in points, as complex numbers, because data units need not be square.
     per_unit = frames.size_in_points(ax) / ax.viewLim.size
@@ -263,16 +266,17 @@ def _draw_edges(
     head = heading * np.minimum(2.2 + 1.7 * widths, 0.35 * reach)
     neck = tip - head
 
-    def in_data(*corners: NDArray) -> list[NDArray]:
-        shapes = np.stack(corners, axis=1)
-        return list(np.stack((shapes.real, shapes.imag), axis=-1) / per_unit)
+    def shapes(codes: list, *corners: NDArray) -> list[Path]:
+        points = np.stack(corners, axis=1)
+        groups = np.split(np.stack((points.real, points.imag), axis=-1) / per_unit, firsts[1:])
+        return [Path(group.reshape(-1, 2), codes * len(group)) for group in groups]
 
-    curve = [Path.MOVETO, Path.CURVE3, Path.CURVE3]
-    arcs = [Path(corners, curve) for corners in in_data(start, control, neck)]
-    heads = in_data(tip, neck + 0.4j * head, neck - 0.4j * head)
+    arcs = shapes([Path.MOVETO, Path.CURVE3, Path.CURVE3], start, control, neck)
+    heads = shapes([Path.MOVETO, *[Path.LINETO] * 2], tip, neck + 0.4j * head, neck - 0.4j * head)
+    pens = {"edgecolors": colours, "linewidths": widths[firsts]}
     for collection in (
-        PathCollection(arcs, facecolors="none", edgecolors=colours, linewidths=widths, gid="edges"),
-        PolyCollection(heads, facecolors=colours, linewidths=0),
+        PathCollection(arcs, facecolors="none", gid="edges", **pens),
+        PathCollection(heads, facecolors=colours, linewidths=0),
     ):
         collection.set(zorder=3, clip_on=False, in_layout=False, transform=ax.transData)
         ax.add_collection(collection, autolim=False)

@@ -1,20 +1,15 @@
-"""The look that all figures share, and how they are saved.
+"""The look that all figures share.
 
 Everything is set on the artists, so a user's rcParams and backend are left as they are.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from featscape.core.atomic import replacing
 from featscape.core.colours import ENERGY_RAMP
 
 INK = "#1f2933"
@@ -105,30 +100,3 @@ def headline(ax: Axes, title: str, note: str = "", lift: float = 0) -> None:
             size=SMALL_SIZE,
             color=MUTED,
         )
-
-
-def save_figure(figure: Figure, stem: str | Path) -> None:
-    """Write `stem`.png and `stem`.pdf. The same figure always gives the same bytes."""
-    # The font type can only be chosen through rcParams; publishers refuse the default, Type 3.
-    with mpl.rc_context({"pdf.fonttype": 42, "pdf.compression": 3, "savefig.bbox": "standard"}):
-        with replacing(f"{stem}.png") as partial:
-            figure.savefig(partial, dpi=DPI, facecolor="white", pil_kwargs={"compress_level": 1})
-        with replacing(f"{stem}.pdf") as partial, _without_layout_tables():
-            figure.savefig(partial, dpi=DPI, facecolor="white", metadata={"CreationDate": None})
-
-
-@contextmanager
-def _without_layout_tables() -> Iterator[None]:
-    """A PDF places each glyph itself, and trimming these tables would take most of its time.
-
-    Matplotlib has no setting for it, so fontTools' defaults are changed meanwhile.
-    """
-    from fontTools import subset
-
-    usual = subset.Options
-    dropped = [*usual().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
-    subset.Options = lambda **options: usual(**{"drop_tables": dropped.copy()} | options)
-    try:
-        yield
-    finally:
-        subset.Options = usual

@@ -8,18 +8,22 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from featscape import plots
+from featscape.plots.fonts import use_light_font
 from featscape.plots.frames import Frame, figure_of, panels
 from featscape.plots.trends import COUNTS_FRAME
 from featscape.report.results import CaseResults, Results
 
 _MOST_IN_OVERVIEW = 12
+# A run's PNG files are for its pages. The PDF files are for print.
+_SCREEN_DPI = 150
 
 # Forked workers find their drawings here, so that nothing is pickled or imported again.
 _drawings: dict[Path, Callable[[], Figure]] = {}
 
 
-def save_all(drawings: Mapping[Path, Callable[[], Figure]], processes: int) -> None:
+def save_all(drawings: Mapping[Path, Callable[[], Figure]], processes: int, scratch: Path) -> None:
     """Each figure is drawn once, for both its files."""
+    use_light_font(scratch)
     stems = {path.with_suffix(""): draw for path, draw in drawings.items()}
     _drawings.update(stems)
     if processes == 1:
@@ -30,7 +34,7 @@ def save_all(drawings: Mapping[Path, Callable[[], Figure]], processes: int) -> N
 
 
 def _save(stem: Path) -> None:
-    plots.save_figure(_drawings[stem](), stem)
+    plots.save_figure(_drawings[stem](), stem, _SCREEN_DPI)
 
 
 def draw_overview(name: str, results: Results) -> Figure:

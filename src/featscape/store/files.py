@@ -32,12 +32,21 @@ class DamagedFileError(FeatscapeError):
 
 
 @contextmanager
+def _unlocked(path: Path) -> Iterator[h5py.File]:
+    """These files never change once they have their names, and locks fail on some NFS mounts.
+
+    With `locking=False` in place of a file object, HDF5 would refuse one that the user has open.
+    """
+    with path.open("rb") as stream, h5py.File(stream, "r") as file:
+        yield file
+
+
+@contextmanager
 def reading(path: Path) -> Iterator[h5py.File]:
     if not path.is_file():
         raise FeatscapeError(f"there is no file {path}")
     try:
-        # These files never change once they have their names, and locks fail on some NFS mounts.
-        with h5py.File(path, "r", locking=False) as file:
+        with _unlocked(path) as file:
             found = file.attrs.get("format_version")
             if found is None:
                 raise UnknownFormatError(f"{path} is not a featscape store")
@@ -58,7 +67,7 @@ def is_store(path: Path) -> bool:
     if not h5py.is_hdf5(path):
         return False
     try:
-        with h5py.File(path, "r", locking=False) as file:
+        with _unlocked(path) as file:
             return "accuracies" not in file
     except OSError as error:
         raise DamagedFileError(f"{path} is damaged: {error}") from error

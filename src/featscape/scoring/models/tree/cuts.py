@@ -170,7 +170,7 @@ def _try_block(
     for number in range(0, tried, DEPTH):
         at = np.int64(start) + number * WIDTH
         # The first test is settled at compile time, and spares small tables the wide code.
-        if np.iinfo(ranks.dtype).bits == 16 or len(rows) <= _SMALL_NODE:
+        if lanes.item_bits(ranks) == 16 or len(rows) <= _SMALL_NODE:
             _try_tile(ranks, cuts, rows, classes, at, min_leaf, np.int32)
         else:
             _try_tile(ranks, cuts, rows, classes, at, min_leaf, np.int64)

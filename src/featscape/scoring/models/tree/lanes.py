@@ -158,6 +158,16 @@ def product_exceeds(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 
 @_operation
+def item_bits(_: Any, array: Any) -> Any:
+    """Known at compile time. With `np.iinfo`, loading the cached code would import SciPy."""
+
+    def code(context: Any, *_: Any) -> Any:
+        return context.get_constant(types.int64, array.dtype.bitwidth)
+
+    return types.int64(array), code
+
+
+@_operation
 def bit_length(_: Any, number: Any) -> Any:
     """As `int.bit_length`, for a number that is not negative."""
 
