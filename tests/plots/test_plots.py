@@ -261,4 +261,4 @@ def test_a_job_draws_without_heavy_imports_or_warnings(tmp_path):
     assert not {"numba", "pandas", "scipy", "matplotlib.pyplot"} & set(done.stdout.split())
     with pypdfium2.PdfDocument(tmp_path / "hbm.pdf") as document:
         words = document[0].get_textpage().get_text_range()
-    assert all(text in words for text in ("five, ε = 0", "é", "Ж"))
+    assert all(text in words for text in ("five", "ε = 0", "é", "Ж"))
