@@ -23,5 +23,5 @@ rule all:
     default_target: True
     input:
         # Snakemake only remakes a missing file in the middle of the DAG if it is asked for.
-        [case.folder.store for case in RUN.cases],
+        [case.folder.store for case in RUN.scored_cases],
         outputs_of("analyse", "figures", "overview", "report"),

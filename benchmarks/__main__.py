@@ -9,7 +9,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from llvmlite import binding
 
-from benchmarks import cluster, coverage, released, rivals, scoring, workflow
+from benchmarks import choosing, cluster, coverage, released, rivals, scoring, workflow
 from featscape.store.header import versions
 
 PARTS = {
@@ -22,6 +22,7 @@ PARTS = {
     "paper": workflow.whole_paper,
     "runs": released.small_runs,
     "cluster": cluster.projections,
+    "recommendation": choosing.recommendation,
     "coverage": coverage.coverage,
 }
 

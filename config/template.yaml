@@ -6,7 +6,7 @@ epsilons: [0, 1/32, 1/16, 1/8]
 
 datasets:
   mine:
-    path: my.csv # CSV, TSV, whitespace-separated, xlsx, Parquet or ARFF
+    path: my.csv # CSV, TSV, whitespace-separated, a workbook, Parquet, Stata or ARFF
     target: outcome # the column that holds the class
     # ignore: [id] # columns to leave out
     # always: [age] # columns that are in every subset
@@ -18,13 +18,15 @@ studies:
   main:
     datasets: [mine]
     model: tree # or knn, logistic, naive-bayes, random-forest, svm, or an import path
-    # params: { max_depth: 5 }
+    # params: { max_depth: 5 } # with none, the tree gets a leaf size that suits the data
     split: shared # the same splits for all subsets; per-subset draws new ones for each
     repeats: 32
     test_size: 0.3
     # folds: 5 # k-fold splits, in place of test_size
     # stratify: true
     # metric: balanced # for imbalanced classes
-    holdout: 0.2 # rows kept out of the search, to test the chosen subset on
+    # costs: { scan: 250 } # recommend the cheapest subset; other features cost 1
+    # max_size: 5 # the most features to recommend
+    # holdout: 0.2 # quote the error on rows that are kept out of the search
     seed: 0
     # budget: 100000 # score only this many subsets, if there are too many features

@@ -3,7 +3,7 @@
 from featscape.pipeline.job import running
 
 with running(snakemake) as job:
-    from featscape.pipeline.problems import read_problem, require_unchanged
+    from featscape.pipeline.problems import prepare, read_problem, require_unchanged
     from featscape.store.writing import write_errors, write_sample
 
     case, store = job.params.case, job.output.store
@@ -21,7 +21,8 @@ with running(snakemake) as job:
         from featscape.sampling.tasks import SamplingPlan
         from featscape.scoring.scorer import make_scorer
 
-        problem, header = read_problem(case)
+        given, description = read_problem(case)
+        problem, header = prepare(case, given, description)
         scorer, threads = make_scorer(problem), Threads(job.threads)
         if case.sampling:
             write_sample(
@@ -29,3 +30,7 @@ with running(snakemake) as job:
             )
         else:
             write_errors(store, header, score_space(scorer, threads))
+        for path in job.output.recommendation:
+            from featscape.report.spanning import save_recommendation
+
+            save_recommendation(case, given, job.threads, path)

@@ -1,5 +1,6 @@
 """Draw the figures of a case that the rule asks for."""
 
+import json
 from functools import partial
 
 from featscape.pipeline.job import running
@@ -30,4 +31,7 @@ with running(snakemake) as job:
     for path in job.output.each:
         survey = surveys.get(epsilon_in[path.parent])
         drawings[path] = partial(sheets.at_epsilon, path.stem, survey, title)
+    for path in job.output.recommendation:
+        choice = json.loads(job.input.recommendation[0].read_bytes())
+        drawings[path] = lambda choice=choice: fs.plots.recommendation(choice, title=title).figure
     save_all(drawings, job.threads, job.scratch)

@@ -3,11 +3,11 @@
 from featscape.pipeline.job import running
 
 with running(snakemake) as job:
-    from featscape.pipeline.problems import read_problem
+    from featscape.pipeline.problems import prepare, read_problem
     from featscape.store import files
     from featscape.store.seal import sealed
 
-    problem, header = read_problem(job.params.case)
+    problem, header = prepare(job.params.case, *read_problem(job.params.case))
     with sealed(job.output.plan) as plan:
         files.write_header(plan, header)
         files.write_problem(plan, problem)

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from featscape.data.dataset import Dataset as Dataset
     from featscape.data.reader import read_table as read_table
     from featscape.landscape import Landscape as Landscape
+    from featscape.selection.recommendation import Recommendation as Recommendation
+    from featscape.selection.recommending import recommend as recommend
     from featscape.selector import ExhaustiveSelector as ExhaustiveSelector
 
 __version__ = "0.2.0"
@@ -23,10 +25,12 @@ _HOMES = {
     "ExhaustiveSelector": "selector",
     "FeatscapeError": "core.errors",
     "Landscape": "landscape",
+    "Recommendation": "selection.recommendation",
     "evaluate": "api",
     "load_dataset": "data.bundled",
     "open": "api",
     "read_table": "data.reader",
+    "recommend": "selection.recommending",
     "sample": "api",
 }
 

@@ -42,6 +42,7 @@ def evaluate(
     always: Sequence[Column] = (),
     feature_groups: Mapping[str, Sequence[Column]] | None = None,
     feature_names: Sequence[str] | None = None,
+    keep: Sequence[Column] = (),
     threads: int = 1,
     progress: bool | None = None,
 ) -> Landscape:
@@ -66,6 +67,7 @@ def evaluate(
         always: Columns, by name or position from 0, that are in every subset and take no bit.
         feature_groups: For each name, the columns that count as that one feature.
         feature_names: Names for the columns of an array.
+        keep: Columns of a DataFrame to use although they look like IDs or are empty.
         threads: The result is the same for any number.
         progress: Show a progress bar. By default, long jobs do so in a terminal or a notebook.
     """
@@ -88,6 +90,7 @@ def evaluate(
         always=always,
         feature_groups=feature_groups,
         feature_names=feature_names,
+        keep=keep,
     )
     return score_all(problem, threads, progress)
 
@@ -115,9 +118,18 @@ def sample(
     local optima at any epsilon. Half goes to iterated local search at each of `epsilons`. The
     other arguments, `seed` among them, are those of `evaluate`.
     """
+    return score_some(make_problem(X, y, **settings), budget, epsilons, threads, progress)
+
+
+def score_some(
+    problem: Problem,
+    budget: int,
+    epsilons: Sequence[EpsilonLike],
+    threads: int,
+    progress: bool | None,
+) -> "Sample":
     from featscape.samples import Sample
 
-    problem = make_problem(X, y, **settings)
     plan = SamplingPlan(make_scorer(problem), budget, epsilons)
     findings = score_sample(plan, Threads(threads, progress, problem.rough_seconds(budget)))
     sampling = {"budget": budget, "epsilons": [str(epsilon) for epsilon in plan.epsilons]}

@@ -15,7 +15,7 @@ from featscape.analysis.funnels import find_funnels
 from featscape.analysis.intervals import find_intervals
 from featscape.analysis.metrics import measure
 from featscape.analysis.searches import judge_searches
-from featscape.analysis.shapley import shapley_values
+from featscape.analysis.shapley import shapley_values, without_baseline
 from featscape.analysis.stability import draw_resamples, share_staying_optimal
 from featscape.analysis.survey import Survey
 from featscape.analysis.surveying import take_survey
@@ -94,6 +94,13 @@ class Landscape:
     @property
     def denominator(self) -> int:
         return 1 if self.test_sizes is None else int(self.test_sizes.sum())
+
+    @property
+    def has_baseline(self) -> bool:
+        """An imported table may lack the error with no features, and then has the worst there."""
+        return bool(
+            self.with_empty or self.info.get("settings") or self.totals[0] != self.denominator
+        )
 
     def error(self, subset: int) -> float:
         return float(self.totals[subset] / self.denominator)
@@ -197,10 +204,11 @@ class Landscape:
     def contenders(
         self, alpha: float = 0.05, limit: int | None = 1000, test_size: float | None = None
     ) -> pd.DataFrame:
-        """The subsets whose error cannot be told from the best, fewest features first.
+        """The subsets that come close to the best on these splits, fewest features first.
 
-        The test is the two-sided corrected resampled t-test at level `alpha`. It needs `test_size`,
-        the share of the rows in a test set: by default the landscape's own, or 0.3 if unknown.
+        Close is as in a corrected resampled t-test at level `alpha`, but the best was picked from
+        the same rows, so this is no confidence set. `test_size` is the share of the rows in a
+        test set: by default the landscape's own, or 0.3 if unknown.
         `attrs["total"]` counts the contenders, whatever the `limit`.
         """
         self._require_repeats("contenders")
@@ -250,13 +258,18 @@ class Landscape:
         return pd.Series(shares, pd.RangeIndex(1, self.n + 1, name="order"), name="share")
 
     def shapley(self) -> pd.Series:
-        """Each feature's exact Shapley value for error. A negative one means that it helps."""
-        values = shapley_values(self.totals, self.denominator)
+        """Each feature's exact Shapley value for error. A negative one means that it helps.
+
+        With no known baseline, the mean leaves out the orders in which the feature comes first.
+        """
+        values = shapley_values(self.totals, self.denominator, self.has_baseline)
         return pd.Series(values, pd.Index(self.feature_names, name="feature"), name="shapley")
 
     def interactions(self) -> pd.DataFrame:
         """Shapley interactions for error: negative if two features help more together."""
         values = self._decomposition.interactions * self._decomposition.unit
+        if not self.has_baseline:
+            values = without_baseline(values, self.totals, self.denominator)
         return pd.DataFrame(values, self.feature_names, self.feature_names)
 
     def named(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -54,7 +54,8 @@ class Sample:
         """How many `local_optima` there are, with a 95% interval from `low` to `high`.
 
         `hits` of the `probes` uniform draws were optima, and the interval is Clopper and
-        Pearson's for that share. No figure is below the number of optima `found`.
+        Pearson's for that share. No figure is below the number of optima `found`. With no hit
+        there are only the bounds, and the estimate is NaN.
         """
         price, probes = parse_epsilon(epsilon), self.subsets[self.findings.probes]
         hits, space = sum(self._is_optimum(b, price) for b in probes), 2**self.n - self._lowest
@@ -66,6 +67,8 @@ class Sample:
         counts = {
             name: float(max(1, found, Fraction(share) * space)) for name, share in shares.items()
         }
+        if not hits:
+            counts["local_optima"] = float("nan")
         evidence = {"hits": hits, "probes": len(probes), "found": found}
         return pd.Series(counts | evidence, dtype=object, name="estimate")
 

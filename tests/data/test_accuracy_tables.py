@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -58,7 +60,7 @@ def test_arbitrary_accuracies_are_not_mistaken_for_counts(subsets, tmp_path):
     accuracies = np.random.default_rng(0).uniform(0.5, 1, (2, subsets)).astype(np.float32)
     table = read_hdf5(tmp_path, accuracies)
     assert table.test_sizes is None
-    np.testing.assert_array_equal(table.errors[:, 1:], 1 - accuracies.astype(float))
+    assert table.errors[0, 1:].tolist() == [float(1 - Fraction(str(a))) for a in accuracies[0]]
 
 
 @pytest.mark.parametrize(
@@ -100,7 +102,40 @@ def test_a_faulty_csv_table_is_refused(last, cause, tmp_path):
 def test_a_csv_table_from_a_spreadsheet(tmp_path):
     text = "\ufeffResults\r\nIndex;Mean accuracy\r\n3;0,875\r\n\r\n1;0,5\r\n2;1\r\n"
     (tmp_path / "t.csv").write_bytes(text.encode())
-    assert read_accuracies(tmp_path / "t.csv").errors.tolist() == [[1, 0.5, 0, 0.125]]
+    assert read_accuracies(tmp_path / "t.csv").errors.tolist() == [[8, 4, 0, 1]]
+
+
+def open_csv(tmp_path, accuracies):
+    rows = "".join(f"{subset},{value}\n" for subset, value in enumerate(accuracies, 1))
+    (tmp_path / "t.csv").write_text(f"index,mean_accuracy\n{rows}")
+    return fs.open(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("other", ["0.5", "0.123456789012"])
+def test_accuracies_tie_as_they_are_written(other, tmp_path):
+    assert open_csv(tmp_path, ["0.8", other, "0.9"]).counts("1/10")["global_optima"] == 2
+
+
+@pytest.mark.parametrize(
+    "spell", [repr, np.float32, lambda v: float(np.float32(v)), "{:.6f}".format]
+)
+def test_counts_are_recovered_from_a_csv_table(spell, tmp_path):
+    errors = np.random.default_rng(0).integers(1, 60, 63)
+    land = open_csv(tmp_path, [str(spell(1 - count / 89)) for count in errors.tolist()])
+    assert land.test_sizes.tolist() == [89] and land.errors[0, 1:].tolist() == errors.tolist()
+
+
+def test_shapley_values_need_no_invented_baseline(tmp_path):
+    """The features add 0.05, -0.1 and 0 to the error, and the first two 0.02 more together."""
+    bits = (np.arange(1, 8)[:, None] >> [2, 1, 0]) & 1
+    errors = 0.3 + bits @ [0.05, -0.1, 0] + 0.02 * bits[:, 0] * bits[:, 1]
+    land = open_csv(tmp_path, (1 - errors).round(2))
+    # Of the orders in which it is not first, a feature follows the other in three of four.
+    assert land.shapley().tolist() == pytest.approx([0.065, -0.085, 0])
+    assert land.interactions().to_numpy() == pytest.approx(
+        np.array([[0, 2, 0], [2, 0, 0], [0, 0, 0]]) / 100
+    )
+    assert open_csv(tmp_path, [0.7]).shapley().isna().all()
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

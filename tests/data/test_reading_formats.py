@@ -1,6 +1,8 @@
 """However a table is saved, it reads as the same dataset."""
 
 import csv
+import gzip
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -8,6 +10,7 @@ import pandas as pd
 import pytest
 
 from featscape import FeatscapeError, read_table
+from featscape.core import limits
 
 ROWS = 30
 
@@ -63,6 +66,9 @@ TEXTS = {
     "no-break space": lambda t: as_csv(t).replace("New York", "New\u00a0York", 1),
     "question marks": lambda t: as_csv(t, na_rep="?"),
     "NA": lambda t: as_csv(t, na_rep="NA"),
+    "R's row names": lambda t: t.to_csv(
+        sep=" ", index_label=False, na_rep="NA", quoting=csv.QUOTE_NONNUMERIC
+    ),
     "no header": lambda t: as_csv(t, header=False),
     "title and no header": lambda t: "Survey\n" + as_csv(t, header=False),
 }
@@ -118,6 +124,47 @@ def test_parquet_keeps_categories_and_skips_the_index(table, tmp_path):
     assert data.categories["count"] == sorted(set(table["count"]))
 
 
+@pytest.mark.parametrize("suffix", [".csv.gz", ".csv.bz2", ".csv.xz"])
+def test_packed_text(suffix, table, tmp_path):
+    table.to_csv(tmp_path / f"t{suffix}", index=False)
+    assert_is(table, read_table(tmp_path / f"t{suffix}", "outcome"))
+
+
+def test_stata(table, tmp_path):
+    table.to_stata(tmp_path / "t.dta", write_index=False, version=118)
+    assert_is(table, read_table(tmp_path / "t.dta", "outcome"))
+
+
+def test_an_opendocument_workbook(table, tmp_path):
+    def cell(value):
+        if pd.isna(value):
+            return "<table:table-cell/>"
+        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        return f"<table:table-cell office:value-type={kind}><text:p>{value}</text:p></table:table-cell>"
+
+    rows = [list(table), *table.to_numpy().tolist()]
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="Data">{body}</table:table>')
+    assert_is(table, read_table(tmp_path / "t.ods", "outcome"))
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.xlsx", "t.parquet"])
+def test_the_limit_on_size_holds_for_what_a_file_unpacks_to(name, tmp_path, monkeypatch):
+    path, ones = tmp_path / name, pd.DataFrame(np.ones((200_000, 2), int), columns=["a", "b"])
+    if name == "t.csv.gz":
+        path.write_bytes(gzip.compress(as_csv(ones).encode()))
+    elif name == "t.xlsx":
+        ones[:2000].to_excel(path)
+    else:
+        ones.to_parquet(path)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 100_000)
+    with pytest.raises(FeatscapeError, match="unpacks to more than 100,000 bytes"):
+        read_table(path, "b")
+
+
 def test_arff(table, tmp_path):
     path = tmp_path / "t.arff"
     head = (
@@ -128,6 +175,12 @@ def test_arff(table, tmp_path):
     rows = as_csv(table, header=False, na_rep="?").replace("New York", "'New York'")
     path.write_text(head + rows, encoding="utf-8")
     assert_is(table, read_table(path, "outcome"))
+    (keel := tmp_path / "t.dat").write_text(
+        head.replace("@data", "@inputs length, count, city\n@outputs outcome\n@data")
+        + rows.replace("\n", ",\n"),
+        encoding="utf-8",
+    )
+    assert_is(table, read_table(keel, "outcome"))
     path.write_text(head + "1,2,Oslo,50%\n" + rows, encoding="utf-8")
     with pytest.raises(FeatscapeError, match=r"50%.*line 9"):
         read_table(path, "outcome")
@@ -146,11 +199,14 @@ def test_floats_are_read_exactly(suffix, tmp_path):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("t.xlsx", "not a readable Excel"),
+        ("t.xlsx", "not a readable workbook"),
         ("t.parquet", "not a readable Parquet"),
         ("t.arff", "not valid ARFF"),
-        ("t.xls", "Save it as CSV"),
-        ("t.csv.gz", "Unpack"),
+        ("t.xls", "not a readable workbook"),
+        ("t.dta", "not a readable Stata"),
+        ("t.json", "Save it as CSV"),
+        ("t.csv.gz", "Not a gzipped"),
+        ("t.zip", "Unpack"),
         ("t.csv", "single column.*--separator"),
     ],
 )

@@ -75,13 +75,42 @@ def test_a_faulty_line_is_named(read, lines, cause):
         ({"a": np.arange(ROWS)[::-1]}, "row ID", {"keep": "a"}),
         ({"a": np.arange(ROWS) * 3 // 2}, "row ID", {"ignore": 1}),
         ({"a": [f"p{row}" for row in range(ROWS)]}, "row ID", {"keep": ["A"]}),
-        ({"PatientId": np.arange(ROWS) ** 3}, "row ID", {"group_by": "patientid"}),
+        ({"PatientId": np.arange(ROWS) ** 3}, "row ID", {"ignore": "patientid"}),
+        ({"patient": np.arange(ROWS) // 5}, "--group-by patient", {"group_by": "patient"}),
+        ({"a": cycle(2**60, 2**60 + 1)}, "too long to tell apart", {"categorical": "a"}),
+        ({"a": [f"w{row}" for row in range(ROWS)]}, "row ID", {"ignore": "a"}),
     ],
 )
 def test_a_doubtful_column_stops_until_an_option_settles_it(read, columns, cause, cure):
     with pytest.raises(FeatscapeError, match=cause):
         read(columns)
     assert len(read(columns, **cure).y) == ROWS
+
+
+def test_all_problems_come_at_once_with_the_flags_to_paste(read):
+    columns = {"a": cycle(2, 4, "-"), "b": cycle("1/2/2024", "3/1/2024"), "my id": range(ROWS)}
+    with pytest.raises(FeatscapeError, match="3 problems") as refusal:
+        read(columns)
+    assert str(refusal.value).endswith("add: --missing-in a=- --ignore b --ignore 'my id'")
+
+
+def test_a_marker_for_one_column_spares_the_others(read):
+    data = read(missing={"a": 0})
+    assert data.X.isna().sum().tolist() == [9, 0]
+
+
+def test_groups_of_one_row_are_refused(read):
+    with pytest.raises(FeatscapeError, match="keeps nothing together"):
+        read({"take": range(ROWS)}, group_by="take")
+
+
+def test_oranges_rows_of_types_are_no_data(read):
+    with pytest.raises(FeatscapeError, match="Lines 2 and 3 hold Orange's"):
+        read(lines={2: "continuous,discrete,discrete", 3: ",,class"})
+
+
+def test_single_quotes_are_quotes(read):
+    assert read({"a": cycle("'1'", "'10'", "'2'")}).X["a"][:3].tolist() == [1, 10, 2]
 
 
 def test_one_class(read):

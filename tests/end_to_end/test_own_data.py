@@ -1,8 +1,10 @@
 """A user's file, table or config, from the command to the report."""
 
+import json
+
 import numpy as np
 import pandas as pd
-from running import BARE, broken_links, featscape, rows_of, text_of, write_config
+from running import BARE, broken_links, featscape, rows_of, text_of, write_config, written
 
 import featscape as fs
 from featscape.data.accuracies import write_accuracies
@@ -11,38 +13,69 @@ from featscape.pipeline.config import complete, read_config
 SIGNAL = "=dose <b>$5_%"
 
 
-def write_table(path, rows=150, noise=3):
+def write_table(path, rows=150, noise=2):
     """One column decides the class, and the others are noise."""
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(rows, noise)).round(2)).add_prefix("noise ")
     table.insert(1, SIGNAL, rng.normal(size=rows).round(2))
+    table["surname"] = rng.choice(["Quillfeather", "Thistlewood"], rows)
     table["Outcome"] = np.where(table[SIGNAL] > 0, "None", "NA")
-    table.to_csv(path, index=False, sep=";", decimal=",", encoding="utf-8-sig")
+    text = table.to_csv(index=False, sep=";", decimal=",")
+    path.write_text(f"Ward of Quillfeather\n{text}", encoding="utf-8-sig")
 
 
-def test_a_file_gives_a_report_that_opens_with_the_best_subset(tmp_path):
+def test_a_file_gives_a_report_that_opens_with_the_recommendation(tmp_path):
     write_table(tmp_path / "my data.csv")
     printed = featscape("run", "my data.csv", "--target", "outcome", cwd=tmp_path)
-    assert "150 rows, 4 features" in printed and "held-out rows" in printed
+    assert "150 rows, 4 features" in printed and f"use {SIGNAL}\n" in printed
     out = tmp_path / "results"
     land = fs.open(out / "main/my-data/fitness.h5")
-    assert land.errors.shape == (32, 16) and land.info["rows"] == 120
+    assert land.errors.shape == (32, 16) and land.info["rows"] == 150
 
     front = text_of(out / "index.html")
-    order = ["the best subsets", SIGNAL, "best error at each size", "features matter", "Table 1."]
+    order = [
+        "the recommendation",
+        f"Use {SIGNAL}",
+        "Error to expect",
+        "features matter",
+        "Table 1.",
+    ]
     assert sorted(order, key=front.index) == order
     assert front.split("Error saved ")[1].startswith(SIGNAL)
     page = text_of(out / "main/my-data/index.html")
     assert all(part in page for part in ("Which optima are real", "forward selection", "All ε"))
     assert broken_links(out) == []
-    chosen = rows_of(out / "main/my-data/held-out.csv")[-3]
-    assert (chosen["features"], chosen["rows"]) == (f"'{SIGNAL}", "30")
-    assert float(chosen["error"]) < 0.1
-    assert printed.index("best at") < printed.index("Report:")
+    assert printed.index("to expect") < printed.index("Table 1.") < printed.index("Report:")
+    data = fs.read_table(tmp_path / "my data.csv", "outcome")
+    saved = json.loads((out / "main/my-data/recommendation.json").read_text())
+    assert saved == json.loads(json.dumps(fs.recommend(data.X, data.y).as_json()))
+    assert not [path for path in out.rglob("*") if path.is_file() and b"Quill" in path.read_bytes()]
+
+
+def test_a_large_case_has_its_folds_scored_as_shards_and_new_costs_score_nothing(tmp_path):
+    write_table(tmp_path / "t.csv", rows=400, noise=16)
+    study = BARE | {"repeats": 128, "holdout": 0.2}
+    datasets = {"t": {"path": "t.csv", "target": "Outcome"}}
+
+    def run(**more):
+        config = write_config(
+            tmp_path / "c.json", epsilons=[0], datasets=datasets, studies={"s": study | more}
+        )
+        featscape("run", config, cwd=tmp_path)
+        return json.loads((tmp_path / "results/s/t/recommendation.json").read_text())
+
+    assert run()["features"] == [SIGNAL]
+    stores = written(tmp_path.glob("results/s/t/**/fitness.h5"))
+    held_out = rows_of(tmp_path / "results/s/t/held-out.csv")[0]
+    assert len(stores) == 6 and (held_out["features"], held_out["rows"]) == (f"'{SIGNAL}", "80")
+    choice, data = run(costs={SIGNAL: 7}), fs.read_table(tmp_path / "t.csv", "Outcome")
+    assert written(stores) == stores
+    direct = fs.recommend(data.X, data.y, costs={SIGNAL: 7}, repeats=128, holdout=0.2)
+    assert choice == json.loads(json.dumps(direct.as_json()))
 
 
 def test_a_wide_file_is_refused_and_then_sampled(tmp_path):
-    write_table(tmp_path / "wide.csv", noise=69)
+    write_table(tmp_path / "wide.csv", noise=68)
     arguments = ["run", "wide.csv", "--target", "Outcome"]
     assert "--budget" in featscape(*arguments, cwd=tmp_path, fails=True)
     printed = featscape(*arguments, "--budget", 6000, "--repeats", 1, cwd=tmp_path)
@@ -51,7 +84,8 @@ def test_a_wide_file_is_refused_and_then_sampled(tmp_path):
     assert summary["best_features"] == f"'{SIGNAL}"
     assert summary["local_optima"] == "" and float(summary["estimate_high"]) > 1
     assert broken_links(out) == []
-    for text in (printed, *map(text_of, out.rglob("index.html"))):
+    assert f"use {SIGNAL}\n" in printed and summary["estimated_local_optima"] == ""
+    for text in map(text_of, out.rglob("index.html")):
         assert "best found" in text.lower() and "global" not in text.lower()
 
 

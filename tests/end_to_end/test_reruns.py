@@ -95,7 +95,7 @@ def test_a_run_in_the_users_own_folder(tmp_path):
     datasets = {name: {"path": "first.csv", "target": "kind"}}
     config = write_config(tmp_path / "c.json", datasets=datasets, studies={"s": study})
     command = ["run", config, "--out", ".", "--epsilon", "1e-20", "--shards", 2]
-    assert "best at ε = 1/100000000000000000000" in featscape(*command, cwd=tmp_path)
+    assert "ε = 1/100000000000000000000" in featscape(*command, cwd=tmp_path)
     assert holds_rows(tmp_path) == []
     store = tmp_path / "s" / name / "fitness.h5"
     assert "same errors" in featscape("verify", store)
@@ -103,7 +103,7 @@ def test_a_run_in_the_users_own_folder(tmp_path):
     data.rename(tmp_path / "second.csv")
     config.write_text(config.read_text().replace("first.csv", "second.csv"))
     looked = featscape(*command, "--", "-np", cwd=tmp_path)
-    assert "dry-run" in looked and "best at" not in looked and "score/" not in looked
+    assert "dry-run" in looked and "Table 1" not in looked and "score/" not in looked
     featscape(*command, cwd=tmp_path)
     page = text_of(store.with_name("index.html"))
     assert "second.csv" in page and "first.csv" not in page
@@ -122,7 +122,7 @@ def test_a_folder_of_the_first_release_is_carried_on_without_rescoring(released)
     shutil.copytree(out, released / "as it was")
     old = {path: fs.open(path).errors for path in out.glob("*/*/fitness.h5")}
     assert len(old) == 2 and len(holds_rows(out)) == 4
-    featscape("run", "config.yaml", cwd=released)
+    assert "keeps the defaults of version 0.1.0" in featscape("run", "config.yaml", cwd=released)
     assert not [*out.glob("logs/**/evaluate.log"), *out.glob("logs/**/merge.log")]
     assert all((fs.open(path).errors == errors).all() for path, errors in old.items())
     assert holds_rows(out) == []

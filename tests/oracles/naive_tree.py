@@ -7,31 +7,37 @@ from itertools import pairwise
 import numpy as np
 
 
-def impurity(labels):
-    """Gini impurity, times the number of rows."""
-    return len(labels) - Fraction(sum(k * k for k in Counter(labels).values()), len(labels))
+def weigh(labels, weights):
+    return {c: k * (weights[c] if weights else 1) for c, k in sorted(Counter(labels).items())}
 
 
-def cuts(X, y, columns, min_leaf=1):
+def impurity(labels, weights):
+    """Gini impurity, times the weight of the rows."""
+    parts = weigh(labels, weights).values()
+    return sum(parts) - Fraction(sum(k * k for k in parts), sum(parts))
+
+
+def cuts(X, y, columns, min_leaf=1, weights=None):
     """Every (impurity, column, cut), in tie order and then lowest cut first."""
     for column in columns:
         for low, high in pairwise(sorted(set(X[:, column]))):
             cut = (low + high) / 2 if (low + high) / 2 < high else low
             left = X[:, column] <= cut
             if min(left.sum(), (~left).sum()) >= min_leaf:
-                yield impurity(y[left].tolist()) + impurity(y[~left].tolist()), column, cut
+                yield sum(impurity(y[s].tolist(), weights) for s in (left, ~left)), column, cut
 
 
-def predict(X, y, queries, columns, depth=np.inf, min_leaf=1):
-    options = list(cuts(X, y, columns, min_leaf)) if len(set(y)) > 1 and depth else []
+def predict(X, y, queries, columns, depth=np.inf, min_leaf=1, weights=None):
+    options = list(cuts(X, y, columns, min_leaf, weights)) if len(set(y)) > 1 and depth else []
     if not options:
-        return np.full(len(queries), np.bincount(y).argmax())
+        votes = weigh(y.tolist(), weights)
+        return np.full(len(queries), max(votes, key=votes.get))
     _, column, cut = min(options, key=lambda option: option[0])
     predictions = np.empty(len(queries), int)
     for side in (np.less_equal, np.greater):
         rows, asked = side(X[:, column], cut), side(queries[:, column], cut)
         if asked.any():
-            below = (columns, depth - 1, min_leaf)
+            below = (columns, depth - 1, min_leaf, weights)
             predictions[asked] = predict(X[rows], y[rows], queries[asked], *below)
     return predictions
 
@@ -47,12 +53,16 @@ def has_tie(X, y, columns):
     return has_tie(X[left], y[left], columns) or has_tie(X[~left], y[~left], columns)
 
 
+def predictions(X, y, split, columns, balanced=False, **limits):
+    X, labels = np.where(np.isnan(X), -np.inf, X), y[split.train]
+    weights = balanced and {c: Fraction(1, k) for c, k in Counter(labels.tolist()).items()}
+    in_tie_order = sorted(columns, key=lambda column: split.tie_places[column])
+    return predict(X[split.train], labels, X[split.test], in_tie_order, weights=weights, **limits)
+
+
 def errors(X, y, split, columns, **limits):
     """The misclassified test rows of the tree on `columns`."""
-    X = np.where(np.isnan(X), -np.inf, X)
-    in_tie_order = sorted(columns, key=lambda column: split.tie_places[column])
-    predictions = predict(X[split.train], y[split.train], X[split.test], in_tie_order, **limits)
-    return int((predictions != y[split.test]).sum())
+    return int((predictions(X, y, split, columns, **limits) != y[split.test]).sum())
 
 
 def columns_of(subset, n):

@@ -80,3 +80,10 @@ def test_what_a_sample_cannot_do_is_named(sample):
         plots.hbm(sample)
     with pytest.raises(fs.FeatscapeError, match="give 112 or more"):
         fs.sample(WINE.X, WINE.y, budget=50)
+
+
+def test_a_sample_with_no_hit_gives_bounds_and_no_estimate():
+    X = np.random.default_rng(0).normal(size=(60, 30))
+    estimate = fs.sample(X, X[:, 0] > 0, budget=2000, epsilons=[1]).estimate(1)
+    assert estimate["hits"] == 0 and np.isnan(estimate["local_optima"])
+    assert 1 <= estimate["found"] == estimate["low"] < estimate["high"]

@@ -5,17 +5,21 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
-from sklearn.model_selection import KFold
+from sklearn.model_selection import GroupKFold, KFold
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import featscape as fs
 from featscape.scoring.arguments import make_problem
 from featscape.scoring.holdout import hold_out
+from featscape.scoring.models import MODELS
 from featscape.scoring.scorer import make_scorer
 from featscape.scoring.splits import Splits
 from featscape.selection.holdout import score_held_out
@@ -63,7 +67,7 @@ def test_every_model_is_seeded_and_learns_from_categories_and_gaps(model, params
 
 
 def test_balanced_error_is_scikit_learns_as_an_exact_fraction():
-    land = fs.evaluate(GAPPY, Y, model="knn", metric="balanced")
+    land = fs.evaluate(GAPPY, Y, model=knn(), metric="balanced")
     rows = Splits(make_problem(X, Y, metric="balanced")).get(0)
     predicted, truth = by_hand(rows, [0, 1, 2]), Y[rows.test]
     rates = [
@@ -73,15 +77,42 @@ def test_balanced_error_is_scikit_learns_as_an_exact_fraction():
     assert float(sum(rates) / 3) == pytest.approx(1 - balanced_accuracy_score(truth, predicted))
 
 
-def test_the_trees_balanced_error_is_the_mean_of_the_classes_errors():
-    land, rows = (
-        fs.evaluate(X, Y, metric="balanced"),
-        Splits(make_problem(X, Y, stratify=True)).get(0),
-    )
-    parts = [(rows.train, rows.test[Y[rows.test] == k]) for k in range(3)]
-    each = [fs.evaluate(X, Y, split=[part]) for part in parts]
-    expected = np.mean([part.totals / part.denominator for part in each], axis=0)
-    assert land.totals / land.denominator == pytest.approx(expected)
+@pytest.mark.parametrize("model", MODELS)
+def test_under_balanced_error_no_named_model_votes_for_the_majority(model):
+    """A sign holds 90% of a rare class and 20% of the rest, who still outnumber it there."""
+    rng = np.random.default_rng(0)
+    y = np.arange(600) < 60
+    sign = rng.random(600) < np.where(y, 0.9, 0.2)
+    params = {"knn": {"n_neighbors": 40}, "random-forest": {"n_estimators": 9}}.get(model)
+    land = fs.evaluate(sign[:, None] * 1.0, y, model=model, params=params, metric="balanced")
+    assert land.error(1) < 0.25 and land.error(0) == 0.5
+
+
+class WantsNumbers(GaussianNB):
+    def fit(self, X, y):
+        assert set(y) == set(range(len(set(y))))
+        return super().fit(X, y)
+
+
+def test_a_model_gets_the_labels_0_to_k_less_1_even_if_a_class_is_only_tested():
+    y = np.array(["a", *np.array(["b", "c", "d"])[Y[1:]]])
+    split = [(np.arange(30, 120), np.arange(30))]
+    wrong = GaussianNB().fit(X[30:], y[30:]).predict(X[:30]) != y[:30]
+    assert fs.evaluate(X, y, model=WantsNumbers(), split=split).errors[0, 7] == wrong.sum()
+
+
+def test_class_weights_name_the_users_classes():
+    y, split = np.array(["no", "yes"])[Y % 2], [(np.arange(30, 120), np.arange(30))]
+    model = LogisticRegression(class_weight={"yes": 1, "no": 9})
+    wrong = clone(model).fit(X[30:], y[30:]).predict(X[:30]) != y[:30]
+    assert fs.evaluate(X, y, model=model, split=split).errors[0, 7] == wrong.sum()
+
+
+def test_the_callers_blas_keeps_its_threads():
+    with threadpool_limits(2):
+        for _ in range(3):
+            fs.evaluate(X, Y, model=GaussianNB(), threads=2, repeats=4)
+        assert {pool["num_threads"] for pool in threadpool_info()} == {2}
 
 
 def test_random_splits_have_the_rounded_size_and_favour_no_row():
@@ -115,10 +146,10 @@ def test_held_out_rows_play_no_part_in_the_search():
     assert (
         make_scorer(problem).score(np.arange(8)) == fs.evaluate(X[kept], Y[kept], repeats=3).errors
     ).all()
-    tested = score_held_out(problem, 0b101)
+    (tested,) = score_held_out(problem, [0b101])
     pair = [(np.flatnonzero(kept), np.flatnonzero(~kept))]
     assert tested.error == fs.evaluate(X, Y, split=pair).errors[0, 0b101] / 24
-    assert tested.rows == 24 and tested.low < tested.error < tested.high
+    assert tested.effective_rows == 24 and tested.low < tested.error < tested.high
 
 
 @pytest.mark.parametrize(
@@ -127,13 +158,16 @@ def test_held_out_rows_play_no_part_in_the_search():
         (X, np.zeros(120), {}, "only one class"),
         (X, X[:, 0], {}, "continuous"),
         (X, Y[:5], {}, "120 rows"),
-        (np.where(X > 200, np.inf, X), Y, {}, "'x2' is infinite"),
-        (pd.DataFrame({"a": [*map(str, range(119)), "l19"]}), Y, {}, "'l19' in row 119"),
+        (np.where(X > 200, np.inf, X), Y, {}, "'x2' has the infinite"),
+        (pd.DataFrame({"a": [*map(str, range(119)), "l19"]}), Y, {}, "row 119 has 'l19'"),
         (np.tile(X, 15), Y, {}, r"2\^45 subsets.*fs.sample"),
-        (X, ["a", np.nan, "b"] * 40, {}, "y is missing in row 1"),
+        (X, ["a", np.nan, "b"] * 40, {}, "'y' is missing in row 1"),
         (X, np.r_[9, Y[1:]], {"metric": "balanced"}, "9 has too few rows"),
         (X, Y, {"feature_groups": [[0, 1]]}, "must map each group's name"),
         (X, Y, {"split": "random"}, "split must be"),
+        (X, Y, {"split": 3}, "folds=3"),
+        (X, Y, {"split": GroupKFold(3)}, "as `groups`"),
+        (X[:12], np.arange(12), {}, "continuous"),
         (X, Y, {"always": ["x9"]}, "no column 'x9'"),
         (X, Y, {"model": "sklearn.linear_model.Ridge"}, "not a classifier"),
         (X, Y, {"test_size": 0.001}, "too few rows"),
@@ -152,18 +186,3 @@ def test_a_held_out_balanced_error_needs_every_class():
 def test_numpys_integers_are_integers():
     land = fs.evaluate(X, Y, repeats=np.int64(2), folds=np.uint8(3), threads=np.int64(2), always=0)
     assert (land.errors == fs.evaluate(X, Y, repeats=2, folds=3, always=["x1"]).errors).all()
-
-
-def test_the_selector_passes_the_estimator_checks():
-    results = check_estimator(fs.ExhaustiveSelector(repeats=2), on_skip=None)
-    assert sum(result["status"] == "passed" for result in results) > 35
-
-
-def test_the_selector_keeps_names_groups_and_fixed_columns():
-    table = pd.DataFrame(X, columns=["a", "b", "c"]).assign(d=X[::-1, 0], e=X[::-1, 1])
-    selector = fs.ExhaustiveSelector(
-        epsilon="1/32", always=["e"], feature_groups={"ac": ["a", "c"]}
-    )
-    kept = selector.set_output(transform="pandas").fit_transform(table, Y)
-    assert list(kept.columns) == ["a", "c", "e"] and selector.best_features_ == ("ac",)
-    assert selector.landscape_.feature_names == ["ac", "b", "d"]

@@ -76,6 +76,28 @@ def test_nodes_that_are_swept_equal_the_obvious_tree(min_leaf):
     assert land.errors[:, subsets].tolist() == naive_errors(X, y, subsets, {"min_leaf": min_leaf})
 
 
+@pytest.mark.parametrize(
+    ("rows", "levels", "min_leaf", "split"),
+    [
+        (40, [2, 3, 2, 4], 1, "shared"),
+        (60, [3, 9, 2], 3, "per-subset"),
+        (200, [10**6, 3], 2, "shared"),
+    ],
+)
+@pytest.mark.parametrize("seed", range(4))
+def test_balanced_classes_equal_the_obvious_weighted_tree(rows, levels, min_leaf, split, seed):
+    X, y = mixed_table(rows, levels, classes=6, seed=seed)
+    y = np.array([0, 0, 0, 1, 1, 2])[y]
+    options = {"metric": "balanced", "min_samples_leaf": min_leaf, "split": split, "seed": seed}
+    land, scorer = fs.evaluate(X, y, **options), make_scorer(make_problem(X, y, **options))
+    for subset in range(2**land.n):
+        rows, columns = scorer.splits.get(0, subset), naive.columns_of(subset, land.n)
+        expected = naive.predictions(X, y, rows, columns, balanced=True, min_leaf=min_leaf)
+        assert scorer.predict(subset).tolist() == expected.tolist()
+        wrong = y[rows.test][expected != y[rows.test]]
+        assert land.errors[0, subset] == scorer.splits.mistake_counts[wrong].sum()
+
+
 def test_huge_nodes_and_test_sets_count_right():
     X, y = mixed_table(240_000, [3, 4], classes=2)
     y[::2] = np.random.default_rng(1).integers(0, 2, len(y[::2]))

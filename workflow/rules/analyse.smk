@@ -37,3 +37,32 @@ for case, batch in BATCHES:
             bounds=RUN.config["analysis"],
         script:
             SCRIPTS / "analyse.py"
+
+
+for case in RUN.cases:
+    if not case.recommends or recommends_at_once(case):
+        continue
+    megabytes = max(needs.reading_mb(case), needs.analysis_mb(case))
+
+    rule:
+        name:
+            f"recommend/{case.name}"
+        input:
+            if_outdated(f"recommend/{case.name}"),
+            stores=[each.folder.store for each in (case, *case.folds)],
+        output:
+            recommendation=case.folder.recommendation,
+        log:
+            OUT.logs / case.name / "recommend.log",
+        priority: 1
+        localrule: not MACHINE.queues(megabytes)
+        conda:
+            ENVIRONMENT
+        threads: MACHINE.scoring_threads(case)
+        resources:
+            **resources_for(case, megabytes),
+        params:
+            case=case,
+            choosing=case.choosing,
+        script:
+            SCRIPTS / "recommend.py"

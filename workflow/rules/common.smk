@@ -3,6 +3,7 @@
 
 import shlex
 import sys
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from featscape.pipeline.ledger import LOG_MARK, Ledger
 from featscape.pipeline.lock import BusyError, is_busy
 from featscape.pipeline.paths import figure_files
 from featscape.pipeline.queue import cancel_jobs
-from featscape.pipeline.scored import Scored, find_scored
+from featscape.pipeline.scored import Scored, find_all_scored
 from featscape.pipeline.start import start
 from featscape.pipeline.workflow import batches, failing_plainly, read_run
 
@@ -27,9 +28,7 @@ with failing_plainly():
     IS_MAIN = workflow.is_main_process
     WAS_BUSY = IS_MAIN and is_busy(OUT)
     LEDGER = Ledger(OUT) if IS_MAIN else None
-    SCORED = {
-        case.name: find_scored(case, OUT) if IS_MAIN else Scored() for case in RUN.cases
-    }
+    SCORED = find_all_scored(RUN) if IS_MAIN else defaultdict(Scored)
 
 BATCHES = [
     (case, batch)
@@ -53,6 +52,12 @@ def now():
 
 def if_unscored(case):
     return [] if not IS_MAIN or SCORED[case.name].is_in_place(case) else now()
+
+
+def recommends_at_once(case):
+    """The job that scores a small case has all that its recommendation needs at hand."""
+    is_one_job = not (case.shards or case.fold_of or SCORED[case.name].files)
+    return case.recommends and is_one_job and MACHINE.mode != "slurm"
 
 
 def if_outdated(name):

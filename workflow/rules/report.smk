@@ -8,7 +8,8 @@ for case, batch in BATCHES:
     compares = batch.spanning and case.figures and not case.sampling
     explains = batch.spanning and case.has_difficulty
     drawn = RUN.epsilons if compares else batch.epsilons * bool(each)
-    if not (drawn or explains):
+    advises = batch.spanning and case.recommends and (case.figures or case.page)
+    if not (drawn or explains or advises):
         continue
 
     rule:
@@ -19,7 +20,9 @@ for case, batch in BATCHES:
             store=[folder.store] * bool(case.sampling),
             surveys=[folder.survey(e) for e in drawn if not case.sampling],
             insights=[folder.insight(t) for t in case.insight_tables] * explains,
+            recommendation=[folder.recommendation] * advises,
         output:
+            recommendation=figure_files(folder.path, ("recommendation",) * advises),
             each=[f for e in batch.epsilons for f in figure_files(folder.at(e), each)],
             comparisons=figure_files(folder.path, paths.COMPARISON_FIGURES * compares),
             insights=figure_files(folder.insights, paths.INSIGHT_FIGURES * explains),
@@ -72,6 +75,7 @@ rule report:
     input:
         if_outdated("report"),
         analysis=outputs_of("analyse"),
+        choices=[case.folder.recommendation for case in RUN.cases if case.recommends],
         noise=[OUT.noise] * bool(NOISY),
     output:
         front=OUT.report,

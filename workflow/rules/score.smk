@@ -1,6 +1,6 @@
 # Table -> plan -> shards -> store. A small case goes from table to store in one job.
 
-for case in RUN.cases:
+for case in RUN.scored_cases:
     finished = SCORED[case.name].files
     missing = [i for i, path in enumerate(case.shard_files) if path not in finished]
 
@@ -26,6 +26,7 @@ for case in RUN.cases:
                 if_unscored(case),
             output:
                 store=case.folder.store,
+                recommendation=[case.folder.recommendation] * recommends_at_once(case),
             log:
                 OUT.logs / case.name / "evaluate.log",
             priority: 1
@@ -37,6 +38,7 @@ for case in RUN.cases:
                 **resources_for(case, needs.reading_mb(case)),
             params:
                 case=case,
+                choosing=case.choosing,
             script:
                 SCRIPTS / "evaluate.py"
 

@@ -55,7 +55,10 @@ $defs:
       decimal: { type: string }
       encoding: { type: string }
       sheet: { type: [string, integer] }
-      missing: { type: [string, number, array], items: { type: [string, number] } }
+      missing:
+        type: [string, number, array, object]
+        items: &marker { type: [string, number] }
+        additionalProperties: { type: [string, number, array], items: *marker }
       drop_incomplete: { type: boolean }
       always: { type: array, items: { type: string } }
       feature_groups:
@@ -80,6 +83,9 @@ $defs:
       seed: { $ref: "#/$defs/seed", default: 0 }
       seeds: { type: array, minItems: 1, uniqueItems: true, items: { $ref: "#/$defs/seed" } }
       holdout: { type: number, minimum: 0, maximum: 0.5 }
+      recommend: { type: boolean }
+      costs: { type: object, additionalProperties: { type: [number, string] } }
+      max_size: { type: integer, minimum: 1 }
       budget: { type: integer, minimum: 1 }
       search_epsilons: { $ref: "#/$defs/epsilons" }
       figures: { type: boolean, default: true }

@@ -42,6 +42,7 @@ def main() -> None:
     # Seeking garbage among so many imports is slow, and most of all on the way out.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except (FeatscapeError, OSError) as error:

@@ -19,7 +19,7 @@ _FILE, _STUDY, _WHERE = "Reading a data file", "Scoring a data file", "Where it 
 READING = {
     "target": _option(str, _FILE, "The column that holds the class: a name, or a position."),
     "ignore": _option(list[str], _FILE, "A column to leave out. May be repeated."),
-    "keep": _option(list[str], _FILE, "A column to keep though it looks like a row ID."),
+    "keep": _option(list[str], _FILE, "A column to keep though it looks like an ID."),
     "categorical": _option(list[str], _FILE, "A column to read as categories."),
     "always": _option(list[str], _FILE, "A column that is in every subset."),
     "group_by": _option(str, _FILE, "Rows with the same value here stay on one side of a split."),
@@ -29,6 +29,7 @@ READING = {
     "encoding": _option(str, _FILE, "The text's encoding, such as cp1252."),
     "sheet": _option(str, _FILE, "The sheet of a workbook."),
     "missing": _option(list[str], _FILE, "Text that means a missing cell."),
+    "missing_in": _option(list[str], _FILE, "COLUMN=TEXT: the same, in one column only."),
     "drop_incomplete": _option(bool, _FILE, "Drop rows with missing cells.", "--drop-incomplete"),
 }
 STUDY = {
@@ -42,7 +43,12 @@ STUDY = {
     "folds": _option(int, _STUDY, "Use k-fold splits."),
     "stratify": _option(bool, _STUDY, "Keep the classes' shares in each split.", "--stratify"),
     "metric": _option(str, _STUDY, "error (default) or balanced."),
-    "holdout": _option(float, _STUDY, "The share of rows kept out, for an honest error (0.2)."),
+    "holdout": _option(float, _STUDY, "The share of rows kept out, to quote the error on (0)."),
+    "costs": _option(list[str], _STUDY, "FEATURE=COST. The others cost 1.", "--cost"),
+    "max_size": _option(int, _STUDY, "The most features to recommend."),
+    "recommend": _option(
+        bool, _STUDY, "Whether to recommend a subset.", "--recommend/--no-recommend"
+    ),
     "seed": _option(int, _STUDY, "The seed of all that is random (0)."),
     "budget": _option(int, _STUDY, "Sample: score only this many subsets."),
 }

@@ -51,10 +51,10 @@ class RunProgress:
     def begin(self) -> None:
         """Call this once the run has made room, when the files that exist are its own."""
         heavy = {}
-        for case in self._run.cases:
+        for case in self._run.scored_cases:
             for shard in [] if case.folder.store.exists() else case.shard_files:
                 heavy[shard] = case.shard_seconds
-            for epsilon in self._run.epsilons:
+            for epsilon in [] if case.fold_of else self._run.epsilons:
                 heavy[case.folder.optima(epsilon)] = needs.analysis_seconds(case)
         self._heavy = {path: work for path, work in heavy.items() if not path.exists()}
         if not self._hidden:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -70,15 +71,15 @@ def run(
         options += ["--local-cores", str(cores)]
 
     from featscape.cli.following import Follower
-    from featscape.report.console import print_places, print_results
+    from featscape.report.console import print_choices, print_places, print_results
     from featscape.report.results import Results
 
-    def answer() -> None:
-        # With targets of the user's own, the other files may be missing or stale.
-        if not context.args:
-            print_results(Results(planned), console)
-
-    follower = Follower(planned, console, verbose, answer)
+    answers: dict[tuple, Callable[[], None]] = {
+        ("evaluate", "recommend"): lambda: print_choices(Results(planned), console),
+        ("analyse",): lambda: print_results(Results(planned), console),
+    }
+    # With targets of the user's own, the other files may be missing or stale.
+    follower = Follower(planned, console, verbose, {} if context.args else answers)
     try:
         with follower.progress:
             launch(snakemake, planned, given, site, [*options, *context.args], follower.read)
@@ -93,8 +94,9 @@ def run(
     if context.args and not follower.has_started:
         follower.show("\n".join(follower.unshown))  # a dry run, say
     elif not context.args or follower.has_finished:
-        if context.args or not follower.has_answered:
-            print_results(Results(planned), console)
+        follower.answer_the_rest()
+        for answer in answers.values() if context.args else ():
+            answer()
         print_places(planned.folder, console)
 
 

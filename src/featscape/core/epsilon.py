@@ -10,6 +10,8 @@ from featscape.core.errors import FeatscapeError
 EpsilonLike = Fraction | int | float | str
 
 PAPER_EPSILONS = ("0", "1/32", "1/16", "1/8")
+# About the gain for which a recommendation keeps a feature. A sample for one searches there too.
+SELECTION_EPSILON = "1/128"
 # Energies are shown as floats, and their squares must not overflow.
 _LARGEST = 10**100
 

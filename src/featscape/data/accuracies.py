@@ -19,8 +19,8 @@ _WRITABLE = (*_HDF5, ".csv", ".parquet")
 def read_accuracies(path: str | Path, *, encoding: str | None = None) -> AccuracyTable:
     """Read an HDF5 file of `accuracies`, or a table with `index` and `mean_accuracy` columns.
 
-    HDF5 accuracies become counts where a test size explains them all. Means are taken as they
-    are written. The empty subset gets the worst possible error unless the file has it.
+    Accuracies become counts where a test size explains them all, and are else taken as they are
+    written. Unless the file has the empty subset, the worst possible error marks it as unknown.
     """
     path = Path(path).expanduser()
     with blaming(path):

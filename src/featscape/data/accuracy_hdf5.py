@@ -8,7 +8,7 @@ import numpy as np
 from featscape.core import limits
 from featscape.core.errors import FeatscapeError
 from featscape.data.accuracy_table import AccuracyTable, count_type
-from featscape.data.counts import recover_test_sizes
+from featscape.data.counts import errors_of
 from featscape.data.phrases import listed
 
 # Up to this test size, rounding a float32 accuracy gives its count back.
@@ -37,13 +37,10 @@ def read_hdf5(path: Path) -> AccuracyTable:
     if exact is not None and exact.shape == shape:
         return AccuracyTable(exact, sizes, names, with_empty)
 
-    if sizes is None:
-        sizes = recover_test_sizes(accuracies)
-    errors = np.empty(shape, np.float64 if sizes is None else count_type(sizes))
+    found, sizes = errors_of(accuracies, sizes)
+    errors = np.empty(shape, found.dtype)
     errors[:, 0] = attributes.get("empty_subset_errors", 1 if sizes is None else sizes)
-    for repeat, row in enumerate(accuracies):
-        rates = 1 - row.astype(np.float64)
-        errors[repeat, first:] = rates if sizes is None else np.rint(rates * sizes[repeat])
+    errors[:, first:] = found
     return AccuracyTable(errors, sizes, names, with_empty)
 
 

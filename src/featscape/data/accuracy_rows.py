@@ -13,9 +13,10 @@ import pyarrow.parquet
 from featscape.core.errors import FeatscapeError
 from featscape.data.accuracy_table import AccuracyTable, count_type
 from featscape.data.cells import Cells
+from featscape.data.counts import errors_of
 from featscape.data.files import read_cells
 from featscape.data.header import name_key
-from featscape.data.numbers import MISSING_MARKERS, parse_numbers
+from featscape.data.numbers import MISSING_MARKERS, parse_numbers, plain_numbers
 from featscape.data.phrases import counted, listed, quoted
 
 # Wide enough for a mean that a spreadsheet has rounded.
@@ -46,9 +47,10 @@ def read_rows(path: Path, encoding: str | None) -> AccuracyTable:
             _read_counts(cells, name, 0, size)
             for name, size in zip(numbered("errors"), sizes, strict=True)
         ]
-    else:
-        rows = [_read_numbers(cells, name, 0, 1) for name in numbered("error_rate")] or [1 - mean]
-    differs = (mean - _mean_accuracy(np.array(rows), sizes)).abs() > _MEAN_TOLERANCE
+    elif not (rows := [_read_numbers(cells, name, 0, 1) for name in numbered("error_rate")]):
+        found_errors, sizes = errors_of(mean[np.newaxis])
+        rows = list(found_errors)
+    differs = np.abs(mean - _mean_accuracy(np.array(rows), sizes)) > _MEAN_TOLERANCE
     if differs.any():
         raise FeatscapeError(
             f"mean_accuracy in {cells.first(differs)} disagrees with the errors beside it. "
@@ -62,16 +64,19 @@ def read_rows(path: Path, encoding: str | None) -> AccuracyTable:
     return AccuracyTable(errors, sizes, _read_names(cells, subsets, n), with_empty)
 
 
-def _read_numbers(cells: Cells, name: str, low: float, high: float) -> pd.Series:
-    text = cells.text[name]
+def _numbers(column: pd.Series) -> np.ndarray:
     # Nothing here has thousands, so a comma can only be a decimal mark.
-    values = parse_numbers(text.str.replace(",", "."), ".")
-    wrong = ~values.between(low, high)
-    if wrong.any():
-        cell = text[wrong].iloc[0]
+    values = plain_numbers(column)
+    return parse_numbers(column.str.replace(",", "."), ".") if values is None else values
+
+
+def _read_numbers(cells: Cells, name: str, low: float, high: float) -> np.ndarray:
+    values = _numbers(cells.text[name])
+    if (wrong := ~((low <= values) & (values <= high))).any():
+        cell = str(cells.text[name][wrong].iloc[0])
         if cell in MISSING_MARKERS:
             fault = "missing (NaN)"
-        elif np.isnan(values[wrong].iloc[0]):
+        elif np.isnan(values[wrong][0]):
             fault = f"{quoted(cell)}, not a number"
         else:
             fault = f"{cell}, out of range: outside {low}..{high}"
@@ -85,7 +90,7 @@ def _read_counts(cells: Cells, name: str, low: int, high: int) -> np.ndarray:
     if fractional.any():
         raise FeatscapeError(f"{name} in {cells.first(fractional)} is not a whole number.")
     # Past 2**53, float64 no longer holds every whole number.
-    return (values if values.max() < 2**53 else cells.text[name]).to_numpy().astype(np.int64)
+    return np.asarray(values if values.max() < 2**53 else cells.text[name]).astype(np.int64)
 
 
 def _read_test_size(cells: Cells, name: str) -> int:
@@ -98,13 +103,16 @@ def _read_test_size(cells: Cells, name: str) -> int:
 def _read_subsets(cells: Cells) -> tuple[np.ndarray, int]:
     """Return each row's subset and the number of features, if every subset is there once."""
     # The typical index, not the largest, tells n: one wild index must not look like many gaps.
-    typical = parse_numbers(cells.text["index"], ".").clip(1, 2**62).quantile(0.75, "higher")
+    typical = pd.Series(_numbers(cells.text["index"])).clip(1, 2**62).quantile(0.75, "higher")
     n = 1 if np.isnan(typical) else int(typical).bit_length()
-    if "bits" in cells.text and cells.text["bits"].str.fullmatch("[01]{1,62}").all():
-        n = int(cells.text["bits"].str.len().max())
+    if (
+        "bits" in cells.text
+        and (bits := cells.text["bits"].astype("str")).str.fullmatch("[01]{1,62}").all()
+    ):
+        n = int(bits.str.len().max())
     subsets = _read_counts(cells, "index", 0, 2**n - 1)
 
-    repeated = pd.Series(subsets, cells.text.index).duplicated()
+    repeated = pd.Index(subsets).duplicated()
     if repeated.any():
         raise FeatscapeError(
             f"Subset {subsets[repeated.argmax()]} is repeated in {cells.first(repeated)}."

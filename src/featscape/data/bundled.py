@@ -4,7 +4,8 @@ import pandas as pd
 
 from featscape.core.errors import FeatscapeError
 from featscape.data.catalog import DATASETS
-from featscape.data.dataset import Dataset, code_categories
+from featscape.data.dataset import Dataset
+from featscape.data.kinds import Coded, code_labels
 
 
 def load_dataset(name: str) -> Dataset:
@@ -15,11 +16,11 @@ def load_dataset(name: str) -> Dataset:
         )
     table = pd.read_csv(DATASETS[name].path, na_filter=False)
     target = table.pop(table.columns[-1])
-    categories = {}
-    for feature, column in table.items():
-        if pd.api.types.is_numeric_dtype(column):
-            table[feature] = column.astype(float)
-        else:
-            table[feature], categories[feature] = code_categories(column)
+    columns = {
+        str(feature): Coded(cells.to_numpy(float))
+        if cells.dtype.kind in "if"
+        else code_labels(cells)
+        for feature, cells in table.items()
+    }
     y = target.to_numpy(dtype=None if pd.api.types.is_numeric_dtype(target) else str)
-    return Dataset(table, y, categories, name=name, target=target.name)
+    return Dataset.from_columns(columns, y=y, name=name, target=target.name)

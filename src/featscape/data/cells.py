@@ -1,10 +1,13 @@
-"""A file's cells as text: the form that every format is brought to before it is interpreted."""
+"""A table's cells: the form that every format is brought to before it is interpreted."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from featscape.core import limits
@@ -16,7 +19,10 @@ _MOST_COLUMNS = 4 * limits.MAX_SAMPLED_FEATURES
 
 @dataclass
 class Cells:
-    """Trimmed strings, "" where a cell is empty, indexed by their line or row in the file."""
+    """Trimmed strings, "" where a cell is empty, indexed by their line or row in the file.
+
+    A column that the format itself has typed keeps its numbers or its categories.
+    """
 
     text: pd.DataFrame
     unit: str = "row"
@@ -28,14 +34,29 @@ class Cells:
     # The number of cells in each line that has more or fewer than most lines.
     ragged: dict[int, int] = field(default_factory=dict)
 
-    def first(self, rows: pd.Series) -> str:
+    def first(self, rows: Any) -> str:
         """Say where the first of the marked rows is, as in "line 7"."""
-        return f"{self.unit} {rows.idxmax()}"
+        return f"{self.unit} {self.text.index[np.argmax(rows)]}"
 
 
 def check_row_count(rows: int, max_rows: int | None) -> None:
     if max_rows is not None and rows > max_rows:
         raise FeatscapeError(f"It has more than {max_rows:,} rows, the limit. Use a sample of it.")
+
+
+def check_unpacked_size(size: int) -> None:
+    if size > limits.MAX_FILE_BYTES:
+        raise FeatscapeError(f"It unpacks to more than {limits.MAX_FILE_BYTES:,} bytes, the limit.")
+
+
+def check_names(names: list[str], advice: str = "") -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            first = names.index(name)
+            raise FeatscapeError(
+                f"The column name {name!r} is a duplicate: columns {first + 1} and "
+                f"{names.index(name, first + 1) + 1} both have it. Rename one{advice}."
+            )
 
 
 def check_column_count(columns: int) -> None:
@@ -47,7 +68,7 @@ def check_column_count(columns: int) -> None:
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def blaming(path: Path | str) -> Iterator[None]:
     """Put the file's name before the message of whatever stops the reading."""
     try:
         yield

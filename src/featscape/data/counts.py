@@ -1,11 +1,32 @@
-"""Recover the size of a test set from accuracies that were stored as floats."""
+"""Turn accuracies that were stored as floats into errors, and into counts where they were such."""
+
+from decimal import Decimal
 
 import numpy as np
 
 from featscape.core import limits
+from featscape.data.accuracy_table import count_type
 
 _FALSE_ALARM_RATE = 1e-3
 _SIEVE_VALUES = 64
+# A mean of floats is off by a few units in its last place.
+_SLACK = 4
+
+
+def errors_of(
+    accuracies: np.ndarray, sizes: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Counts with each repeat's test size, or else rates with None."""
+    sizes = recover_test_sizes(accuracies) if sizes is None else sizes
+    errors = np.empty(accuracies.shape, np.float64 if sizes is None else count_type(sizes))
+    for repeat, row in enumerate(accuracies):
+        if sizes is None:
+            # As decimals, since 1 - 0.9 is not the float that prints as 0.1.
+            values, places = np.unique(row, return_inverse=True)
+            errors[repeat] = np.array([float(1 - Decimal(str(value))) for value in values])[places]
+        else:
+            errors[repeat] = np.rint((1 - row.astype(np.float64)) * sizes[repeat])
+    return errors, sizes
 
 
 def recover_test_sizes(accuracies: np.ndarray) -> np.ndarray | None:
@@ -31,11 +52,11 @@ def _smallest_size(distinct: np.ndarray) -> int | None:
     values, single = distinct.astype(np.float64), distinct.astype(np.float32)
     if not len(values):
         return 1
-    rounding = (
-        np.spacing(single).astype(np.float64)
-        if (single == values).all()
-        else np.full(len(values), np.finfo(np.float64).eps)
-    )
+    rounding = np.full(len(values), _SLACK * np.finfo(np.float64).eps)
+    if (single == values).all():
+        rounding = np.spacing(single).astype(np.float64)
+    elif (single[:_SIEVE_VALUES].astype(str).astype(np.float64) == values[:_SIEVE_VALUES]).all():
+        rounding = _written_rounding(values)
 
     def explains(sizes: np.ndarray | int, chosen: int | slice) -> np.ndarray:
         counts = values[chosen] * sizes
@@ -54,3 +75,11 @@ def _smallest_size(distinct: np.ndarray) -> int | None:
                 return size if log_odds < np.log(_FALSE_ALARM_RATE) else None
         start = stop
     return None
+
+
+def _written_rounding(values: np.ndarray) -> np.ndarray:
+    """Of short decimals. Up to five places are exact. More may be rounded, or a float32."""
+    places = next((k for k in range(1, 10) if (values.round(k) == values).all()), 9)
+    if places < 6:
+        return np.full(len(values), np.finfo(np.float64).eps)
+    return np.spacing(values.astype(np.float32)).astype(np.float64) + 10.0**-places / 2

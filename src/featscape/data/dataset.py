@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featscape.data.kinds import Coded
 from featscape.data.phrases import counted, listed
+
+# In `X.attrs`, which pandas keeps on slices: the `checked` columns and `classes`, and `group_by`.
+ATTRS_KEY = "featscape"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +36,22 @@ class Dataset:
     name: str = "data"
     target: str = "class"
     notes: tuple[str, ...] = ()
+
+    @classmethod
+    def from_columns(
+        cls, columns: dict[str, Coded], y: np.ndarray, group_by: str | None = None, **rest: Any
+    ) -> "Dataset":
+        categories = {name: c.labels for name, c in columns.items() if c.labels is not None}
+        X = pd.DataFrame({name: column.values for name, column in columns.items()})
+        for name, labels in categories.items():
+            codes = np.nan_to_num(columns[name].values, nan=-1).astype(np.int64)
+            X[name] = pd.Categorical.from_codes(codes, np.arange(len(labels)))
+        X.attrs[ATTRS_KEY] = {
+            "checked": list(columns),
+            "classes": np.unique(y).tolist(),
+            "group_by": group_by,
+        }
+        return cls(X, y, categories=categories, **rest)
 
     @property
     def feature_names(self) -> list[str]:
@@ -71,9 +91,3 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset {self.name}: {len(self.y):,} rows, {counted(self.X.shape[1], 'feature')}>"
-
-
-def code_categories(column: pd.Series) -> tuple[pd.Categorical, list[Any]]:
-    """Replace each label by its rank among the column's labels, and return those labels too."""
-    codes, labels = pd.factorize(column, sort=True)
-    return pd.Categorical.from_codes(codes, np.arange(len(labels))), labels.tolist()

@@ -1,19 +1,23 @@
 """Read the cells of a file in any format, chosen by its suffix, and name their columns."""
 
-from collections import Counter
+import re
 from pathlib import Path
 
 from featscape.core import limits
 from featscape.core.errors import FeatscapeError
-from featscape.data.cells import Cells, check_row_count
-from featscape.data.formats.delimited import read_delimited
+from featscape.data.cells import Cells, check_names, check_row_count
+from featscape.data.formats.delimited import PACKED, read_delimited, read_text
 from featscape.data.header import find_table
 from featscape.data.phrases import option
 
-_EXCEL = (".xlsx", ".xlsm")
-_PARQUET = (".parquet", ".pq")
-_ARCHIVES = (".zip", ".gz", ".bz2", ".xz", ".zst", ".7z")
-_OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".json", ".jsonl", ".feather", ".sav")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+_TYPED = (".parquet", ".pq", ".dta")
+_ARCHIVES = (".zip", ".zst", ".7z", ".tar", ".tgz")
+_OTHER_FORMATS = (".numbers", ".json", ".jsonl", ".feather", ".sav")
+
+
+# KEEL calls its ARFF files .dat.
+_ARFF = r"(?i)(\s|%.*\n)*+@relation\s"
 
 
 def read_cells(
@@ -29,30 +33,33 @@ def read_cells(
 ) -> Cells:
     """Return a table's data rows. `known_name`, a column's name, helps to find the header."""
     suffix = path.suffix.lower()
-    _check_file(path, suffix)
+    inner = Path(path.stem).suffix.lower() if suffix in PACKED else suffix
+    _check_file(path, inner)
     if decimal not in (None, ".", ","):
         raise FeatscapeError(f"{option('decimal')} must be '.' or ',', not {decimal!r}.")
-    if sheet is not None and suffix not in _EXCEL:
-        raise FeatscapeError(f"{option('sheet')} is set, but this is not an Excel workbook.")
+    if sheet is not None and suffix not in _WORKBOOKS:
+        raise FeatscapeError(f"{option('sheet')} is set, but this is not a workbook.")
 
     # Cells that the format stores as numbers are spelled like those it stores as text.
     mark = decimal or "."
-    if suffix in _PARQUET:
-        from featscape.data.formats.parquet import read_parquet
+    if suffix in _TYPED:
+        from featscape.data.formats.typed import read_typed
 
-        cells = read_parquet(path, mark, max_rows)
-    elif suffix == ".arff":
+        cells = read_typed(path, max_rows)
+    elif suffix in _WORKBOOKS:
+        from featscape.data.formats.workbooks import read_workbook
+
+        cells = find_table(read_workbook(path, sheet, mark), header, known_name)
+    elif re.match(_ARFF, text := read_text(path, encoding)) or inner == ".arff":
         from featscape.data.formats.weka import read_arff
 
-        cells = read_arff(path, encoding, mark, max_rows)
-    elif suffix in _EXCEL:
-        from featscape.data.formats.excel import read_excel
-
-        cells = find_table(read_excel(path, sheet, mark), header, known_name)
+        cells = read_arff(text, mark, max_rows)
     else:
-        cells = find_table(read_delimited(path, separator, encoding, max_rows), header, known_name)
+        cells = find_table(read_delimited(text, separator, max_rows), header, known_name)
     check_row_count(len(cells.text), max_rows)
-    _check_names(list(cells.text.columns))
+    check_names(
+        list(cells.text.columns), ", or set `header` to false (--no-header) if that is data"
+    )
     return cells
 
 
@@ -64,18 +71,7 @@ def _check_file(path: Path, suffix: str) -> None:
         raise FeatscapeError(f"It has {size:,} bytes; the limit is {limits.MAX_FILE_BYTES:,}.")
     if size == 0:
         raise FeatscapeError("The file is empty.")
-    if suffix in _ARCHIVES:
+    if suffix in _ARCHIVES or (suffix in _TYPED + _WORKBOOKS and suffix != path.suffix.lower()):
         raise FeatscapeError("It is compressed. Unpack it first.")
     if suffix in _OTHER_FORMATS:
         raise FeatscapeError(f"{suffix} files are not read. Save it as CSV, xlsx or Parquet.")
-
-
-def _check_names(names: list[str]) -> None:
-    for name, count in Counter(names).items():
-        if count > 1:
-            first = names.index(name)
-            raise FeatscapeError(
-                f"The column name {name!r} is a duplicate: columns {first + 1} and "
-                f"{names.index(name, first + 1) + 1} both have it. Rename one, "
-                "or set `header` to false (--no-header) if that row is data."
-            )

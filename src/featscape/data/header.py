@@ -42,15 +42,28 @@ def find_table(cells: Cells, header: bool | None, known_name: str | None) -> Cel
         notes.append(f"Skipped {cells.unit} {line}, above the table: {quoted(title)}.")
     grid = grid.iloc[start:]
 
+    if header and _has_row_names(grid, cells.ragged):
+        names = grid.iloc[:1, :-1].set_axis(grid.columns[1:], axis="columns")
+        grid, filled = pd.concat([names, grid.iloc[1:, 1:]]), filled.iloc[:, 1:]
+        cells = replace(cells, ragged={})
+        notes.append("Skipped the first column: the header has no name for it, so it names rows.")
+
     occupied = filled.loc[grid.index[0] :].any().to_numpy().nonzero()[0]
     _check_widths(grid, cells.ragged, occupied[-1] + 1)
     grid = grid.iloc[:, occupied[0] : occupied[-1] + 1]
-    titles = list(grid.iloc[0]) if header else [""] * grid.shape[1]
+    titles = [re.sub("^'(.*)'$", r"\1", cell) if header else "" for cell in grid.iloc[0]]
     names = [" ".join(title.split()) or plain_name(i) for i, title in enumerate(titles, 1)]
     if not header:
         notes.append(f"No header: the columns are named {names[0]} to {names[-1]}.")
     body = grid.iloc[int(header) :].set_axis(names, axis="columns")
     return replace(cells, text=body, notes=notes, has_header=header)
+
+
+def _has_row_names(grid: pd.DataFrame, ragged: dict[int, int]) -> bool:
+    """As R writes them: only the header is short, by one name, and the first cells all differ."""
+    below = {line: count for line, count in ragged.items() if line >= grid.index[0]}
+    is_short = below == {grid.index[0]: grid.shape[1] - 1}
+    return is_short and grid.iloc[1:, 0].is_unique and (grid.iloc[1:, -1] != "").any()
 
 
 def _is_caption(row: list[str]) -> bool:
@@ -64,7 +77,7 @@ def _holds(row: list[str], name: str | None) -> bool:
 
 def name_key(name: str) -> str:
     """What is left of a column's name without letter case and the spacing between words."""
-    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+    return re.sub(r"[\s_]+", " ", name).strip(" '").casefold()
 
 
 def _first_table_row(top: pd.DataFrame, ragged: dict[int, int], known_name: str | None) -> int:

@@ -1,27 +1,32 @@
 """Read a user's table into a Dataset."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featscape.core import limits
 from featscape.core.errors import FeatscapeError
-from featscape.data.cells import Cells, blaming
-from featscape.data.classes import check_classes
+from featscape.data.cells import Cells, blaming, check_names, check_row_count
+from featscape.data.coding import Rules, code_table
 from featscape.data.columns import Column, Columns, find_column, find_columns, is_position
-from featscape.data.dataset import Dataset, code_categories
+from featscape.data.dataset import Dataset
 from featscape.data.files import read_cells
+from featscape.data.frames import cells_of
 from featscape.data.header import plain_name
-from featscape.data.identifiers import why_identifier
-from featscape.data.kinds import Interpreter
-from featscape.data.numbers import MISSING_MARKERS, find_decimal_mark
-from featscape.data.phrases import counted, listed, option
+from featscape.data.kinds import Coded, Raw
+from featscape.data.numbers import MISSING_MARKERS
+from featscape.data.phrases import listed, option
+
+Markers = str | float | Iterable[str | float]
+# In a mapping of markers, the key of those for all columns.
+EVERY_COLUMN = "*"
 
 
 def read_table(
-    path: str | Path,
+    path: str | Path | pd.DataFrame,
     target: Column,
     *,
     ignore: Columns = (),
@@ -33,19 +38,19 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
-    missing: str | float | Iterable[str | float] | None = None,
+    missing: Markers | Mapping[Column, Markers] | None = None,
     drop_incomplete: bool = False,
 ) -> Dataset:
-    """Read a classification table from delimited text, xlsx, Parquet or ARFF.
+    """Read a classification table from delimited text, a workbook, Parquet, Stata or ARFF.
 
     A column is given by its name, in any letter case, or by its position: 1 is the first and
     -1 the last.
 
     Args:
-        path: The file. Its suffix tells the format; an unknown suffix means delimited text.
+        path: The file, or a DataFrame. An unknown suffix means delimited text.
         target: The column of classes.
         ignore: Columns to leave out.
-        keep: Columns to use as features although they look like row IDs or are empty.
+        keep: Columns to use as features although they look like IDs or are empty.
         categorical: Columns whose values are labels, whatever they look like.
         group_by: A column of groups, such as patients, for grouped splits. It is no feature.
         header: Whether the table starts with column names. Detected by default.
@@ -54,77 +59,73 @@ def read_table(
         encoding: The text encoding. UTF-8 by default.
         sheet: The name or position of a workbook's sheet. The first with a table by default.
         missing: What marks a missing cell, in place of "?", "NA" and the like. An empty cell
-            is always missing.
+            is always missing. A mapping adds markers for single columns.
         drop_incomplete: Leave out the rows that have a missing cell.
 
     Raises:
         FeatscapeError: If the table is unusable or ambiguous. The message says what to set.
     """
-    path = Path(path).expanduser()
-    with blaming(path):
-        cells = read_cells(
-            path,
-            known_name=None if is_position(target) else str(target),
-            header=header,
-            separator=separator,
-            decimal=decimal,
-            encoding=encoding,
-            sheet=sheet,
-            max_rows=limits.MAX_ROWS,
-        )
-        _check_enough_rows(len(cells.text))
+    name = "the DataFrame" if isinstance(path, pd.DataFrame) else Path(path).name
+    with blaming(name if isinstance(path, pd.DataFrame) else Path(path).expanduser()):
+        if isinstance(path, pd.DataFrame):
+            check_row_count(len(path), limits.MAX_ROWS)
+            cells = cells_of(path)
+            check_names(list(cells.text.columns))
+        else:
+            cells = read_cells(
+                Path(path).expanduser(),
+                known_name=None if is_position(target) else str(target),
+                header=header,
+                separator=separator,
+                decimal=decimal,
+                encoding=encoding,
+                sheet=sheet,
+                max_rows=limits.MAX_ROWS,
+            )
         target = find_column(cells, target, "target")
         group = None if group_by is None else find_column(cells, group_by, "group_by")
-        ignored = find_columns(cells, ignore, "ignore")
         kept = find_columns(cells, keep, "keep")
-        nominal = cells.nominal.union(find_columns(cells, categorical, "categorical"))
-        features = _choose_features(cells, target, group, ignored, kept)
-        _check_header_is_not_repeated(cells, target)
-
-        quantities = [name for name in [*features, target] if name not in nominal]
-        mark = decimal or find_decimal_mark(cells, quantities)
-        if mark == ",":
-            cells.notes.append("Read numbers with a decimal comma.")
-        read = Interpreter(cells, _missing_markers(missing), mark, grouped=decimal is not None)
-        columns = {
-            name: read.labels(name, read.missing) if name in nominal else read.feature(name)
-            for name in features
-        }
-        for name in features:
-            if name not in kept:
-                _check_informative(name, columns[name])
-        columns[target] = read.target(target, declared=target in nominal)
-        if group is not None:
-            columns[group] = read.labels(group, read.missing & {"", "?"})
-
-        table = pd.DataFrame(columns)
-        if drop_incomplete:
-            table = _complete_rows(cells, table)
-        check_classes(cells, target, table[target], declared=target in nominal)
-        groups = None if group is None else _groups(cells, table[group])
-
-    X = table[features].reset_index(drop=True)
-    categories = {}
-    for name in features:
-        if name in nominal or not pd.api.types.is_numeric_dtype(X[name]):
-            X[name], categories[name] = code_categories(_whole_if_possible(X[name]))
-    y = _label_array(table[target])
-    return Dataset(X, y, categories, groups, path.name, target, tuple(cells.notes))
-
-
-def _missing_markers(missing: str | float | Iterable[str | float] | None) -> frozenset[str]:
-    if missing is None:
-        return MISSING_MARKERS
-    markers = [missing] if isinstance(missing, str | int | float) else missing
-    return frozenset(["", *(str(marker).strip() for marker in markers)])
-
-
-def _check_enough_rows(rows: int, kind: str = "data row", advice: str = "") -> None:
-    if rows < limits.MIN_ROWS:
-        raise FeatscapeError(
-            f"It has too few rows: {counted(rows, kind)}, and at least {limits.MIN_ROWS} "
-            f"are needed.{advice}"
+        features = _choose_features(
+            cells, target, group, find_columns(cells, ignore, "ignore"), kept
         )
+        nominal = cells.nominal.union(find_columns(cells, categorical, "categorical"))
+        markers = _missing_markers(cells, missing)
+
+        def raw(name: str) -> Raw:
+            return Raw(name, cells.text[name], cells.unit, name in nominal, markers[name])
+
+        rules = Rules(
+            kept,
+            is_file=not isinstance(path, pd.DataFrame),
+            decimal=decimal,
+            separator=cells.separator,
+            drop_incomplete=drop_incomplete,
+        )
+        table = code_table([*map(raw, features)], raw(target), raw(group) if group else None, rules)
+    return Dataset.from_columns(
+        table.features,
+        _label_array(table.classes),
+        group,
+        groups=_label_array(table.groups) if table.groups else None,
+        name=name,
+        target=target,
+        notes=(*cells.notes, *table.notes),
+    )
+
+
+def _missing_markers(cells: Cells, missing: Any) -> dict[str, frozenset[str]]:
+    def spelled(markers: Any) -> frozenset[str]:
+        several = [markers] if np.isscalar(markers) else markers
+        return frozenset(["", *(str(marker).strip() for marker in several)])
+
+    given = dict(missing) if isinstance(missing, Mapping) else {EVERY_COLUMN: missing}
+    common = given.pop(EVERY_COLUMN, None)
+    found = dict.fromkeys(
+        cells.text.columns, MISSING_MARKERS if common is None else spelled(common)
+    )
+    for column, markers in given.items():
+        found[find_column(cells, column, "missing")] |= spelled(markers)
+    return found
 
 
 def _choose_features(
@@ -159,48 +160,5 @@ def _choose_features(
     return features
 
 
-def _check_header_is_not_repeated(cells: Cells, target: str) -> None:
-    suspects = cells.text[cells.text[target] == target]
-    repeated = (suspects == suspects.columns).mean(axis=1) > 0.5
-    if repeated.any():
-        raise FeatscapeError(f"The header is repeated in {cells.first(repeated)}. Remove it.")
-
-
-def _check_informative(name: str, column: pd.Series) -> None:
-    advice = f"Leave it out with {option('ignore')}, or use it anyway with {option('keep')}."
-    if column.isna().all():
-        raise FeatscapeError(f"Column {name!r} has no values. {advice}")
-    if reason := why_identifier(name, column):
-        raise FeatscapeError(f"Column {name!r} looks like a row ID: {reason}. {advice}")
-
-
-def _complete_rows(cells: Cells, table: pd.DataFrame) -> pd.DataFrame:
-    incomplete = table.isna().any(axis=1)
-    if incomplete.any():
-        cells.notes.append(
-            f"Dropped {counted(incomplete.sum(), 'incomplete row')}: "
-            f"{cells.unit} {listed(table.index[incomplete])}."
-        )
-    advice = f" Without {option('drop_incomplete')}, it has {len(table):,}."
-    _check_enough_rows((~incomplete).sum(), "complete row", advice)
-    return table[~incomplete]
-
-
-def _groups(cells: Cells, column: pd.Series) -> np.ndarray:
-    if column.isna().any():
-        raise FeatscapeError(
-            f"The group {column.name!r} is missing in {cells.first(column.isna())}. "
-            f"Fill it in, or set {option('drop_incomplete')}."
-        )
-    return _label_array(column)
-
-
-def _whole_if_possible(labels: pd.Series) -> pd.Series:
-    if pd.api.types.is_numeric_dtype(labels) and (labels.dropna() % 1 == 0).all():
-        return labels.astype("Int64" if labels.hasnans else "int64")
-    return labels
-
-
-def _label_array(labels: pd.Series) -> np.ndarray:
-    numeric = pd.api.types.is_numeric_dtype(labels)
-    return _whole_if_possible(labels).to_numpy(dtype=None if numeric else str, copy=True)
+def _label_array(column: Coded) -> np.ndarray:
+    return np.array(column.labels)[column.values.astype(np.int64)]

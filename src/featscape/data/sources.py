@@ -48,10 +48,12 @@ def load_source(source: Source) -> "Dataset":
         from sklearn import datasets
 
         from featscape.data.dataset import Dataset
+        from featscape.data.kinds import Coded
 
         name = source["scikit_learn"]
         X, y = getattr(datasets, f"load_{name.replace('-', '_')}")(return_X_y=True, as_frame=True)
-        return Dataset(X, y.to_numpy(), name=name)
+        columns = {column: Coded(cells.to_numpy(float)) for column, cells in X.items()}
+        return Dataset.from_columns(columns, y.to_numpy(), name=name)
     from featscape.data.reader import read_table
 
     return read_table(**{key: value for key, value in source.items() if key not in FEATURE_KEYS})

@@ -12,9 +12,16 @@ MAX_THREADS = 4096
 class Threads:
     """Unless told, they show progress if someone is watching and the `seconds` ahead are many."""
 
-    def __init__(self, size: int = 1, progress: bool | None = False, seconds: float = 0) -> None:
+    def __init__(
+        self,
+        size: int = 1,
+        progress: bool | None = False,
+        seconds: float = 0,
+        label: str = "Scoring",
+    ) -> None:
         require_whole("threads", size, 1, MAX_THREADS)
         self.size, self._progress, self._seconds = int(size), progress, seconds
+        self._label = label
 
     def share(self, work: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
         pool = ThreadPoolExecutor(self.size)
@@ -26,7 +33,7 @@ class Threads:
 
                 console = Console(stderr=True)
                 hidden = not (self._progress or console.is_terminal or console.is_jupyter)
-                results = track(results, "Scoring", len(tasks), console=console, disable=hidden)
+                results = track(results, self._label, len(tasks), console=console, disable=hidden)
             yield from zip(tasks, results, strict=True)
         finally:
             pool.shutdown(cancel_futures=True)

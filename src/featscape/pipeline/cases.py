@@ -17,6 +17,7 @@ from featscape.pipeline.paths import (
     RunFolder,
 )
 from featscape.scoring.settings import Settings
+from featscape.selection.nesting import Nesting, plan_nesting
 
 # The measures of difficulty hold several float arrays of the whole space at once.
 MAX_DIFFICULTY_FEATURES = 24
@@ -41,10 +42,31 @@ class Case:
     insights: bool = True
     page: bool = True
     noise: bool = False
+    # The `costs` and `max_size` of its recommendation, if it has one.
+    choosing: dict[str, Any] | None = None
+    # The searches that test the recommendation, if they are large enough for shards too.
+    folds: tuple["Case", ...] = ()
+    # If it is one of those: the case that it is a fold of, and which.
+    fold_of: tuple["Case", int] | None = None
 
     @property
     def name(self) -> str:
-        return f"{self.study}/{self.dataset}"
+        return f"{self.study}/{self.dataset}" + (f"/fold-{self.fold_of[1]}" if self.fold_of else "")
+
+    @property
+    def recommends(self) -> bool:
+        return self.choosing is not None
+
+    @property
+    def tunes(self) -> bool:
+        candidates = self.settings.registered_model.candidates(self.rows)
+        return self.recommends and not self.settings.params and bool(candidates)
+
+    @property
+    def nesting(self) -> Nesting:
+        return plan_nesting(
+            self.settings, self.n, self.rows, (self.sampling and self.sampling["budget"]) or None
+        )
 
     @property
     def is_imported(self) -> bool:
@@ -102,6 +124,11 @@ class Run:
     @property
     def epsilons(self) -> list[Fraction]:
         return [Fraction(epsilon) for epsilon in self.config["epsilons"]]
+
+    @property
+    def scored_cases(self) -> list[Case]:
+        """All that has a store."""
+        return [each for case in self.cases for each in (case, *case.folds)]
 
     def title(self, case: Case) -> str:
         first = case.study == self.cases[0].study

@@ -17,7 +17,7 @@ from featscape.data.catalog import DATASETS
 from featscape.paper import POSTER_CASES, POSTER_EPSILONS
 from featscape.pipeline.home import SCHEMA
 from featscape.pipeline.paths import RESERVED
-from featscape.scoring.settings import DEFAULT_REPEATS
+from featscape.scoring.settings import default_repeats
 
 Config = dict[str, Any]
 
@@ -147,7 +147,11 @@ def _complete_study(name: str, given: Config, own: Config) -> Config:
             raise FeatscapeError(f"config: studies.{name} has both {one} and {other}; keep one")
     study = _with_defaults(given, _schema()["$defs"]["study"])
     study["params"] = {key: _number(value) for key, value in study["params"].items()}
-    study.setdefault("repeats", 1 if "folds" in study else DEFAULT_REPEATS)
+    if "costs" in study:
+        study["costs"] = {str(name): _number(cost) for name, cost in study["costs"].items()}
+    if {"costs", "max_size"} & set(study) and not study.setdefault("recommend", True):
+        raise FeatscapeError(f"config: studies.{name}: costs and max_size need recommend: true")
+    study.setdefault("repeats", default_repeats(study["split"], study.get("folds")))
     if not study.setdefault("datasets", list(own)):
         raise FeatscapeError(f"config: studies.{name} lists no datasets")
     for place, dataset in enumerate(study["datasets"]):

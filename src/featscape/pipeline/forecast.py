@@ -9,7 +9,7 @@ import numpy as np
 
 from featscape.parallel.shards import shard_pieces
 from featscape.pipeline.cases import Case
-from featscape.pipeline.problems import read_problem
+from featscape.pipeline.problems import prepare, read_problem
 from featscape.sampling.findings import unpack
 from featscape.scoring.piece import Piece
 from featscape.scoring.scorer import Scorer, make_scorer
@@ -25,7 +25,8 @@ class Forecast(NamedTuple):
 def forecast(case: Case, ranks: int) -> Forecast:
     if case.is_imported:
         return Forecast(0, 0)
-    problem, _ = read_problem(replace(case, settings=replace(case.settings, repeats=1)))
+    problem, _ = prepare(case, *read_problem(case))
+    problem = replace(problem, settings=replace(problem.settings, repeats=1))
     scorer, rng = make_scorer(problem), np.random.default_rng(0)
     scorer.score(np.array([1]))  # compiles
     if case.sampling or not case.settings.shares_work:

@@ -47,6 +47,7 @@ class CaseFolder:
     store = _Inside("fitness.h5")
     shards = _Inside("shards")
     about = _Inside("about.json")  # the store's header
+    recommendation = _Inside("recommendation.json")
     held_out = _Inside("held-out.csv")
     estimates = _Inside("estimates.csv")
     noise = _Inside("optima-by-repeats.csv")
@@ -55,6 +56,9 @@ class CaseFolder:
 
     def shard(self, key: str, shard: int | str, shards: int | str) -> Path:
         return self.shards / key / f"{shard}-of-{shards}.h5"
+
+    def fold(self, key: str) -> "CaseFolder":
+        return CaseFolder(self.path / "folds" / key)
 
     def insight(self, name: str) -> Path:
         return self.insights / f"{name}.csv"

@@ -1,11 +1,13 @@
 """Work out the cases of a config."""
 
+import csv
 import math
 from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from featscape.core.epsilon import SELECTION_EPSILON, parse_epsilon
 from featscape.core.errors import FeatscapeError
 from featscape.core.limits import refuse_too_many_features
 from featscape.data.catalog import DATASETS
@@ -16,13 +18,17 @@ from featscape.pipeline.config import Config
 from featscape.pipeline.paths import RunFolder
 from featscape.sampling.budget import allot
 from featscape.scoring.settings import FIRST_SCORER_VERSION, Settings
+from featscape.selection import VERSION as SELECTION_VERSION
+from featscape.selection.front import Prices
+from featscape.selection.nesting import inner_settings
 
+# Of a case that has no recommendation to quote an error.
 DEFAULT_HOLDOUT = 0.2
 # Up to here, in rough seconds, starting MPI and three jobs would take longer than the scoring.
 _ONE_JOB_SECONDS = 2
 
-# By a source's digest: its `n`, and its `rows` or, for a table of accuracies, its `repeats`.
-Shapes = dict[str, dict[str, int]]
+# By a source's digest: its `n`, `names` and `rows` or, for a table of accuracies, `repeats`.
+Shapes = dict[str, dict[str, Any]]
 
 
 def plan_run(
@@ -43,19 +49,21 @@ def plan_run(
             try:
                 shape = shapes[digests[dataset]]
                 case = _case(folder, study, dataset, choices, source, digests[dataset], shape)
-                if "budget" in choices:
-                    case = _sampled(case, choices, config["epsilons"], folder)
-                cases.append(replace(case, shards=_count_shards(case, config["execution"])))
+                case = _with_defaults(case, choices, config["epsilons"], folder, say)
+                if case.choosing:
+                    Prices(shape["names"], **case.choosing)
+                cases.append(_divided(case, config["execution"]))
             except FeatscapeError as error:
                 raise FeatscapeError(f"{study}/{dataset}: {error}") from None
     _check_noise([case for case in cases if case.noise])
     return Run(folder, config, cases)
 
 
-def _shape(source: Source, say: Callable[[str], Any]) -> dict[str, int]:
+def _shape(source: Source, say: Callable[[str], Any]) -> dict[str, Any]:
     if "bundled" in source:
         entry = DATASETS[source["bundled"]]
-        return {"n": entry.features, "rows": entry.rows}
+        with entry.path.open(encoding="utf-8") as file:
+            return {"n": entry.features, "rows": entry.rows, "names": next(csv.reader(file))[:-1]}
     if "table" in source:
         from featscape.data.accuracies import read_accuracies
 
@@ -66,9 +74,9 @@ def _shape(source: Source, say: Callable[[str], Any]) -> dict[str, int]:
     from featscape.scoring.arguments import problem_of
 
     data = load_source(source)
-    n = problem_of(source, data, Settings()).n
+    names = problem_of(source, data, Settings()).feature_names
     say(data.describe())
-    return {"n": n, "rows": len(data.y)}
+    return {"n": len(names), "rows": len(data.y), "names": names}
 
 
 def _case(
@@ -78,18 +86,17 @@ def _case(
     choices: Config,
     source: Source,
     source_digest: str,
-    shape: dict[str, int],
+    shape: dict[str, Any],
 ) -> Case:
     settings = Settings(**_scoring(choices))
     settings.registered_model.check(settings)
-    holdout = choices.get("holdout", 0 if "bundled" in source else DEFAULT_HOLDOUT)
     if "table" in source:
-        if "budget" in choices or choices["noise"]:
-            raise FeatscapeError("an imported table can take neither budget nor noise")
-        settings, holdout = Settings(), 0
+        if "budget" in choices or choices["noise"] or choices.get("recommend"):
+            raise FeatscapeError("an imported table has no rows for budget, noise or recommend")
+        settings = Settings()
     elif "budget" not in choices:
         refuse_too_many_features(shape["n"], "it")
-    case = Case(
+    return Case(
         study,
         dataset,
         folder.case(study, dataset),
@@ -100,13 +107,54 @@ def _case(
         rows=shape["rows"],
         repeats=shape.get("repeats", settings.scores_per_subset),
         settings=settings,
-        holdout=holdout,
         figures=choices["figures"],
         insights=choices["insights"],
         page=choices["pages"],
         noise=choices["noise"],
     )
-    return _keyed(case, choices)
+
+
+def _with_defaults(
+    case: Case, choices: Config, epsilons: list[str], folder: RunFolder, say: Callable[[str], Any]
+) -> Case:
+    """A user's table gets a recommendation, unless that would replace what version 0.1.0 scored."""
+
+    def variant(recommends: bool) -> Case:
+        plain = recommends or case.is_bundled
+        holdout = 0 if case.is_imported else choices.get("holdout", 0 if plain else DEFAULT_HOLDOUT)
+        choosing = {key: choices[key] for key in ("costs", "max_size") if key in choices}
+        found = replace(case, holdout=holdout, choosing=choosing if recommends else None)
+        if "budget" not in choices:
+            return _keyed(found, choices)
+        searched = sorted({*epsilons, *[SELECTION_EPSILON] * recommends}, key=parse_epsilon)
+        return _sampled(found, choices, searched, folder)
+
+    wanted = variant(choices.get("recommend", "path" in case.source))
+    if wanted.recommends and "recommend" not in choices and case.folder.path.exists():
+        from featscape.pipeline.scored import keys_of_first_release
+
+        if (earlier := variant(False)).key in keys_of_first_release(case.folder) - {wanted.key}:
+            say(
+                f"{case.name} keeps the defaults of version 0.1.0, which scored it. For a "
+                "recommendation, which scores it again, add --recommend or `recommend: true`."
+            )
+            return earlier
+    return wanted
+
+
+def _divided(case: Case, execution: Config) -> Case:
+    case = replace(case, shards=_count_shards(case, execution))
+    if not case.recommends or case.seconds < _ONE_JOB_SECONDS:
+        return case
+    nesting, folds = case.nesting, []
+    for number in range(nesting.count):
+        key = digest([case.key, SELECTION_VERSION, nesting, number])
+        settings = inner_settings(case.settings, nesting, number, "group_by" in case.source)
+        fold = replace(case, key=key, folder=case.folder.fold(key), settings=settings)
+        fold = replace(fold, repeats=nesting.repeats, fold_of=(case, number))
+        folds.append(replace(fold, shards=_count_shards(fold, execution)))
+    # Folds that each fit in one job are scored by the job that recommends.
+    return replace(case, folds=tuple(folds)) if folds[0].seconds >= _ONE_JOB_SECONDS else case
 
 
 def _scoring(choices: Config) -> Config:
@@ -119,6 +167,8 @@ def _keyed(case: Case, choices: Config) -> Case:
     # Stores of format 1 name no version in their keys.
     if (version := case.settings.scorer_version) != FIRST_SCORER_VERSION:
         parts.append(version)
+    if case.tunes:
+        parts.append(["tuned", SELECTION_VERSION])
     return replace(case, key=digest(parts))
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from featscape.core.errors import FeatscapeError
-from featscape.pipeline.cases import Case
+from featscape.pipeline.cases import Case, Run
 from featscape.pipeline.paths import CaseFolder, RunFolder
 from featscape.pipeline.previous import earlier_folders
 from featscape.store import files
@@ -39,6 +39,22 @@ class Scored:
         return self.files == [case.folder.store] and not (self.earlier or self.holds_rows)
 
 
+def find_all_scored(run: Run) -> dict[str, Scored]:
+    found = {}
+    for case in run.cases:
+        found[case.name] = whole = find_scored(case, run.folder)
+        # Folds lie in their case's folder, and move with it.
+        home = CaseFolder(whole.earlier or case.folder.path)
+        for fold in case.folds:
+            own = (
+                Scored()
+                if whole.replaces and not whole.earlier
+                else _inspect(fold, home.fold(fold.key))
+            )
+            found[fold.name] = replace(own, earlier=whole.earlier)
+    return found
+
+
 def find_scored(case: Case, run: RunFolder) -> Scored:
     best = _inspect(case, case.folder)
     for folder in earlier_folders(run, case.name):
@@ -55,14 +71,26 @@ def find_scored(case: Case, run: RunFolder) -> Scored:
 def headers_of(case: Case, run: RunFolder) -> Iterator[Header]:
     """Of all that has been scored under this case's name, the latest first."""
     for folder in map(CaseFolder, [case.folder.path, *earlier_folders(run, case.name)]):
-        for path in [folder.store, *sorted(folder.shards.glob("*/[0-9]*.h5"))[:1]]:
-            with suppress(FeatscapeError):
-                yield files.header_of(path)
+        yield from _headers_in(folder)
+
+
+def keys_of_first_release(folder: CaseFolder) -> set[str]:
+    return {
+        header.get("key", "")
+        for header in _headers_in(folder)
+        if header.get("versions", {}).get("featscape") == "0.1.0" or header.get("format") == 1
+    }
+
+
+def _headers_in(folder: CaseFolder) -> Iterator[Header]:
+    for path in [folder.store, *sorted(folder.shards.glob("*/[0-9]*.h5"))[:1]]:
+        with suppress(FeatscapeError), files.reading(path) as file:
+            yield files.read_header(file) | {"format": file.attrs["format_version"]}
 
 
 def merged_shards(run: RunFolder) -> Iterator[Path]:
     """Those of which a whole store has been made."""
-    for store in run.path.glob("*/*/fitness.h5"):
+    for store in [*run.path.glob("*/*/fitness.h5"), *run.path.glob("*/*/folds/*/fitness.h5")]:
         with suppress(FeatscapeError):
             key = files.header_of(store).get("key")
             if key and is_intact(store):
@@ -110,4 +138,4 @@ def _header(store: Path, is_ours: bool) -> Header | None:
 def _is_read_alike(case: Case, header: Header) -> bool:
     from featscape.pipeline.problems import read_problem
 
-    return read_problem(case)[1]["data_digest"] == header["data_digest"]
+    return read_problem(case)[0].data_digest() == header["data_digest"]

@@ -53,7 +53,10 @@ def start(
         if replacing and ledger.made_with(page):
             previous.keep(page)
     for case in run.cases:
-        _make_room(case, scored[case.name], previous)
+        faulty = {
+            p: fault for c in (case, *case.folds) for p, fault in scored[c.name].faulty.items()
+        }
+        _make_room(case, scored[case.name], faulty, previous)
     if unrecorded := [previous.keep(path) for path in unrecorded if path.exists()]:
         note(
             f"{len(unrecorded)} file(s) of an earlier run, of which there is no record, have "
@@ -132,7 +135,7 @@ def _try_out(case: Case) -> None:
 def _sweep(run: Run, everywhere: bool) -> None:
     """Remove what killed jobs left half written, and old plans, since a plan holds the table."""
     shutil.rmtree(run.folder.scratch, ignore_errors=True)
-    for case in run.cases:
+    for case in run.scored_cases:
         for path in [*case.folder.path.glob(".*"), *case.folder.shards.glob("*/.*")]:
             if _PARTIAL.fullmatch(path.name):
                 path.unlink()
@@ -143,7 +146,7 @@ def _sweep(run: Run, everywhere: bool) -> None:
             path.unlink()
 
 
-def _make_room(case: Case, scored: Scored, previous: Previous) -> None:
+def _make_room(case: Case, scored: Scored, faulty: dict[Path, str], previous: Previous) -> None:
     folder = case.folder.path
     if scored.replaces:
         kept = previous.keep(folder)
@@ -154,14 +157,14 @@ def _make_room(case: Case, scored: Scored, previous: Previous) -> None:
     if scored.earlier:
         move(scored.earlier, folder)
         note(f"{case.name} was scored this way before, and is back from {scored.earlier.resolve()}")
-    for path, fault in scored.faulty.items():
+    for path, fault in faulty.items():
         if path.exists():
             note(f"{path} {fault}; it has moved to {previous.keep(path).resolve()}")
     if scored.holds_rows:
-        from featscape.pipeline.problems import read_problem
+        from featscape.pipeline.problems import prepare, read_problem
         from featscape.store.writing import upgrade
 
-        upgrade(case.folder.store, read_problem(case)[1])
+        upgrade(case.folder.store, prepare(case, *read_problem(case))[1])
 
 
 def _remember_data_files(run: Run) -> None:

@@ -27,12 +27,23 @@ def config_for(target: str, reading: Options, study: Options) -> tuple[Config, P
         )
     if path.suffix.lower() in (".yaml", ".yml", ".json"):
         for name in reading | study:
+            key = name.removesuffix("_in")
             raise FeatscapeError(
-                f"{_flag(name)} goes with a data file; for a config, set `{name}` in it"
+                f"{_flag(name)} goes with a data file; for a config, set `{key}` in it"
             )
         return read_config(path), path.resolve().parent
     if "params" in study:
         study = study | {"params": dict(map(_parameter, study["params"]))}
+    if "costs" in study:
+        costs = (_pair("--cost", "FEATURE=COST, as in scan=250", text) for text in study["costs"])
+        study = study | {"costs": {name: read_yaml(cost, f"--cost {cost}") for name, cost in costs}}
+    if "missing_in" in reading:
+        reading = dict(reading)
+        markers = {"*": reading["missing"]} if "missing" in reading else {}
+        for text in reading.pop("missing_in"):
+            column, marker = _pair("--missing-in", "COLUMN=TEXT, as in girth=0", text)
+            markers.setdefault(column, []).append(marker)
+        reading["missing"] = markers
     if "target" in reading:
         source = {"path": str(path.resolve()), **reading}
     elif _is_accuracy_table(path):
@@ -45,14 +56,20 @@ def config_for(target: str, reading: Options, study: Options) -> tuple[Config, P
 
 
 def _flag(name: str) -> str:
-    return "--param" if name == "params" else f"--{name.replace('_', '-')}"
+    return {"params": "--param", "costs": "--cost"}.get(name, f"--{name.replace('_', '-')}")
+
+
+def _pair(flag: str, form: str, text: str) -> tuple[str, str]:
+    """A column's name is likelier to hold an equals sign than a value is."""
+    key, _, value = text.partition("=") if flag == "--param" else text.rpartition("=")
+    if not key or "=" not in text:
+        raise FeatscapeError(f"{flag} takes {form}, not {text!r}")
+    return key, value
 
 
 def _parameter(text: str) -> tuple[str, Any]:
     """The value is as in a config, so `{0: 1, 1: 9}` is a mapping and `5` a number."""
-    key, equals, value = text.partition("=")
-    if not (key and equals):
-        raise FeatscapeError(f"--param takes KEY=VALUE, as in max_depth=5, not {text!r}")
+    key, value = _pair("--param", "KEY=VALUE, as in max_depth=5", text)
     return key.strip(), None if value == "None" else read_yaml(value, f"--param {text}")
 
 

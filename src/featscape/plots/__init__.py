@@ -1,5 +1,6 @@
 """Figures. Each function draws on the Axes it is given, or makes one, and returns it."""
 
+from featscape.plots.choice import recommendation
 from featscape.plots.continuous import continuous_function, continuous_functions
 from featscape.plots.distances import hexbin, scatter
 from featscape.plots.juxtapose import juxtapose_hbm, juxtapose_hexbin, juxtapose_lon
@@ -22,6 +23,7 @@ __all__ = [
     "lon_on_hbm",
     "optima_counts",
     "overlay_lon",
+    "recommendation",
     "save_figure",
     "scatter",
 ]

@@ -34,7 +34,7 @@ def shapley(values: pd.Series, ax: Axes | None = None) -> Axes:
 def interactions(matrix: pd.DataFrame, ax: Axes | None = None, names: bool = True) -> Axes:
     """`Landscape.interactions()` as a heat map. Without `names`, rows have only their numbers."""
     ax = ax or style.place_axes(style.blank_figure(6.4, 4.8, managed=True), 1.7, 0.7, 3.8, 3.5)
-    n, reach = len(matrix), np.abs(matrix.to_numpy()).max() or 1
+    n, reach = len(matrix), np.nanmax(np.abs(matrix.to_numpy())) or 1
     cells = np.ma.array(matrix.to_numpy(), mask=np.eye(n, dtype=bool))
     image = ax.imshow(cells, EFFECT_COLOURS, vmin=-reach, vmax=reach, interpolation="none")
     numbered = range(0, n, 1 if n <= 14 else 2)

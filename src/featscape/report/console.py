@@ -1,5 +1,6 @@
 """What a run prints when it ends."""
 
+from collections.abc import Iterator
 from fractions import Fraction
 
 from rich import box
@@ -15,11 +16,52 @@ from featscape.report.rows import CountsRow, counts_rows, has_transcribed
 _WIDEST_NAME = 24
 
 
+def print_choices(results: Results, console: Console) -> None:
+    for case in results.all_cases:
+        if case.recommends:
+            headline, *rest = _recommendation(case)
+            console.print(Text(f"\n{headline}", "bold"), soft_wrap=True)
+            console.print(Text("".join(f"  {line}\n" for line in rest)), soft_wrap=True)
+
+
+def _recommendation(case: CaseResults) -> Iterator[str]:
+    choice, label = case.recommendation, case.settings.registered_metric.label.capitalize()
+    names, always = choice["features"], case.source.get("always")
+    nothing = (
+        "no subset beats the columns that are always included"
+        if always
+        else "no subset beats guessing"
+    )
+    yield f"{case.name}: " + (f"use {', '.join(names)}" if names else nothing)
+    if always:
+        yield f"Always included: {', '.join(always)}"
+    yield (
+        f"{label} to expect on new rows: {choice['error']:.1%} "
+        f"(95%: {choice['low']:.1%} to {choice['high']:.1%}), from {choice['method']}"
+    )
+    yield (
+        f"With {'only those' if always else 'no features'}: {choice['baseline']:.1%}. "
+        f"With all {case.n}: {choice['all_features']:.1%}."
+    )
+    if names:
+        shares = ", ".join(f"{name} {choice['frequency'][name]:.0%}" for name in names)
+        yield f"Chosen again in {choice['resamples']} resamples of the rows: {shares}"
+    for name, others in choice["stand_ins"].items():
+        yield f"In place of {name}, this would do: {' or '.join(others[:3])}"
+    if params := choice["params"]:
+        yield f"Model: {case.settings.model}, {', '.join(f'{k}={v}' for k, v in params.items())}"
+
+
 def print_results(results: Results, console: Console) -> None:
     if results.cases:
         print_table1(results, console)
     lines = [line for case in results.samples for line in _estimates(case)]
-    lines += [line for case in results.own for line in _choice(case)]
+    lines += [
+        line
+        for case in results.own
+        if case.holdout or not case.recommends
+        for line in _choice(case)
+    ]
     console.print("\n".join([*lines, ""]), markup=False, emoji=False, soft_wrap=True)
 
 

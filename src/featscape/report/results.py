@@ -62,6 +62,10 @@ class CaseResults:
     def about(self) -> dict[str, Any]:
         return _read_json(self.folder.about)
 
+    @cached_property
+    def recommendation(self) -> dict[str, Any]:
+        return _read_json(self.folder.recommendation)
+
     @property
     def feature_names(self) -> list[str]:
         return self.about["feature_names"]
@@ -110,8 +114,9 @@ class CaseResults:
     @property
     def gains(self) -> list[tuple[str, float]]:
         """Each feature with the error that it saves, most first."""
-        saved = (-float(row["shapley"]) for row in self.insight("shapley"))
-        return sorted(zip(self.feature_names, saved, strict=True), key=lambda pair: -pair[1])
+        rows = zip(self.feature_names, self.insight("shapley"), strict=True)
+        saved = [(name, -float(row["shapley"])) for name, row in rows if row["shapley"]]
+        return sorted(saved, key=lambda pair: -pair[1])
 
     def survey(self, epsilon: Fraction) -> Survey:
         path = self.folder.survey(epsilon)
@@ -135,7 +140,11 @@ class Results:
         self.cases = [case for case in self.all_cases if not case.sampling]
         self.samples = [case for case in self.all_cases if case.sampling]
         # The cases whose best subsets are what the user came for.
-        self.own = [case for case in self.all_cases if case.page and not case.is_bundled]
+        self.own = [
+            case
+            for case in self.all_cases
+            if case.page and (case.recommends or not case.is_bundled)
+        ]
 
     @property
     def studies(self) -> dict[str, list[CaseResults]]:

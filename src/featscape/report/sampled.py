@@ -5,7 +5,9 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from featscape.core.csvtext import write_csv, write_frame
+import pandas as pd
+
+from featscape.core.csvtext import write_frame
 from featscape.pipeline.paths import CaseFolder
 from featscape.report.optima import save_graph
 
@@ -26,4 +28,4 @@ def save_estimates(sample: "Sample", epsilons: Sequence[Fraction], path: Path) -
         {"epsilon": str(epsilon), **sample.estimate(epsilon), "scored": len(sample.subsets)}
         for epsilon in epsilons
     ]
-    write_csv(path, list(rows[0]), [list(row.values()) for row in rows])
+    write_frame(path, pd.DataFrame(rows, dtype=object))

@@ -10,9 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from featscape.core.errors import FeatscapeError
-from featscape.core.limits import MAX_CLASSES, MAX_ROWS
-from featscape.core.subsets import default_names
 from featscape.data.dataset import Dataset
+from featscape.data.frames import code_frame, column_names
 from featscape.data.sources import FEATURE_KEYS, Source
 from featscape.scoring.problem import ALWAYS, Problem
 from featscape.scoring.settings import Settings
@@ -30,13 +29,17 @@ def make_problem(
     feature_groups: Mapping[str, Sequence[Column]] | None = None,
     feature_names: Sequence[str] | None = None,
     params: Mapping[str, Any] | None = None,
+    keep: Sequence[Column] = (),
+    choosing: bool = False,
     **settings: Any,
 ) -> Problem:
-    """See `featscape.evaluate` for the arguments."""
-    cells, names, categorical = _code_columns(X, feature_names)
-    labels, classes = _code_labels("y", y, len(cells))
-    _check_classes(classes)
+    """See `featscape.evaluate`. For `choosing` features, even a bare array may hold no IDs."""
+    names = column_names(X, feature_names)
     features, feature_of = _assign_features(names, always, feature_groups or {})
+    kept = [names[_find_column(column, names)] for column in _several(keep)]
+    table = code_frame(X, y, groups, names, kept if choosing or hasattr(X, "columns") else names)
+    cells = np.column_stack([column.values for column in table.features.values()])
+    cells += 0.0  # turns -0.0 into 0.0
     params = dict(params or {})
     for name in ("max_depth", "min_samples_leaf"):
         if (value := settings.pop(name, None)) is not None:
@@ -44,21 +47,23 @@ def make_problem(
     rule = split if isinstance(split, str) else "given"
     problem = Problem(
         X=cells,
-        y=labels,
-        classes=classes,
+        y=table.classes.values.astype(np.int64),
+        classes=table.classes.labels or [],
         column_names=names,
-        categorical=categorical,
+        categorical=np.array([column.labels is not None for column in table.features.values()]),
         feature_names=features,
         feature_of=feature_of,
         settings=Settings(split=rule, params=params, **settings),
-        row_groups=None if groups is None else _code_labels("groups", groups, len(cells))[0],
+        row_groups=table.groups.values.astype(np.int64) if table.groups else None,
+        frame=X
+        if isinstance(X, pd.DataFrame) and hasattr(settings.get("model"), "steps")
+        else None,
     )
     if rule != "given":
         return problem
     if problem.settings.repeats != 1:
         raise FeatscapeError("repeats does not apply to given splits: each split is one repeat")
-    pairs = split.split(cells, np.asarray(y), groups) if hasattr(split, "split") else split
-    given = _check_splits(pairs, len(cells))
+    given = _listed_splits(split, problem)
     return replace(
         problem, given_splits=given, settings=replace(problem.settings, repeats=len(given))
     )
@@ -69,71 +74,8 @@ def problem_of(source: Source, data: Dataset, settings: Settings) -> Problem:
     return replace(make_problem(data.X, data.y, groups=data.groups, **features), settings=settings)
 
 
-def _code_columns(X: Any, names: Sequence[str] | None) -> tuple[NDArray, list[str], NDArray]:
-    if hasattr(X, "toarray"):
-        raise FeatscapeError("X is sparse; pass X.toarray()")
-    if len(np.shape(X)) != 2 or 0 in np.shape(X):
-        raise FeatscapeError(f"X must be a table of rows and columns; its shape is {np.shape(X)}")
-    if len(X) > MAX_ROWS:
-        raise FeatscapeError(f"X has {len(X):,} rows; the limit is {MAX_ROWS:,}, so take a sample")
-    table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
-    if names is None:
-        names = list(X.columns) if hasattr(X, "columns") else default_names(table.shape[1])
-    names = [str(name) for name in names]
-    if len(names) != table.shape[1]:
-        raise FeatscapeError(f"feature_names has {len(names)} names for {table.shape[1]} columns")
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise FeatscapeError(f"more than one column is called {repeated[0]!r}")
-    cells, categorical = np.empty(table.shape), np.zeros(len(names), bool)
-    if all(kind.kind in "biuf" for kind in table.dtypes):
-        cells[:] = table.to_numpy(np.float64, na_value=np.nan)
-    else:
-        for place, (_, column) in enumerate(table.items()):
-            cells[:, place], categorical[place] = _code_column(names[place], column)
-    for row, place in np.argwhere(np.isinf(cells))[:1]:
-        raise FeatscapeError(f"column {names[place]!r} is infinite in row {row}")
-    cells += 0.0  # turns -0.0 into 0.0
-    return cells, names, categorical
-
-
-def _code_column(name: str, column: pd.Series) -> tuple[NDArray, bool]:
-    if not isinstance(column.dtype, pd.CategoricalDtype):
-        given = column.to_numpy()
-        present = ~pd.isna(given)
-        numbers = np.full(len(given), np.nan)
-        numbers[present] = pd.to_numeric(given[present], errors="coerce")
-        words = np.isnan(numbers) & present
-        if not words.any():
-            return numbers, False
-        if 2 * words.sum() < present.sum():
-            raise FeatscapeError(
-                f"column {name!r} has numbers, but {column.iloc[words.argmax()]!r} in row "
-                f"{words.argmax()}; mend that cell, or give the column the dtype 'category'"
-            )
-    ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
-    codes, _ = pd.factorize(column if ordered else column.astype(object), sort=True)
-    return np.where(codes < 0, np.nan, codes), True
-
-
-def _code_labels(name: str, given: ArrayLike, rows: int) -> tuple[NDArray[np.int64], list]:
-    labels = np.asarray(given)
-    if labels.shape not in [(rows,), (rows, 1)]:
-        raise FeatscapeError(f"X has {rows} rows, but the shape of {name} is {labels.shape}")
-    codes, distinct = pd.factorize(labels.ravel(), sort=True)
-    # In a list of words, NumPy has made NaN a word too.
-    missing = pd.isna(np.asarray(given, object)) if isinstance(given, list | tuple) else codes < 0
-    if missing.any():
-        raise FeatscapeError(f"{name} is missing in row {missing.argmax()}")
-    return codes.astype(np.int64), distinct.tolist()
-
-
-def _check_classes(classes: list) -> None:
-    if len(classes) < 2:
-        raise FeatscapeError(f"y has only one class, {classes[0]!r}")
-    if fractions := [c for c in classes if isinstance(c, float) and not c.is_integer()]:
-        raise FeatscapeError(f"y is continuous (it holds {fractions[0]}); classes are needed")
-    if len(classes) > MAX_CLASSES:
-        raise FeatscapeError(f"y has {len(classes):,} classes; the limit is {MAX_CLASSES:,}")
+def _several(columns: Any) -> Sequence[Column]:
+    return () if columns is None else [columns] if isinstance(columns, str | Integral) else columns
 
 
 def _assign_features(
@@ -143,8 +85,8 @@ def _assign_features(
     if not isinstance(groups, Mapping):
         raise FeatscapeError("feature_groups must map each group's name to its columns")
     owners: dict[int, str | None] = {}
-    for owner, given in [(None, () if always is None else always), *groups.items()]:
-        columns = [given] if np.ndim(given) == 0 else given
+    for owner, given in [(None, always), *groups.items()]:
+        columns = _several(given)
         if owner is not None and len(columns) == 0:
             raise FeatscapeError(f"the feature group {owner!r} has no columns")
         for column in columns:
@@ -176,7 +118,18 @@ def _find_column(column: Any, names: list[str]) -> int:
     raise FeatscapeError(f"there is no column {column!r}; the columns are {', '.join(names)}")
 
 
-def _check_splits(pairs: Any, rows: int) -> list[tuple[NDArray, NDArray]]:
+def _listed_splits(split: Any, problem: Problem) -> list[tuple[NDArray, NDArray]]:
+    rows, pairs = len(problem.y), split
+    if isinstance(split, Integral):
+        raise FeatscapeError(f"split takes no number; for k-fold splits, pass folds={split}")
+    if hasattr(split, "split"):
+        try:
+            labels = np.array(problem.classes)[problem.y]
+            pairs = list(split.split(problem.X, labels, problem.row_groups))
+        except ValueError as error:
+            lacking = problem.row_groups is None and "groups" in str(error)
+            advice = " Pass each row's group as `groups`." * lacking
+            raise FeatscapeError(f"{split} cannot split the rows: {error}{advice}") from error
     try:
         splits = [
             (np.arange(rows)[np.asarray(a)], np.arange(rows)[np.asarray(b)]) for a, b in pairs

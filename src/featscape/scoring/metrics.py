@@ -20,7 +20,8 @@ class Metric:
     label = "error"
     # Like a model's version, this is part of a case's key.
     version = 1
-    # Whether it is a mean over the classes. Every split must then test as many rows of each.
+    # Whether it is a mean over the classes. Every split then tests as many rows of each, and
+    # the named models train as if all classes had as many rows.
     by_class = False
 
     def mistake_counts(self, tested: NDArray, classes: Sequence) -> NDArray[np.int64]:
@@ -35,6 +36,7 @@ class Metric:
 class BalancedError(Metric):
     name = "balanced"
     label = "balanced error"
+    version = 2
     by_class = True
 
     def mistake_counts(self, tested: NDArray, classes: Sequence) -> NDArray[np.int64]:

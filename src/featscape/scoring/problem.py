@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ class Problem:
     row_groups: NDArray[np.int64] | None = None  # rows that a split must keep together
     held_out: NDArray[np.bool_] | None = None  # rows that no split may use
     given_splits: list[tuple[NDArray, NDArray]] | None = None
+    frame: Any = None  # the user's DataFrame, for a model of their own that needs names and types
 
     @property
     def n(self) -> int:
@@ -44,7 +46,10 @@ class Problem:
             return self
         kept = ~self.held_out
         row_groups = None if self.row_groups is None else self.row_groups[kept]
-        return replace(self, X=self.X[kept], y=self.y[kept], row_groups=row_groups, held_out=None)
+        frame = None if self.frame is None else self.frame[kept]
+        return replace(
+            self, X=self.X[kept], y=self.y[kept], row_groups=row_groups, held_out=None, frame=frame
+        )
 
     def columns_of(self, subsets: NDArray) -> NDArray[np.bool_]:
         """Which columns each subset uses. Past 63 features, `subsets` holds Python integers."""

@@ -23,6 +23,10 @@ class Scorer(ABC):
     def score(self, subsets: NDArray, repeats: range | None = None) -> NDArray:
         """Fit each of `subsets` on its own, in some `repeats` or in all."""
 
+    @abstractmethod
+    def predict(self, subset: int, repeat: int = 0) -> NDArray:
+        """The class that the subset's model gives each test row of a split."""
+
     def score_piece(self, piece: Piece) -> NDArray:
         return self.score(np.arange(piece.chunk.start, piece.chunk.stop), piece.repeats)
 

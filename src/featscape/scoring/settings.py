@@ -1,7 +1,7 @@
 """One way to score: a model, a split rule, repeats and a seed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,8 +10,6 @@ from featscape.core.limits import MAX_REPEATS
 from featscape.scoring.metrics import METRICS, Metric
 from featscape.scoring.models import Model, find_model
 
-# For choosing features: enough that the best subset does not owe its place to one lucky split.
-DEFAULT_REPEATS = 32
 # Of the stores that do not name theirs.
 FIRST_SCORER_VERSION = "1.1"
 _PAIRS = "key-value pairs"
@@ -88,13 +86,27 @@ class Settings:
     def json_params(self) -> dict[str, Any]:
         return _pack_keys(dict(self.params))
 
+    def with_random_splits(self, repeats: int, grouped: bool) -> "Settings":
+        split = "shared" if self.split == "given" else self.split
+        stratify = self.stratify and not grouped
+        return replace(self, split=split, repeats=repeats, folds=None, stratify=stratify)
+
     def as_json(self) -> dict[str, Any]:
         plain = {part.name: getattr(self, part.name) for part in fields(self)}
         return plain | {"model": str(self.model), "params": self.json_params}
 
     @classmethod
     def from_json(cls, plain: Mapping[str, Any]) -> "Settings":
-        return cls(**{**plain, "params": _unpack_keys(plain["params"])})
+        return cls(**{**plain, "params": cls.params_from_json(plain["params"])})
+
+    @staticmethod
+    def params_from_json(plain: Mapping[str, Any]) -> dict[str, Any]:
+        return _unpack_keys(plain)
+
+
+def default_repeats(split: Any, folds: int | None) -> int:
+    """For choosing features: enough that the best subset owes little to a lucky split."""
+    return 32 if isinstance(split, str) and folds is None else 1
 
 
 def _pack_keys(value: Any) -> Any:

@@ -1,32 +1,40 @@
-"""Test chosen subsets on the rows that played no part in choosing them."""
+"""Test subsets on rows that played no part in choosing them."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from featscape.core.subsets import bitstring, features_of
 from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import make_scorer
+from featscape.selection.intervals import Estimate, estimate
 
 if TYPE_CHECKING:
     from featscape.landscape import Landscape
     from featscape.samples import Sample
 
-_Z = 1.959964  # 95%
+
+def mistakes_of(problem: Problem, train: NDArray, test: NDArray) -> Callable[[int], NDArray]:
+    """For any subset, which of the `test` rows its model gets wrong."""
+    # A balanced error refuses a split that misses a class, so one row of each is tested too.
+    tested = np.r_[test, np.unique(problem.y, return_index=True)[1]]
+    settings = replace(problem.settings, split="given", repeats=1, folds=None)
+    given = replace(problem, settings=settings, held_out=None, given_splits=[(train, tested)])
+    scorer = make_scorer(given)
+    return lambda subset: scorer.predict(subset)[: len(test)] != problem.y[test]
 
 
-class HeldOut(NamedTuple):
-    """An error on the held-out rows, with its 95% Wilson interval."""
-
-    error: float
-    low: float
-    high: float
-    rows: int
+def score_held_out(problem: Problem, subsets: Sequence[int]) -> list[Estimate]:
+    """Train on all the rows of the search, and test on the others."""
+    assert problem.held_out is not None
+    test = np.flatnonzero(problem.held_out)
+    mistakes = mistakes_of(problem, np.flatnonzero(~problem.held_out), test)
+    return [estimate(problem, test, mistakes(subset)) for subset in subsets]
 
 
 def score_best_subsets(
@@ -36,6 +44,7 @@ def score_best_subsets(
     best = "best found" if "sampling" in land.info else "best"
     chosen = [(best, str(epsilon), land.best_subset(epsilon)) for epsilon in epsilons]
     chosen += [("all features", "", 2**problem.n - 1), ("no features", "", 0)]
+    tested = score_held_out(problem, [subset for *_, subset in chosen])
     return pd.DataFrame(
         {
             "choice": choice,
@@ -44,28 +53,8 @@ def score_best_subsets(
             "features": features_of(subset, problem.feature_names),
             "size": subset.bit_count(),
             "search_error": land.error(subset) if epsilon else None,
-            **score_held_out(problem, subset)._asdict(),
+            **{name: getattr(found, name) for name in ("error", "low", "high")},
+            "rows": land.info["held_out_rows"],
         }
-        for choice, epsilon, subset in chosen
+        for (choice, epsilon, subset), found in zip(chosen, tested, strict=True)
     )
-
-
-def score_held_out(problem: Problem, subset: int) -> HeldOut:
-    """Train on all the rows of the search, and test on the others."""
-    assert problem.held_out is not None
-    train, test = np.flatnonzero(~problem.held_out), np.flatnonzero(problem.held_out)
-    # A balanced error is the mean over the classes, so test each class apart.
-    labels = problem.y[test] * problem.settings.registered_metric.by_class
-    parts = [(train, test[labels == label]) for label in np.unique(labels)]
-    settings = replace(problem.settings, split="given", repeats=1, folds=None, metric="error")
-    whole, subsets = replace(problem, settings=settings, held_out=None), np.array([subset], object)
-    wrong = [
-        make_scorer(replace(whole, given_splits=[part])).score(subsets).item() for part in parts
-    ]
-    sizes = np.array([len(tested) for _, tested in parts])
-    error = float(np.mean(wrong / sizes))
-    # As many rows as would give an unweighted mean the same variance.
-    rows = len(sizes) ** 2 / float(np.sum(1 / sizes))
-    centre = (error + _Z**2 / 2 / rows) / (1 + _Z**2 / rows)
-    reach = _Z * math.sqrt(error * (1 - error) / rows + _Z**2 / 4 / rows**2) / (1 + _Z**2 / rows)
-    return HeldOut(error, max(0, centre - reach), min(1, centre + reach), len(test))

@@ -61,7 +61,7 @@ def _problem(file: h5py.File, header: Header, data: Path | None) -> Problem:
     if "data" in file:
         problem = files.read_problem(file)
     elif (source := header.get("source")) is None:
-        raise _CannotRescoreError("it was not scored from a table that a run has read")
+        raise _CannotRescoreError("it does not say which table and rows it was scored on")
     else:
         if "path" in source:
             if data is None or not data.is_file():

@@ -1,11 +1,16 @@
 """Text files whose cells are separated by a character or by runs of whitespace."""
 
+import bz2
 import codecs
 import csv
+import gzip
+import lzma
 import re
+import zlib
 from collections import Counter
 from itertools import islice, takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +18,12 @@ import pyarrow as pa
 import pyarrow.csv
 import webencodings
 
+from featscape.core import limits
 from featscape.core.errors import FeatscapeError
-from featscape.data.cells import Cells, check_column_count, check_row_count
+from featscape.data.cells import Cells, check_column_count, check_row_count, check_unpacked_size
 from featscape.data.phrases import listed, option, quoted
 
+PACKED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 WHITESPACE = " "
 # Commas come after tabs and semicolons, beside which they are decimal marks.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|"}
@@ -30,9 +37,14 @@ def read_text(path: Path, encoding: str | None) -> str:
     """A byte order mark, as in Excel's "Unicode text", overrides `encoding`."""
     advice = f"Set {option('encoding')}: files from Windows are often cp1252."
     try:
+        with PACKED.get(path.suffix.lower(), open)(path, "rb") as file:
+            check_unpacked_size(len(content := file.read(limits.MAX_FILE_BYTES + 1)))
+    except (EOFError, zlib.error, lzma.LZMAError) as error:
+        raise FeatscapeError(f"It cannot be unpacked: {error}.") from None
+    try:
         codec = codecs.lookup(encoding or "utf-8")
         unmarked = webencodings.Encoding(codec.name, codec)
-        text, _ = webencodings.decode(path.read_bytes(), unmarked, errors="strict")
+        text, _ = webencodings.decode(content, unmarked, errors="strict")
     except LookupError:
         raise FeatscapeError(f"The encoding {encoding!r} is unknown. {advice}") from None
     except UnicodeError as error:
@@ -48,10 +60,8 @@ def read_text(path: Path, encoding: str | None) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_delimited(
-    path: Path, separator: str | None, encoding: str | None, max_rows: int | None
-) -> Cells:
-    text = read_text(path, encoding).rstrip("\n\x1a") + "\n"
+def read_delimited(text: str, separator: str | None, max_rows: int | None) -> Cells:
+    text = text.rstrip("\n\x1a") + "\n"
     # An early refusal, with room for titles; the rows are counted exactly once they are parsed.
     check_row_count(text.count("\n") - text.count("\n\n") - _SAMPLE_LINES, max_rows)
     filled = islice(re.finditer(r"(?m)^.*\S.*", text), _SAMPLE_LINES)

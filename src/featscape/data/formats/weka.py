@@ -1,20 +1,21 @@
-"""Weka's ARFF files, dense or sparse."""
+"""Weka's ARFF files, dense or sparse, and KEEL's."""
 
 import re
-from pathlib import Path
 
 import arff
 import pandas as pd
 
 from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells, check_row_count
-from featscape.data.formats.delimited import read_text
 
-_ATTRIBUTE = r"""(?im)^[ \t]*@attribute[ \t]+('[^'\n]*'|"[^"\n]*"|\S+)[ \t]+"""
+_ATTRIBUTE = r"""(?im)^[ \t]*@attribute[ \t]+('[^'\n]*'|"[^"\n]*"|[^\s{]+)(?:[ \t]+|(?=\{))"""
 
 
-def read_arff(path: Path, encoding: str | None, decimal: str, max_rows: int | None) -> Cells:
-    text = read_text(path, encoding)
+def read_arff(text: str, decimal: str, max_rows: int | None) -> Cells:
+    if not re.search(_ATTRIBUTE, text):
+        raise FeatscapeError("It is not valid ARFF: it has no @attribute lines. Is it a .csv?")
+    # KEEL's own lines and its missing cells, and commas that end a line.
+    text = re.sub(r"(?im)^@(inputs?|outputs?)\b.*|,[ \t]*$", "", text).replace("<null>", "?")
     # The library truncates fractions in an integer column, and knows no ranges or dates.
     text = re.sub(_ATTRIBUTE + r"(integer|real|numeric)\b.*", r"@attribute \1 numeric", text)
     text = re.sub(_ATTRIBUTE + r"date\b.*", r"@attribute \1 string", text)

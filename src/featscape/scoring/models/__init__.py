@@ -24,6 +24,7 @@ class Model:
         fit_seconds: The rough cost of one fit, given the features and the rows.
         subcube_seconds: The same for each subset of a subcube that is scored as a whole, on a
             shared split. None if subsets have no work to share.
+        candidates: The parameters that a recommendation tries for so many rows, the simplest last.
         estimator: The scikit-learn class that it stands for.
         defaults: Its parameters, where they differ from those of that class.
     """
@@ -34,6 +35,7 @@ class Model:
     check: Callable[["Settings"], Any]
     fit_seconds: Callable[[int, int], float]
     subcube_seconds: Callable[[int, int], float] | None = None
+    candidates: Callable[[int], list[dict[str, Any]]] = lambda rows: []
     estimator: str | None = None
     defaults: Mapping[str, Any] = field(default_factory=dict)
 
@@ -63,6 +65,13 @@ def _shared_tree_seconds(n: int, rows: int) -> float:
     return max(6e-8, _tree_seconds(n, rows) * min(0.95, 0.6 + math.log2(max(rows, 2)) / 50) ** n)
 
 
+def _leaf_sizes(rows: int) -> list[dict[str, Any]]:
+    """1, and up to five powers of two from 4 to a twelfth of the rows."""
+    most = (rows // 12).bit_length() - 1
+    powers = {round(2 + (most - 2) * step / 4) for step in range(5)} if most >= 2 else set()
+    return [{"min_samples_leaf": 2**power} for power in [0, *sorted(powers)]]
+
+
 def _scikit_learn(name: str, estimator: str | None, **defaults: Any) -> Model:
     module, fits = "featscape.scoring.models.estimator", 50 if "forest" in name.lower() else 1
     return Model(
@@ -86,6 +95,7 @@ MODELS = {
             check=_check_tree,
             fit_seconds=_tree_seconds,
             subcube_seconds=_shared_tree_seconds,
+            candidates=_leaf_sizes,
         ),
         _scikit_learn("knn", "sklearn.neighbors.KNeighborsClassifier"),
         _scikit_learn("logistic", "sklearn.linear_model.LogisticRegression", max_iter=1000),

@@ -13,6 +13,9 @@ Counting is done in one of two ways:
 
 Scores in float32 only rule out clear losers. Whatever comes close is compared as a fraction of
 integers, so ties are true ties.
+
+`sizes` is None, or the training rows of each class if the classes are to weigh the same (see
+weighted.py). Numba compiles the two cases apart.
 """
 
 from typing import Any, NamedTuple
@@ -21,7 +24,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.compiling import inline
-from featscape.scoring.models.tree import lanes
+from featscape.scoring.models.tree import lanes, weighted
 from featscape.scoring.models.tree.lanes import DEPTH, WIDTH
 from featscape.scoring.models.tree.workspace import DIGIT_BITS, MAX_CUTS, Cuts, Fit, Sweep
 
@@ -54,11 +57,14 @@ def rank_cuts(
     min_leaf: int,
     required: int,
     forbidden: int,
+    sizes: NDArray | None,
 ) -> int:
     """Fill `cuts.ranking`, best first, at least as far as the first required column."""
+    if sizes is not None:
+        weighted.weigh_classes(sizes, fit.labels, rows, classes, cuts)
     for first in range(0, slots, WIDTH):
         last = min(first + WIDTH, slots)
-        _try_block(fit, cuts, sweep, rows, classes, first, last, min_leaf, forbidden)
+        _try_block(fit, cuts, sweep, rows, classes, first, last, min_leaf, forbidden, sizes)
     to_beat = np.float32(0)
     for slot in range(slots):
         is_required = fit.bits[slot] & ~required == 0
@@ -66,8 +72,8 @@ def rank_cuts(
     ranked = 0
     for slot in range(slots):
         if cuts.top_scores[slot] > to_beat * _CLOSE:
-            cut, place = _best_cut(cuts, slot, len(rows)), ranked
-            while place and _comes_before(cut, ranked_cut(cuts, place - 1), fit.tie_places):
+            cut, place = _best_cut(cuts, slot, len(rows), sizes), ranked
+            while place and _comes_before(cut, ranked_cut(cuts, place - 1), fit.tie_places, sizes):
                 _place_cut(cuts, place, ranked_cut(cuts, place - 1))
                 place -= 1
             _place_cut(cuts, place, cut)
@@ -88,14 +94,16 @@ def _place_cut(cuts: Cuts, place: int, cut: Cut) -> None:
 
 
 @inline
-def _beats(cut: Cut, other: Cut) -> bool:
+def _beats(cut: Cut, other: Cut, sizes: NDArray | None) -> bool:
+    if sizes is not None:
+        return cut.numerator > other.numerator + weighted.ROUNDING
     return lanes.product_exceeds(cut.numerator, other.denominator, other.numerator, cut.denominator)
 
 
 @inline
-def _comes_before(cut: Cut, other: Cut, tie_places: NDArray) -> bool:
+def _comes_before(cut: Cut, other: Cut, tie_places: NDArray, sizes: NDArray | None) -> bool:
     wins_ties = tie_places[np.uint64(cut.slot)] < tie_places[np.uint64(other.slot)]
-    return _beats(cut, other) | (wins_ties & ~_beats(other, cut))
+    return _beats(cut, other, sizes) | (wins_ties & ~_beats(other, cut, sizes))
 
 
 @inline
@@ -111,17 +119,19 @@ def _candidate(slot: int, number: int) -> np.uint64:
 
 
 @inline
-def _best_cut(cuts: Cuts, slot: int, size: int) -> Cut:
+def _best_cut(cuts: Cuts, slot: int, size: int, sizes: NDArray | None) -> Cut:
     """The exact best of a column's candidates, and the lowest of those that tie."""
     best, close = Cut(slot, 0, 0, 0, 1), cuts.top_scores[slot] * _CLOSE
     for number in range(cuts.tried[slot]):
         at = _candidate(slot, number)
         if cuts.scores[at] >= close:
             rank, lefts = int(np.int64(cuts.ranks[at])), int(np.int64(cuts.lefts[at]))
-            cut = _cut(
-                slot, rank, lefts, size - lefts, cuts.left_squares[at], cuts.right_squares[at]
-            )
-            if _beats(cut, best) | ((cut.rank < best.rank) & ~_beats(best, cut)):
+            if sizes is None:
+                squares = cuts.left_squares[at], cuts.right_squares[at]
+                cut = _cut(slot, rank, lefts, size - lefts, *squares)
+            else:
+                cut = Cut(slot, rank, lefts, weighted.as_ordinal(cuts.weighted_scores[at]), 1)
+            if _beats(cut, best, sizes) | ((cut.rank < best.rank) & ~_beats(best, cut, sizes)):
                 best = cut
     return best
 
@@ -137,6 +147,7 @@ def _try_block(
     last: int,
     min_leaf: int,
     forbidden: int,
+    sizes: NDArray | None,
 ) -> None:
     """Score the candidates of slots `first` to `last`. A slot with no cut has a top score of 0."""
     ranks, start = fit.ranks[first // WIDTH], _candidate(first, 0)
@@ -169,8 +180,10 @@ def _try_block(
     top = lanes.converted(lanes.filled(lowest, 0), np.float32)
     for number in range(0, tried, DEPTH):
         at = np.int64(start) + number * WIDTH
+        if sizes is not None:
+            _try_weighted_tile(ranks, cuts, rows, classes, at, min_leaf)
         # The first test is settled at compile time, and spares small tables the wide code.
-        if lanes.item_bits(ranks) == 16 or len(rows) <= _SMALL_NODE:
+        elif lanes.item_bits(ranks) == 16 or len(rows) <= _SMALL_NODE:
             _try_tile(ranks, cuts, rows, classes, at, min_leaf, np.int32)
         else:
             _try_tile(ranks, cuts, rows, classes, at, min_leaf, np.int64)
@@ -182,7 +195,7 @@ def _try_block(
     for slot in range(first, last):
         cuts.tried[slot] = tried
         if sweeping and cuts.spans[slot] > _SWEEP_COST:
-            _sweep(fit, cuts, sweep, rows, classes, slot, min_leaf)
+            _sweep(fit, cuts, sweep, rows, classes, slot, min_leaf, sizes)
 
 
 @inline
@@ -194,11 +207,7 @@ def _try_tile(
     rights = left_squares = right_squares = zero
     begin = 0
     for end in cuts.class_ends[:classes]:
-        going_right = lanes.filled(candidates, 0)
-        for place in range(begin, end):
-            row_ranks = lanes.tiled(lanes.load(ranks, rows[np.uint64(place)] * WIDTH))
-            going_right = going_right + lanes.above(row_ranks, candidates)
-        right = lanes.converted(going_right, count_type)
+        right = lanes.converted(_going_right(ranks, rows, begin, end, candidates), count_type)
         left = lanes.filled(zero, end - begin) - right
         rights = rights + right
         left_squares = left_squares + left * left
@@ -217,13 +226,54 @@ def _try_tile(
 
 
 @inline
+def _try_weighted_tile(
+    ranks: NDArray, cuts: Cuts, rows: NDArray, classes: int, at: Any, min_leaf: int
+) -> None:
+    candidates = lanes.load_tile(cuts.ranks, at)
+    rights, begin = lanes.filled(candidates, 0), 0
+    zero = lanes.converted(rights, np.float64)
+    sums = (zero, zero, zero, zero)
+    for run, end in enumerate(cuts.class_ends[:classes]):
+        going_right = _going_right(ranks, rows, begin, end, candidates)
+        right, weight = (
+            lanes.converted(going_right, np.float64),
+            lanes.filled(zero, cuts.weights[run]),
+        )
+        left = lanes.filled(zero, end - begin) - right
+        sums = weighted.add_class(sums, left * weight, right * weight)
+        rights, begin = rights + going_right, end
+    lefts = lanes.filled(rights, len(rows)) - rights
+    allowed = lanes.above(lanes.minimum(lefts, rights), lanes.filled(rights, min_leaf - 1))
+    scores = lanes.converted(allowed, np.float64) * weighted.tile_scores(sums)
+    lanes.store(cuts.lefts, at, lefts)
+    lanes.store(cuts.weighted_scores, at, scores)
+    lanes.store(cuts.scores, at, scores)
+
+
+@inline
+def _going_right(ranks: NDArray, rows: NDArray, begin: int, end: int, candidates: Any) -> Any:
+    counts = lanes.filled(candidates, 0)
+    for place in range(begin, end):
+        row_ranks = lanes.tiled(lanes.load(ranks, rows[np.uint64(place)] * WIDTH))
+        counts = counts + lanes.above(row_ranks, candidates)
+    return counts
+
+
+@inline
 def _floats(vector: Any) -> Any:
     return lanes.converted(vector, np.float32)
 
 
 @inline
 def _sweep(
-    fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, classes: int, slot: int, min_leaf: int
+    fit: Fit,
+    cuts: Cuts,
+    sweep: Sweep,
+    rows: NDArray,
+    classes: int,
+    slot: int,
+    min_leaf: int,
+    sizes: NDArray | None,
 ) -> None:
     """Move the rows from right to left in rank order, and keep the best cut as sole candidate."""
     ranks, keys = fit.ranks[slot // WIDTH][slot % WIDTH :], sweep.keys[0]
@@ -238,6 +288,7 @@ def _sweep(
     keys = sweep.keys[_sort_by_rank(sweep, size, int(np.int64(cuts.spans[slot])))]
 
     best, best_squares = Cut(slot, 0, 0, 0, 1), (0, 0)
+    best_score = 0.0
     for lefts in range(1, size - min_leaf + 1):
         key, next_key = keys[np.uint64(lefts - 1)], keys[np.uint64(lefts)]
         rank, moved = key >> _LABEL_BITS, np.uint64(key & (1 << _LABEL_BITS) - 1)
@@ -245,13 +296,22 @@ def _sweep(
         sweep.class_lefts[moved] = left + 1
         left_squares += 2 * left + 1
         right_squares -= 2 * (sweep.class_sizes[moved] - left) - 1
-        cut = _cut(slot, lowest + rank, lefts, size - lefts, left_squares, right_squares)
-        if _beats(cut, best) & (rank != next_key >> _LABEL_BITS) & (lefts >= min_leaf):
-            best, best_squares = cut, (left_squares, right_squares)
+        is_allowed = (rank != next_key >> _LABEL_BITS) & (lefts >= min_leaf)
+        if sizes is None:
+            cut = _cut(slot, lowest + rank, lefts, size - lefts, left_squares, right_squares)
+            if _beats(cut, best, sizes) & is_allowed:
+                best, best_squares = cut, (left_squares, right_squares)
+        elif is_allowed:
+            score = weighted.swept_score(sweep, cuts.weights, classes)
+            cut = Cut(slot, lowest + rank, lefts, weighted.as_ordinal(score), 1)
+            if _beats(cut, best, sizes):
+                best, best_score = cut, score
     at = _candidate(slot, 0)
     cuts.tried[slot], cuts.ranks[at], cuts.lefts[at] = 1, best.rank, best.lefts
     cuts.left_squares[at], cuts.right_squares[at] = best_squares
-    cuts.top_scores[slot] = cuts.scores[at] = best.numerator / best.denominator
+    if sizes is None:
+        best_score = best.numerator / best.denominator
+    cuts.top_scores[slot] = cuts.scores[at] = cuts.weighted_scores[at] = best_score
 
 
 @inline

@@ -49,7 +49,8 @@ def _convert(context: Any, builder: Any, numbers: Any, given: Vector, wanted: Ve
     if given == wanted:
         return numbers
     resize = builder.sext if wanted.dtype.bitwidth > given.dtype.bitwidth else builder.trunc
-    convert = builder.sitofp if isinstance(wanted.dtype, types.Float) else resize
+    to_float = builder.fptrunc if isinstance(given.dtype, types.Float) else builder.sitofp
+    convert = to_float if isinstance(wanted.dtype, types.Float) else resize
     return convert(numbers, context.get_value_type(wanted))
 
 
@@ -102,7 +103,7 @@ def filled(_: Any, like: Any, number: Any) -> Any:
 
 @_operation
 def converted(_: Any, vector: Any, number_type: Any) -> Any:
-    """Integers as floats, or as integers of another width."""
+    """Integers as floats or as integers of another width, or floats as narrower ones."""
     kind = Vector(number_type.instance_type, vector.width)
 
     def code(context: Any, builder: Any, _: Any, args: Any) -> Any:

@@ -21,7 +21,7 @@ class TreeScorer(Scorer):
             self.problem.y,
             self.splits.mistake_counts,
             int(params.get("max_depth") or 2**31),
-            int(params.get("min_samples_leaf", 1)),
+            min(int(params.get("min_samples_leaf", 1)), len(self.problem.y)),
         )
 
     def score(self, subsets: NDArray, repeats: range | None = None) -> NDArray:
@@ -36,8 +36,18 @@ class TreeScorer(Scorer):
         chunk, repeats, part = piece
         return self._walk(np.array([chunk.stop - 1]), len(chunk).bit_length() - 1, repeats, part)
 
+    def predict(self, subset: int, repeat: int = 0) -> NDArray:
+        predictions = np.zeros(len(self.problem.y), np.int32)
+        self._walk(np.array([subset], object), 0, range(repeat, repeat + 1), (0, 1), predictions)
+        return predictions[self.splits.get(repeat, subset).test]
+
     def _walk(
-        self, subsets: NDArray, free_bits: int, repeats: range, part: tuple[int, int] = (0, 1)
+        self,
+        subsets: NDArray,
+        free_bits: int,
+        repeats: range,
+        part: tuple[int, int] = (0, 1),
+        predictions: NDArray | None = None,
     ) -> NDArray:
         """Score the subcubes that `subsets` give when their last `free_bits` may be cleared."""
         problem = self.problem
@@ -49,13 +59,13 @@ class TreeScorer(Scorer):
         )
         used = np.ascontiguousarray(problem.columns_of(subsets))
         errors = np.empty((len(repeats), len(subsets) << free_bits), self.dtype)
+        sizes = np.zeros(len(problem.classes), np.int64) if self.splits.metric.by_class else None
         for row, repeat in enumerate(repeats):
             splitting = self._splitting(repeat)
-            work = make_workspace(
-                self._table, len(splitting.train) + len(splitting.test), free_bits
-            )
+            places = len(splitting.train) + len(splitting.test)
+            work = make_workspace(self._table, places, free_bits, predictions)
             counts = np.zeros((len(subsets), 2**free_bits), np.int64)
-            score_subcubes(self._table, work, splitting, keys, used, bits, part, counts)
+            score_subcubes(self._table, work, splitting, keys, used, bits, part, sizes, counts)
             errors[row] = counts.ravel()
         return errors
 

@@ -69,18 +69,25 @@ def score_subcubes(
     used: NDArray[np.bool_],
     bits: NDArray[np.int64],
     part: tuple[int, int],
+    sizes: NDArray[np.int64] | None,
     errors: NDArray[np.int64],
 ) -> None:
     """Add to `errors[i]` the errors of the subcube that may use the columns `used[i]`.
 
     A column with an entry in `bits` is only in the subsets whose position has that bit. With a
-    `part` of (i, k), this is worker i of k.
+    `part` of (i, k), this is worker i of k. `sizes` is room to count each class's training rows,
+    if the classes are to weigh the same.
     """
     for cube in range(len(used)):
         if splitting.redraw:
             _redraw(table, splitting, subsets[cube])
         slots = _pack(table, work.fit, splitting, used[cube], bits)
-        _walk(table, work, len(splitting.train), len(splitting.test), slots, part, errors[cube])
+        trains, tests = len(splitting.train), len(splitting.test)
+        if sizes is not None:
+            sizes[:] = 0
+            for label in work.fit.labels[:trains]:
+                sizes[label] += 1
+        _walk(table, work, trains, tests, slots, part, sizes, errors[cube])
 
 
 @inline
@@ -131,6 +138,7 @@ def _walk(
     tests: int,
     slots: int,
     part: tuple[int, int],
+    sizes: NDArray | None,
     errors: NDArray,
 ) -> None:
     root = Node(0, 0, trains, trains, trains + tests, 0, 0, 0, _UNDECIDED, 0, 0)
@@ -143,7 +151,7 @@ def _walk(
         if node.slot == _UNDECIDED:
             dealt += node.depth == _DEALT_DEPTH
             if node.depth != _DEALT_DEPTH or dealt % part[1] == part[0]:
-                waiting = _fork(table, work, node, slots, waiting, counts)
+                waiting = _fork(table, work, node, slots, waiting, sizes, counts)
             continue
         left, right = _split(table, work.fit, node)
         # The smaller child goes first, which bounds the tasks that wait.
@@ -160,14 +168,20 @@ def _walk(
 
 @inline
 def _fork(
-    table: Table, work: Workspace, node: Node, slots: int, waiting: int, errors: NDArray
+    table: Table,
+    work: Workspace,
+    node: Node,
+    slots: int,
+    waiting: int,
+    sizes: NDArray | None,
+    errors: NDArray,
 ) -> int:
     """Queue a split for each subcube that has a cut here. The remaining subsets stop at a leaf."""
     fit, cuts, tasks = work.fit, work.cuts, work.tasks
     rows = fit.rows[np.uint64(node.level), node.begin : node.end]
     classes = _find_class_ends(fit.labels, rows, cuts.class_ends)
     ranked = 0
-    if classes > 1 and node.depth < table.max_depth:
+    if classes > 1 and node.depth < table.max_depth and len(rows) >= 2 * table.min_leaf:
         ranked = rank_cuts(
             fit,
             cuts,
@@ -178,6 +192,7 @@ def _fork(
             table.min_leaf,
             node.required,
             node.forbidden,
+            sizes,
         )
     forks, lacking, stops = waiting, node.forbidden, True
     for place in range(ranked):
@@ -192,7 +207,7 @@ def _fork(
             break
         lacking |= bit
     if stops:
-        label = _commonest(fit.labels, rows, cuts.class_ends[:classes])
+        label = _commonest(fit.labels, rows, cuts.class_ends[:classes], sizes)
         _add_leaf(table, fit, node, lacking, label, errors)
     if waiting > forks:
         # A split reads its rows from one level and writes them to another. The fork that runs
@@ -256,6 +271,9 @@ def _add_leaf(
     for place in range(node.test_begin, node.test_end):
         truth = table.labels[fit.rows[np.uint64(node.level), np.uint64(place)]]
         wrong += table.mistake_counts[np.uint32(truth)] * (truth != label)
+    if len(fit.predictions):
+        for row in fit.rows[node.level, node.test_begin : node.test_end]:
+            fit.predictions[row] = label
     free = chosen = (len(errors) - 1) & ~(node.required | forbidden)
     while wrong and len(errors):
         errors[np.uint64(node.required | chosen)] += wrong
@@ -275,13 +293,16 @@ def _find_class_ends(labels: NDArray, rows: NDArray, ends: NDArray) -> int:
 
 
 @inline
-def _commonest(labels: NDArray, rows: NDArray, class_ends: NDArray) -> int:
-    begin = largest = largest_begin = 0
+def _commonest(labels: NDArray, rows: NDArray, class_ends: NDArray, sizes: NDArray | None) -> int:
+    """With `sizes`, the class that has the largest share of its rows here."""
+    begin, best, most, out_of = 0, 0, 0, 1
     for end in class_ends:
-        if end - begin > largest:
-            largest, largest_begin = end - begin, begin
+        label = labels[rows[begin]]
+        size = 1 if sizes is None else sizes[label]
+        if (end - begin) * out_of > most * size:
+            best, most, out_of = label, end - begin, size
         begin = end
-    return labels[rows[largest_begin]]
+    return best
 
 
 @inline

@@ -39,6 +39,7 @@ class Fit(NamedTuple):
     columns: NDArray[np.int64]  # [slot]
     bits: NDArray[np.int64]  # [slot]: its bit in the subcube, or 0 if every subset holds it
     tie_places: NDArray[np.int64]  # [slot]
+    predictions: NDArray[np.int32]  # [row of the table]; empty unless they are asked for
     rows: NDArray[np.uint32]  # [level, place]: the nodes' training rows, then their test rows
 
 
@@ -46,6 +47,7 @@ class Cuts(NamedTuple):
     """What one node knows of its candidate cuts."""
 
     class_ends: NDArray[np.int64]
+    weights: NDArray[np.float64]  # of one row of each class, if classes are balanced
     lowest: NDArray  # [slot]: the lowest rank
     spans: NDArray  # [slot]: highest rank less lowest
     tried: NDArray[np.int64]  # [slot]: how many candidates
@@ -53,6 +55,7 @@ class Cuts(NamedTuple):
     # [block, candidate, lane]
     ranks: NDArray  # the highest rank that goes left
     scores: NDArray[np.float32]
+    weighted_scores: NDArray[np.float64]
     lefts: NDArray
     left_squares: NDArray
     right_squares: NDArray
@@ -98,7 +101,9 @@ def make_table(
     )
 
 
-def make_workspace(table: Table, places: int, free_bits: int) -> Workspace:
+def make_workspace(
+    table: Table, places: int, free_bits: int, predictions: NDArray | None
+) -> Workspace:
     """Room for splits of up to `places` rows, and subcubes of 2**`free_bits` subsets."""
     blocks = -(-table.ranks.shape[1] // WIDTH)
     slots, candidates = blocks * WIDTH, blocks * MAX_CUTS * WIDTH
@@ -108,17 +113,20 @@ def make_workspace(table: Table, places: int, free_bits: int) -> Workspace:
         columns=np.zeros(slots, np.int64),
         bits=np.zeros(slots, np.int64),
         tie_places=np.zeros(slots, np.int64),
+        predictions=np.zeros(0, np.int32) if predictions is None else predictions,
         rows=np.zeros((2 * free_bits + 2, places), np.uint32),
     )
     classes, count_type = len(table.mistake_counts), f"i{2 * table.ranks.itemsize}"
     cuts = Cuts(
         class_ends=np.zeros(classes + 1, np.int64),
+        weights=np.zeros(classes),
         lowest=np.zeros(slots, table.ranks.dtype),
         spans=np.zeros(slots, table.ranks.dtype),
         tried=np.zeros(slots, np.int64),
         top_scores=np.zeros(slots, np.float32),
         ranks=np.zeros(candidates, table.ranks.dtype),
         scores=np.zeros(candidates, np.float32),
+        weighted_scores=np.empty(candidates),
         lefts=np.zeros(candidates, count_type),
         left_squares=np.zeros(candidates, count_type),
         right_squares=np.zeros(candidates, count_type),

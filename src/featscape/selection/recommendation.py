@@ -1,0 +1,64 @@
+"""What `recommend` returns."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Recommendation:
+    """Errors are those to expect on new rows, unless they are called `search_error`.
+
+    Attributes:
+        features: The names of the features to use. Empty if no subset beats guessing.
+        subset: The same, as an index.
+        error: The error of the whole procedure, tuning and choice included.
+        low: The lower end of its 95% interval.
+        high: The upper end.
+        baseline: The error with no features.
+        all_features: The error with all of them.
+        attempt: The error of the procedure if it had to choose, even where it does no better than
+            guessing.
+        search_error: The chosen subset's error in `landscape`, which flatters it.
+        params: The model's parameters.
+        method: How the errors were measured, in words.
+        frequency: For each feature, the share of the `resamples` of the rows that chose it.
+        resamples: How many those were.
+        stand_ins: For a chosen feature, the others that can take its place.
+        front: The best subset at each size, or at each cost that buys a lower error.
+        by_cost: Whether the features were given costs.
+        landscape: The `Landscape`, or the `Sample` if there was a budget.
+    """
+
+    features: tuple[str, ...]
+    subset: int
+    error: float
+    low: float
+    high: float
+    baseline: float
+    all_features: float
+    attempt: float
+    search_error: float
+    params: dict[str, Any]
+    method: str
+    frequency: pd.Series
+    resamples: int
+    stand_ins: dict[str, tuple[str, ...]]
+    front: pd.DataFrame
+    by_cost: bool
+    landscape: Any = field(repr=False)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Recommendation: {', '.join(self.features) or 'no subset beats guessing'}; error "
+            f"{self.error:.1%} (95%: {self.low:.1%} to {self.high:.1%}), {self.baseline:.1%} with "
+            f"no features, {self.all_features:.1%} with all>"
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        plain = {part.name: getattr(self, part.name) for part in fields(self) if part.repr}
+        return plain | {
+            "frequency": self.frequency.to_dict(),
+            "front": self.front.to_dict("records"),
+        }

@@ -1,0 +1,235 @@
+"""Recommend one subset, and say what error to expect of it."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from featscape.api import score_all, score_some
+from featscape.core.epsilon import PAPER_EPSILONS, SELECTION_EPSILON, parse_epsilon
+from featscape.core.errors import FeatscapeError
+from featscape.core.limits import refuse_too_many_features
+from featscape.core.subsets import features_of
+from featscape.landscape import Landscape
+from featscape.parallel.threads import Threads
+from featscape.scoring.arguments import make_problem
+from featscape.scoring.holdout import hold_out
+from featscape.scoring.problem import Problem
+from featscape.scoring.scorer import make_scorer
+from featscape.scoring.settings import default_repeats
+from featscape.selection.front import Point, Prices, choose, tolerance, whole_front
+from featscape.selection.holdout import mistakes_of, score_held_out
+from featscape.selection.intervals import Estimate, effective_rows, estimate
+from featscape.selection.nesting import Nesting, inner_problem, outer_split, plan_nesting
+from featscape.selection.recommendation import Recommendation
+from featscape.selection.tuning import as_scored, errors_of, promising_subsets, tune
+
+# The procedure must beat guessing by this many standard errors: a one-sided test at 10%.
+_MARGIN = 1.2816
+_MOST_PROMISING = 100
+
+
+def recommend(
+    X: Any,
+    y: ArrayLike,
+    groups: ArrayLike | None = None,
+    costs: Mapping[str, float] | Sequence[float] | None = None,
+    max_size: int | None = None,
+    seed: int = 0,
+    *,
+    budget: int | None = None,
+    holdout: float = 0,
+    threads: int = 1,
+    progress: bool | None = None,
+    **settings: Any,
+) -> Recommendation:
+    """The smallest subset that the data cannot tell from the best, or none.
+
+    Args:
+        X: An array or a DataFrame, as for `evaluate`.
+        y: A class for each row.
+        groups: A label for each row, such as its patient. No split divides a group.
+        costs: By a feature's name, or for all in order. The cheapest subset is then chosen in
+            place of the smallest. A feature that is not named costs 1.
+        max_size: The most features that may be chosen.
+        seed: Decides all that is random.
+        budget: Score only this many subsets, for a table with many features.
+        holdout: Keep this share of the rows out of the search, and quote the error on them.
+        threads: The result is the same for any number.
+        progress: As for `evaluate`.
+        settings: Those of `evaluate`. There are 32 `repeats` by default, and a tree with no
+            parameters gets the leaf size that suits the data.
+    """
+    if settings.get("repeats") is None:
+        settings["repeats"] = default_repeats(
+            settings.get("split", "shared"), settings.get("folds")
+        )
+    problem = make_problem(X, y, groups=groups, seed=seed, choosing=True, **settings)
+    if not 0 <= holdout <= 0.5 or (holdout and problem.given_splits):
+        raise FeatscapeError("holdout must be from 0 to 0.5, and does not go with given splits")
+    return recommend_for(hold_out(problem, holdout), costs, max_size, budget, threads, progress)
+
+
+def recommend_for(
+    problem: Problem,
+    costs: Any,
+    max_size: int | None,
+    budget: int | None,
+    threads: int,
+    progress: bool | None,
+) -> Recommendation:
+    prices = Prices(problem.feature_names, costs, max_size)
+    if budget is None:
+        refuse_too_many_features(problem.n, "X")
+    epsilons = sorted([*PAPER_EPSILONS, SELECTION_EPSILON], key=parse_epsilon)
+    sampling = None if budget is None else {"budget": budget, "epsilons": epsilons}
+    land = search(problem, sampling, threads, progress)
+    return recommend_from(problem, land, prices, threads, progress=progress)
+
+
+def search(problem: Problem, sampling: Any, threads: int, progress: bool | None) -> Any:
+    """The `Landscape` or `Sample`, with the model tuned if it has no parameters."""
+    problem = problem if problem.settings.params else tune(problem)
+    if sampling:
+        return score_some(problem, threads=threads, progress=progress, **sampling)
+    return score_all(problem, threads, progress)
+
+
+class _Fold(NamedTuple):
+    front: list[Point]
+    chosen: int
+    test: NDArray
+    mistakes: Callable[[int], NDArray]
+
+
+def recommend_from(
+    problem: Problem,
+    land: Any,
+    prices: Prices,
+    threads: int,
+    scored_fold: Callable[[int], Any] | None = None,
+    progress: bool | None = False,
+) -> Recommendation:
+    """`land` is the search of `problem`. `scored_fold` gives a fold's, if that is done already."""
+    sampling, names = land.info.get("sampling"), problem.feature_names
+    budget = sampling and sampling["budget"]
+    nesting = plan_nesting(problem.settings, problem.n, len(problem.y), budget)
+    # Small folds go side by side. Large ones take turns, so that one is in memory at a time.
+    across, within = (threads, 1) if nesting.rounds > 1 else (1, threads)
+
+    def run_fold(fold: int) -> _Fold:
+        inner = inner_problem(problem, nesting, fold)
+        try:
+            found = scored_fold(fold) if scored_fold else search(inner, sampling, within, False)
+        except FeatscapeError as error:
+            raise FeatscapeError(f"with a fold of the rows left out, {error}") from None
+        front = _front(inner := as_scored(inner, found), found, prices)
+        train, test = outer_split(problem, nesting, fold)
+        chosen = choose(front, effective_rows(inner)).subset
+        return _Fold(front, chosen, test, cache(mistakes_of(inner, train, test)))
+
+    workers = Threads(across, progress, problem.rough_seconds(budget), "Testing")
+    folds = [fold for _, fold in workers.share(run_fold, range(nesting.count))]
+    problem = as_scored(problem, land)
+    front, rows = _front(problem, land, prices), effective_rows(problem)
+    chosen, everything = choose(front, rows), 2**problem.n - 1
+    tested = partial(_tested, problem, nesting, folds)
+    attempt, baseline = tested(lambda fold: fold.chosen), tested(lambda fold: 0)
+    spread = math.sqrt(baseline.error * (1 - baseline.error) / attempt.effective_rows)
+    if baseline.error - attempt.error <= _MARGIN * spread:
+        chosen = front[0]
+    quoted, whole = attempt if chosen.subset else baseline, tested(lambda fold: everything)
+    method = f"nested {nesting.folds}-fold cross-validation"
+    if problem.given_splits:
+        method = "searching again within each given split"
+    elif problem.held_out is not None:
+        quoted, baseline, whole = score_held_out(problem, [chosen.subset, 0, everything])
+        method = f"{problem.held_out.sum():,} held-out rows"
+
+    held = [[name in features_of(fold.chosen, names) for name in names] for fold in folds]
+    points = [
+        {
+            "size": point.size,
+            "cost": point.cost,
+            "features": features_of(point.subset, names),
+            "search_error": point.error,
+            **tested(partial(_best_within, point.cost))._asdict(),
+            "is_chosen": point == chosen,
+        }
+        for point in front
+    ]
+    return Recommendation(
+        features=features_of(chosen.subset, names),
+        subset=chosen.subset,
+        error=quoted.error,
+        low=quoted.low,
+        high=quoted.high,
+        baseline=baseline.error,
+        all_features=whole.error,
+        attempt=attempt.error,
+        search_error=chosen.error,
+        params=dict(problem.settings.params),
+        method=method,
+        frequency=pd.Series(np.mean(held, axis=0), pd.Index(names, name="feature"), name="chosen"),
+        resamples=len(folds),
+        stand_ins=_stand_ins(problem, land, chosen, rows),
+        front=pd.DataFrame(points).drop(columns="effective_rows"),
+        by_cost=prices.by_cost,
+        landscape=land,
+    )
+
+
+def _front(problem: Problem, land: Any, prices: Prices) -> list[Point]:
+    if isinstance(land, Landscape):
+        return whole_front(land.totals, land.denominator, prices)
+    # A sample may lack the small subsets that matter most here, so a few are added.
+    promising = promising_subsets(problem.without_held_out())
+    added = [0, *[b for b in promising if b.bit_count() <= prices.max_size][:_MOST_PROMISING]]
+    added += [min(promising, key=int.bit_count)]
+    errors = dict(zip(land.subsets, land.errors.sum(axis=0) / land.denominator, strict=True))
+    errors |= zip(added, errors_of(make_scorer(problem))(added), strict=True)
+    # Most are beaten by one of the same size, and can go before their costs are added up.
+    ranked = sorted(errors, key=errors.__getitem__)
+    if not prices.by_cost:
+        ranked = list({subset.bit_count(): subset for subset in reversed(ranked)}.values())
+    front = prices.front(prices.point(subset, errors[subset]) for subset in ranked)
+    return front[: 1 + min(range(len(front)), key=lambda place: front[place].error)]
+
+
+def _best_within(cost: float, fold: _Fold) -> int:
+    return [point.subset for point in fold.front if point.cost <= cost][-1]
+
+
+def _tested(
+    problem: Problem, nesting: Nesting, folds: list[_Fold], subset_of: Callable[[_Fold], int]
+) -> Estimate:
+    """The error of a way to choose, when each fold chooses for itself."""
+    rows = np.concatenate([fold.test for fold in folds])
+    wrong = np.concatenate([fold.mistakes(subset_of(fold)) for fold in folds])
+    distinct, place = np.unique(rows, return_inverse=True)
+    losses = np.bincount(place, wrong) / np.bincount(place)
+    return estimate(problem, distinct, losses, nesting.inflation)
+
+
+def _stand_ins(problem: Problem, land: Any, chosen: Point, rows: float) -> dict[str, tuple]:
+    """Those that, in a feature's place, win back half of its loss and stay near the choice."""
+    bits = {name: 1 << problem.n - 1 - place for place, name in enumerate(problem.feature_names)}
+    others = [name for name, bit in bits.items() if not chosen.subset & bit]
+    if isinstance(land, Landscape):
+        score = lambda subsets: land.totals[subsets] / land.denominator  # noqa: E731
+    elif chosen.size * len(others) < land.info["sampling"]["budget"] / 4:
+        score = errors_of(make_scorer(problem))
+    else:
+        return {}
+    found = {}
+    for name in features_of(chosen.subset, problem.feature_names):
+        without = chosen.subset ^ bits[name]
+        lost, *errors = score([without, *(without | bits[other] for other in others)])
+        limit = chosen.error + min((lost - chosen.error) / 2, 2 * tolerance(chosen.error, rows))
+        ranked = sorted(zip(errors, others, strict=True))
+        found[name] = tuple(other for error, other in ranked if error <= limit)
+    return {name: standing for name, standing in found.items() if standing}

@@ -1,0 +1,125 @@
+"""A file, a DataFrame and the selector accept the same tables, and refuse the same."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import datasets
+
+import featscape as fs
+from featscape.data.catalog import DATASETS
+
+ROWS = 60
+COLUMNS = {
+    "numbers": lambda r: r.normal(size=ROWS).round(2),
+    "gaps": lambda r: np.where(r.random(ROWS) < 0.2, np.nan, r.integers(0, 5, ROWS)),
+    "nullable": lambda r: pd.array(r.choice([1, 2, 30, None], ROWS), "Int64"),
+    "truths": lambda r: r.random(ROWS) < 0.5,
+    "words": lambda r: r.choice(["oak", "ash", "elm", None], ROWS),
+    "categories": lambda r: pd.Categorical(r.choice(["z", "y", "x"], ROWS), ["z", "y", "x"]),
+    "mostly unknown": lambda r: r.choice(["?", "?", "?", "100.5", "20.5", "3.5"], ROWS),
+    "decimal comma": lambda r: r.choice(["1,5", "10,25", "2,75"], ROWS),
+    "stray word": lambda r: r.choice(["1", "2", "3", "4", "5", "few"], ROWS),
+    "dates": lambda r: r.choice(["1/2/2024", "3/1/2024"], ROWS),
+    "two spellings": lambda r: r.choice(["yes", "Yes", "no"], ROWS),
+    "row numbers": lambda r: np.arange(ROWS),
+    "huge": lambda r: 2**60 + r.integers(0, 2, ROWS),
+    "infinite": lambda r: r.choice([1.5, np.inf], ROWS),
+    "empty": lambda r: np.full(ROWS, np.nan),
+    "patient": lambda r: np.arange(ROWS) // 4,
+}
+TARGETS = {
+    "words": lambda r: r.choice(["b", "a", "c"], ROWS),
+    "numbers": lambda r: r.choice([10, 9, 100], ROWS),
+    "numbers as text": lambda r: r.choice(["10", "9", "100"], ROWS),
+    "truths": lambda r: r.random(ROWS) < 0.5,
+    "continuous": lambda r: r.permutation(ROWS),
+    "constant": lambda r: np.zeros(ROWS),
+    "gaps": lambda r: r.choice([0, 1, 1, np.nan], ROWS),
+}
+
+
+def outcome(score):
+    """The errors, or the first words of each cause."""
+    try:
+        return score().errors.tolist()
+    except fs.FeatscapeError as error:
+        causes = re.findall(r"(?:Column|The target) '[^']*' \w+ \w+", str(error))
+        assert causes, error
+        return causes
+
+
+@given(
+    st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=3, unique=True),
+    st.sampled_from(["words", "numbers", *TARGETS]),
+    st.integers(0, 99),
+)
+def test_every_way_in_gives_the_same_errors_or_the_same_causes(
+    tmp_path_factory, kinds, target, seed
+):
+    rng, path = np.random.default_rng(seed), tmp_path_factory.mktemp("table") / "t.csv"
+    X = pd.DataFrame({kind: COLUMNS[kind](rng) for kind in kinds})
+    y = pd.Series(TARGETS[target](rng), name="y")
+    X.assign(y=y).to_csv(path, index=False, sep=";")
+
+    def through_the_reader(source):
+        data = fs.read_table(source, "y")
+        return fs.evaluate(data.X, data.y)
+
+    expected = outcome(lambda: through_the_reader(path))
+    assert outcome(lambda: through_the_reader(X.assign(y=y))) == expected
+    assert outcome(lambda: fs.evaluate(X, y)) == expected
+    assert (
+        outcome(lambda: fs.ExhaustiveSelector(epsilon=0, repeats=1).fit(X, y).landscape_)
+        == expected
+    )
+
+
+def test_dates_and_byte_labels_in_a_frame():
+    days = np.arange(ROWS) % 20
+    X = pd.DataFrame({"day": pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")})
+    assert fs.ExhaustiveSelector().fit(X, np.where(days < 10, b"a", b"b")).best_features_ == (
+        "day",
+    )
+
+
+def test_what_the_reader_was_told_holds_when_its_table_is_scored():
+    table = pd.DataFrame({"id": range(ROWS), "g": np.arange(ROWS) % 6, "y": ["yes", "Yes"] * 30})
+    data = fs.read_table(table, "y", keep="id", categorical="y", group_by="g")
+    assert fs.evaluate(data.X, data.y, groups=data.groups).info["classes"] == 2
+    with pytest.raises(fs.FeatscapeError, match=r"groups=data\.groups"):
+        fs.evaluate(data.X, data.y)
+
+
+def visits(seed=0):
+    """Sixty subjects with five visits each. An exact age gives each of them away."""
+    rng, subject = np.random.default_rng(seed), np.arange(300) // 5
+    X = pd.DataFrame({"age": rng.uniform(20, 80, 60).round(3)[subject], "dose": rng.random(300)})
+    return X, rng.integers(0, 2, 60)[subject], subject
+
+
+@pytest.mark.parametrize("choose", [fs.recommend, lambda X, y: fs.ExhaustiveSelector().fit(X, y)])
+@pytest.mark.parametrize("form", [pd.DataFrame, np.asarray])
+def test_a_column_that_gives_subjects_away_stops_a_choice(choose, form):
+    X, y, _ = visits()
+    with pytest.raises(fs.FeatscapeError, match=r"behaves like an ID.*--group-by"):
+        choose(form(X), y)
+
+
+def test_groups_or_keep_settle_it():
+    X, y, subject = visits()
+    assert fs.recommend(X, y, subject).error > 0.35
+    assert fs.recommend(X, y, keep="age").error < 0.2
+
+
+@pytest.mark.parametrize("name", [*DATASETS, "iris", "digits", "breast_cancer"])
+@pytest.mark.parametrize("copies", [1, 3])
+def test_ordinary_tables_pass_even_with_duplicate_rows(name, copies):
+    if name in DATASETS:
+        table = pd.read_csv(DATASETS[name].path)
+    else:
+        table = getattr(datasets, f"load_{name}")(as_frame=True).frame
+    assert len(fs.read_table(pd.concat([table] * copies), -1).y) == copies * len(table)

@@ -1,0 +1,109 @@
+"""The recommendation, and the error that it quotes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+
+import featscape as fs
+from featscape.scoring.arguments import make_problem
+from featscape.scoring.settings import Settings
+from featscape.selection import front
+from featscape.selection.intervals import estimate
+from featscape.selection.nesting import Nesting, outer_split, plan_nesting
+
+
+def table(seed=0, rows=300):
+    """`a` and `b` decide the class, and `twin` is nearly `a`."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(rows, 5)), columns=["a", "b", "junk", "more junk", "twin"])
+    X["twin"] = X["a"] + 0.03 * X["twin"]
+    return X, ((X["a"] > -0.4) & (X["b"] > -0.6)) ^ (rng.random(rows) < 0.1)
+
+
+def test_it_finds_the_signal_and_its_stand_in():
+    choice = fs.recommend(*table())
+    assert set(choice.features) in ({"a", "b"}, {"twin", "b"})
+    assert {*choice.stand_ins, *sum(choice.stand_ins.values(), ())} == {"a", "twin"}
+    assert choice.low < 0.12 < choice.high < choice.baseline
+    assert choice.frequency["b"] == 1 and choice.frequency["junk"] < 0.3
+    assert choice.params["min_samples_leaf"] > 1
+    assert choice.front["size"].tolist() == [0, 1, 2, 3, 4, 5]
+    assert choice.front.query("is_chosen")["features"].tolist() == [choice.features]
+
+
+def test_pure_noise_mostly_gets_nothing_and_the_error_of_guessing():
+    rng = np.random.default_rng(0)
+    choices = [
+        fs.recommend(rng.random((100, 6)), rng.random(100) < 0.5, repeats=8) for _ in range(20)
+    ]
+    empty = [choice for choice in choices if not choice.features]
+    assert len(empty) >= 17 and all(choice.error == choice.baseline for choice in empty)
+    assert "no subset beats guessing" in repr(empty[0])
+
+
+def test_costs_and_a_largest_size_change_the_choice():
+    X, y = table()
+    assert fs.recommend(X, y, costs={"a": 50}).features == ("b", "twin")
+    assert fs.recommend(X, y, costs={"twin": 50}).features == ("a", "b")
+    assert len(fs.recommend(X, y, max_size=1).features) == 1
+    with pytest.raises(fs.FeatscapeError, match="costs names 'z'"):
+        fs.recommend(X, y, costs={"z": 1})
+
+
+def test_given_parameters_stay_and_threads_change_nothing():
+    one, other = (fs.recommend(*table(), max_depth=3, threads=k).as_json() for k in (1, 2))
+    assert one == other and one["params"] == {"max_depth": 3}
+
+
+def test_a_holdout_quotes_the_error_on_its_rows():
+    choice = fs.recommend(*table(), holdout=0.2)
+    assert choice.landscape.info["rows"] == 240 and choice.method == "60 held-out rows"
+    assert choice.error * 60 == pytest.approx(round(choice.error * 60))
+
+
+@given(st.integers(1, 7), st.integers(0, 999), st.booleans(), st.integers(1, 7))
+def test_the_front_equals_brute_force(n, seed, by_cost, max_size):
+    rng = np.random.default_rng(seed)
+    totals, costs = rng.integers(0, 6, 2**n), rng.integers(1, 4, n) if by_cost else None
+    prices = front.Prices([f"x{k}" for k in range(n)], costs, max_size)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(front, "BLOCK", 2**7)
+        found = front.whole_front(totals, 10, prices)
+    points = [prices.point(b, totals[b] / 10) for b in range(2**n) if b.bit_count() <= max_size]
+    cheapest = [
+        min(p for p in points if p.cost == cost) for cost in sorted({p.cost for p in points})
+    ]
+    if by_cost:
+        cheapest = [
+            p for p in cheapest if all(p.error < q.error for q in cheapest if q.cost < p.cost)
+        ]
+    assert found == cheapest
+
+
+def test_the_interval_is_wilsons_for_independent_rows_and_as_wide_for_copies_in_groups():
+    X, y = table(rows=100)
+    wrong = (np.arange(100) < 30) * 1.0
+    alone, wilson = estimate(make_problem(X, y), np.arange(100), wrong), binomtest(30, 100)
+    assert alone[1:3] == pytest.approx(tuple(wilson.proportion_ci(method="wilson")))
+    copies = np.arange(600) // 6
+    problem = make_problem(X.iloc[copies], y.iloc[copies], groups=copies)
+    assert estimate(problem, np.arange(600), wrong[copies])[1:3] == pytest.approx(
+        alone[1:3], abs=0.01
+    )
+
+
+def test_folds_test_each_row_once_and_divide_no_group():
+    groups = np.arange(300) // 7
+    problem = make_problem(*table(), groups=groups)
+    splits = [outer_split(problem, Nesting(5, 1, 1), fold) for fold in range(5)]
+    assert sorted(np.concatenate([test for _, test in splits])) == list(range(300))
+    assert not any(set(groups[train]) & set(groups[test]) for train, test in splits)
+
+
+@pytest.mark.parametrize("repeats", [2, 3, 7, 32, 100])
+def test_the_folds_of_a_large_job_score_no_more_than_the_job(repeats):
+    nesting = plan_nesting(Settings(repeats=repeats), 24, 1000, None)
+    assert nesting.count * nesting.repeats <= repeats
