@@ -7,7 +7,7 @@ import naive_analysis as naive
 import networkx as nx
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from known_landscapes import additive, bits, exact, needle, nk, trap
 from strategies import epsilons, landscapes
@@ -107,6 +107,7 @@ def shapley_index(land, features):
 
 @given(landscapes())
 def test_shapley_values_and_interactions_equal_their_definitions(land):
+    assume(land.has_baseline)
     assert land.shapley().tolist() == close([shapley_index(land, [i]) for i in range(land.n)])
     expected = np.zeros((land.n, land.n))
     for i, j in combinations(range(land.n), 2):

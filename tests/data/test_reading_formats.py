@@ -140,7 +140,8 @@ def test_an_opendocument_workbook(table, tmp_path):
         if pd.isna(value):
             return "<table:table-cell/>"
         kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
-        return f"<table:table-cell office:value-type={kind}><text:p>{value}</text:p></table:table-cell>"
+        text = f"<text:p>{value}</text:p>"
+        return f"<table:table-cell office:value-type={kind}>{text}</table:table-cell>"
 
     rows = [list(table), *table.to_numpy().tolist()]
     body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)

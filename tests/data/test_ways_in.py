@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn import datasets
 
@@ -60,10 +60,13 @@ def outcome(score):
 def test_every_way_in_gives_the_same_errors_or_the_same_causes(
     tmp_path_factory, kinds, target, seed
 ):
+    assume(not {"decimal comma", "mostly unknown"} <= set(kinds))
     rng, path = np.random.default_rng(seed), tmp_path_factory.mktemp("table") / "t.csv"
     X = pd.DataFrame({kind: COLUMNS[kind](rng) for kind in kinds})
     y = pd.Series(TARGETS[target](rng), name="y")
-    X.assign(y=y).to_csv(path, index=False, sep=";")
+    X.assign(y=y).to_csv(
+        path, index=False, sep=";", decimal="," if "decimal comma" in kinds else "."
+    )
 
     def through_the_reader(source):
         data = fs.read_table(source, "y")

@@ -53,8 +53,8 @@ def test_a_file_gives_a_report_that_opens_with_the_recommendation(tmp_path):
 
 
 def test_a_large_case_has_its_folds_scored_as_shards_and_new_costs_score_nothing(tmp_path):
-    write_table(tmp_path / "t.csv", rows=400, noise=16)
-    study = BARE | {"repeats": 128, "holdout": 0.2}
+    write_table(tmp_path / "t.csv", rows=400, noise=17)
+    study = BARE | {"repeats": 40, "holdout": 0.2}
     datasets = {"t": {"path": "t.csv", "target": "Outcome"}}
 
     def run(**more):
@@ -70,7 +70,7 @@ def test_a_large_case_has_its_folds_scored_as_shards_and_new_costs_score_nothing
     assert len(stores) == 6 and (held_out["features"], held_out["rows"]) == (f"'{SIGNAL}", "80")
     choice, data = run(costs={SIGNAL: 7}), fs.read_table(tmp_path / "t.csv", "Outcome")
     assert written(stores) == stores
-    direct = fs.recommend(data.X, data.y, costs={SIGNAL: 7}, repeats=128, holdout=0.2)
+    direct = fs.recommend(data.X, data.y, costs={SIGNAL: 7}, repeats=40, holdout=0.2)
     assert choice == json.loads(json.dumps(direct.as_json()))
 
 

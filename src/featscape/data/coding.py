@@ -105,7 +105,13 @@ def _check_no_header_rows(features: list[Raw], target: Raw) -> None:
     if np.any(repeated):
         raise Fault(f"The header is repeated in {target.first(repeated)}. Remove it.")
     types, roles = ({"".join(raw.cells.iloc[row : row + 1]) for raw in text} for row in (0, 1))
-    if types & _ORANGE_TYPES and roles <= _ORANGE_ROLES and "" in roles and len(roles) > 1:
+    if (
+        types & _ORANGE_TYPES
+        and "" not in types
+        and roles <= _ORANGE_ROLES
+        and "" in roles
+        and len(roles) > 1
+    ):
         one, other = target.cells.index[:2]
         raise Fault(
             f"{target.unit.capitalize()}s {one} and {other} hold Orange's types and roles, and no "
