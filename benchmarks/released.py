@@ -47,7 +47,7 @@ def timed(arguments: list, env: dict[str, str]) -> Times:
         cpu, began, answers = _cpu_seconds(), time.perf_counter(), []
         with subprocess.Popen(list(map(str, command)), env=env, stdout=subprocess.PIPE) as run:
             for line in run.stdout:
-                if b"best at" in line or b"recommend" in line.lower():
+                if b"best at" in line or b"to expect" in line:
                     answers.append(time.perf_counter() - began)
         wall = time.perf_counter() - began
     if run.returncode:

@@ -197,7 +197,11 @@ class Raw:
     def _stray_word(self, text: _Text, words: NDArray) -> Fault:
         rows, cell = text.rows(words), text.cells[words][0]
         others = f" ({rows.sum():,} such cells in all)" if rows.sum() > 1 else ""
-        flags = self._as_missing(text.cells[words]) if words.sum() < 4 else ["--ignore", self.name]
+        # Several words with digits in them are codes, and no way to say "missing".
+        are_codes = (
+            words.sum() > 3 or sum(bool(re.search("[0-9]", w)) for w in text.cells[words]) > 1
+        )
+        flags = ["--ignore", self.name] if are_codes else self._as_missing(text.cells[words])
         if re.fullmatch(f"[-+−]?{_DIGITS}", cell):
             advice = f"Fix the cell, or set {option('decimal')}, which also allows thousands marks."
             flags = []

@@ -28,8 +28,9 @@ from featscape.selection.nesting import Nesting, inner_problem, outer_split, pla
 from featscape.selection.recommendation import Recommendation
 from featscape.selection.tuning import as_scored, errors_of, promising_subsets, tune
 
-# The procedure must beat guessing by this many standard errors: a one-sided test at 10%.
-_MARGIN = 1.2816
+# The procedure must beat guessing by this many standard errors. As a one-sided test that is 20%,
+# but guessing has the edge of knowing the commonest class, and only about 5% of noise passes.
+_MARGIN = 0.8416
 _MOST_PROMISING = 100
 
 
