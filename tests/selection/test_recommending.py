@@ -106,4 +106,4 @@ def test_folds_test_each_row_once_and_divide_no_group():
 @pytest.mark.parametrize("repeats", [2, 3, 7, 32, 100])
 def test_the_folds_of_a_large_job_score_no_more_than_the_job(repeats):
     nesting = plan_nesting(Settings(repeats=repeats), 24, 1000, None)
-    assert nesting.count * nesting.repeats <= repeats
+    assert nesting.searches * nesting.repeats <= repeats

@@ -122,7 +122,7 @@ def _with_defaults(
     def variant(recommends: bool) -> Case:
         plain = recommends or case.is_bundled
         holdout = 0 if case.is_imported else choices.get("holdout", 0 if plain else DEFAULT_HOLDOUT)
-        choosing = {key: choices[key] for key in ("costs", "max_size") if key in choices}
+        choosing: Config = {key: choices[key] for key in ("costs", "max_size") if key in choices}
         found = replace(case, holdout=holdout, choosing=choosing if recommends else None)
         if "budget" not in choices:
             return _keyed(found, choices)
@@ -147,7 +147,7 @@ def _divided(case: Case, execution: Config) -> Case:
     if not case.recommends or case.seconds < _ONE_JOB_SECONDS:
         return case
     nesting, folds = case.nesting, []
-    for number in range(nesting.count):
+    for number in range(nesting.searches):
         key = digest([case.key, SELECTION_VERSION, nesting, number])
         settings = inner_settings(case.settings, nesting, number, "group_by" in case.source)
         fold = replace(case, key=key, folder=case.folder.fold(key), settings=settings)

@@ -74,7 +74,7 @@ def problem_of(source: Source, data: Dataset, settings: Settings) -> Problem:
     return replace(make_problem(data.X, data.y, groups=data.groups, **features), settings=settings)
 
 
-def _several(columns: Any) -> Sequence[Column]:
+def _several(columns: Any) -> Sequence[Any]:
     return () if columns is None else [columns] if isinstance(columns, str | Integral) else columns
 
 

@@ -23,7 +23,7 @@ class Nesting(NamedTuple):
     repeats: int
 
     @property
-    def count(self) -> int:
+    def searches(self) -> int:
         return self.folds * self.rounds
 
     @property

@@ -134,7 +134,7 @@ def recommend_from(
         return _Fold(front, chosen, test, cache(mistakes_of(inner, train, test)))
 
     workers = Threads(across, progress, problem.rough_seconds(budget), "Testing")
-    folds = [fold for _, fold in workers.share(run_fold, range(nesting.count))]
+    folds = [fold for _, fold in workers.share(run_fold, range(nesting.searches))]
     problem = as_scored(problem, land)
     front, rows = _front(problem, land, prices), effective_rows(problem)
     chosen, everything = choose(front, rows), 2**problem.n - 1

@@ -62,7 +62,8 @@ def promising_subsets(search: Problem) -> list[int]:
     sizes = [1 + k % min(n, _LARGEST_SUBSET) for k in range(_RANDOM_SUBSETS)]
     drawn = [2**n - 1, *(sum(1 << bit for bit in chance.sample(range(n), k)) for k in sizes)]
     seen = dict(zip(drawn := sorted(set(drawn)), score(drawn), strict=True))
-    current, path = 0, []
+    current = 0
+    path: list[float] = []
     while len(path) < min(n, _LARGEST_SUBSET) and len(path) - np.argmin(path or [0]) < 4:
         steps = [current | 1 << bit for bit in range(n) if not current >> bit & 1]
         seen |= zip(steps, score(steps), strict=True)

@@ -47,6 +47,6 @@ def swept_score(sweep: Sweep, weights: NDArray, classes: int) -> float:
 
 
 @inline
-def as_ordinal(score: float) -> np.int64:
+def as_ordinal(score: float) -> Any:
     """The bits of a positive float rise with it, a step for each unit of the last place."""
     return np.float64(score).view(np.int64)
