@@ -41,6 +41,7 @@ def recommendation() -> None:
             for rows in (200, 600):
                 for method, draws in [
                     ("featscape", _DRAWS),
+                    ("lowest", _DRAWS),
                     ("SFS", _PEER_DRAWS),
                     ("RFECV", _PEER_DRAWS),
                 ]:
@@ -70,6 +71,10 @@ def _trial(task: tuple[str, int, str, int]) -> dict[str, float]:
             choice.params,
             (choice.error, choice.low, choice.high),
         )
+    elif method == "lowest":
+        land = fs.evaluate(X, y, groups=groups, seed=seed, metric=population.metric, repeats=32)
+        subset, params = land.best_subset(), {}
+        quoted = (land.error(subset),) * 3
     else:
         subset, error = _peer(method, X, y, groups, population.metric)
         params, quoted = _PEER_LEAF, (error, error, error)

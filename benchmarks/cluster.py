@@ -35,7 +35,7 @@ def projections() -> None:
         scorer.score(np.array([1]))  # compiles
         measured: dict[int, tuple[NDArray, float]] = {}
         for ranks in (64, 512, 4096):
-            pieces = shard_pieces(n, len(y), scorer.problem.settings, 0, 1, ranks)
+            pieces = shard_pieces(scorer.problem.size, scorer.problem.settings, 0, 1, ranks)
             if len(pieces) not in measured:
                 measured[len(pieces)] = _time_pieces(scorer, pieces)
             costs, writing = measured[len(pieces)]
@@ -60,7 +60,9 @@ def _time_pieces(scorer: Scorer, pieces: list[Piece]) -> tuple[NDArray, float]:
     costs, results = np.zeros(len(pieces)), []
     for place in timed:
         start = time.process_time()
-        results += blocks.compress(scorer.score_piece(pieces[place]), pieces[place].chunk.start, n)
+        results += blocks.placed(
+            pieces[place].chunk, blocks.compress(scorer.score_piece(pieces[place]), n)
+        )
         costs[place] = time.process_time() - start
     sizes = np.array([piece.chunk.start.bit_count() for piece in pieces])
     for size in np.unique(sizes):

@@ -18,18 +18,21 @@ with running(snakemake) as job:
     else:
         from featscape.parallel.gathering import score_sample, score_space
         from featscape.parallel.threads import Threads
+        from featscape.parallel.workers import Watched
+        from featscape.pipeline.progress import reporting_progress
         from featscape.sampling.tasks import SamplingPlan
         from featscape.scoring.scorer import make_scorer
 
         given, description = read_problem(case)
         problem, header = prepare(case, given, description)
-        scorer, threads = make_scorer(problem), Threads(job.threads)
-        if case.sampling:
-            write_sample(
-                store, header, score_sample(SamplingPlan(scorer, **case.sampling), threads)
-            )
-        else:
-            write_errors(store, header, score_space(scorer, threads))
+        scorer = make_scorer(problem)
+        with reporting_progress(store, job.threads) as tell:
+            threads = Watched(Threads(job.threads), tell)
+            if case.sampling:
+                plan = SamplingPlan(scorer, **case.sampling)
+                write_sample(store, header, score_sample(plan, threads))
+            else:
+                write_errors(store, header, score_space(scorer, threads))
         for path in job.output.recommendation:
             from featscape.report.spanning import save_recommendation
 

@@ -11,8 +11,8 @@ from featscape.store.shards import score_shard
 plan, path = map(Path, sys.argv[1:3])
 shard, shards, expected_ranks = map(int, sys.argv[3:])
 try:
-    with join_ranks(expected_ranks) as ranks, reporting_progress(path) as ranks.on_progress:
-        score_shard(plan, path, shard, shards, ranks)
+    with join_ranks(expected_ranks) as ranks, reporting_progress(path, ranks.size) as tell:
+        score_shard(plan, path, shard, shards, ranks, tell)
 except Exception as error:
     report_failure(error)
     sys.exit(1)

@@ -4,10 +4,10 @@
 #
 #   sbatch --account A --partition P --nodes 4 --ntasks-per-node 32 slurm/run.sbatch paper
 #
+# `featscape plan` prints such a line. No nodes, tasks or memory are set here, as they would clash
+# with other ways to ask for them.
+#
 #SBATCH --job-name=featscape
-#SBATCH --nodes=2
-#SBATCH --ntasks-per-node=2
-#SBATCH --mem-per-cpu=2000M
 #SBATCH --time=02:00:00
 
 # No `set -u`: `module` and `activate` scripts break under it.

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from featscape.parallel.shards import count_shards, shard_pieces
+from featscape.scoring.models import Size
 from featscape.scoring.settings import Settings
 
 
@@ -14,9 +15,10 @@ from featscape.scoring.settings import Settings
 )
 def test_chunks_are_subcubes_that_cover_the_space_once(n, split, wanted, ranks):
     settings = Settings(split=split)
-    shards = count_shards(n, 500, settings, wanted)
+    shards = count_shards(Size(n, 500, 2), settings, wanted)
     parts = [
-        {p.chunk for p in shard_pieces(n, 500, settings, s, shards, ranks)} for s in range(shards)
+        {p.chunk for p in shard_pieces(Size(n, 500, 2), settings, s, shards, ranks)}
+        for s in range(shards)
     ]
     chunks = sorted((chunk for part in parts for chunk in part), key=lambda chunk: chunk.start)
     assert all(parts)
@@ -26,6 +28,6 @@ def test_chunks_are_subcubes_that_cover_the_space_once(n, split, wanted, ranks):
 
 @pytest.mark.parametrize(("split", "costliest"), [("shared", min), ("per-subset", max)])
 def test_the_costliest_chunk_is_handed_out_first(split, costliest):
-    pieces = shard_pieces(20, 500, Settings(split=split), 0, 1, 512)
+    pieces = shard_pieces(Size(20, 500, 2), Settings(split=split), 0, 1, 512)
     features = [piece.chunk.start.bit_count() for piece in pieces]
     assert features[0] == costliest(features) != features[-1]

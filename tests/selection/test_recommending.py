@@ -9,6 +9,7 @@ from scipy.stats import binomtest
 
 import featscape as fs
 from featscape.scoring.arguments import make_problem
+from featscape.scoring.models import Size
 from featscape.scoring.settings import Settings
 from featscape.selection import front
 from featscape.selection.intervals import estimate
@@ -105,5 +106,5 @@ def test_folds_test_each_row_once_and_divide_no_group():
 
 @pytest.mark.parametrize("repeats", [2, 3, 7, 32, 100])
 def test_the_folds_of_a_large_job_score_no_more_than_the_job(repeats):
-    nesting = plan_nesting(Settings(repeats=repeats), 24, 1000, None)
+    nesting = plan_nesting(Settings(repeats=repeats), Size(24, 1000, 2), None)
     assert nesting.searches * nesting.repeats <= repeats

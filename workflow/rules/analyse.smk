@@ -26,11 +26,9 @@ for case, batch in BATCHES:
         log:
             OUT.logs / case.name / f"analyse{batch.name}.log",
         localrule: not MACHINE.queues(megabytes)
-        conda:
-            ENVIRONMENT
         threads: MACHINE.threads_to_reserve(megabytes)
         resources:
-            **resources_for(case, megabytes),
+            **MACHINE.job_resources(case, megabytes),
         params:
             case=case,
             epsilons=RUN.epsilons,
@@ -56,11 +54,9 @@ for case in RUN.cases:
             OUT.logs / case.name / "recommend.log",
         priority: 1
         localrule: not MACHINE.queues(megabytes)
-        conda:
-            ENVIRONMENT
         threads: MACHINE.scoring_threads(case)
         resources:
-            **resources_for(case, megabytes),
+            **MACHINE.job_resources(case, megabytes),
         params:
             case=case,
             choosing=case.choosing,

@@ -14,18 +14,17 @@ from featscape.pipeline import resources as needs
 from featscape.pipeline.ledger import LOG_MARK, Ledger
 from featscape.pipeline.lock import BusyError, is_busy
 from featscape.pipeline.paths import figure_files
-from featscape.pipeline.queue import cancel_jobs
+from featscape.pipeline.slurm import cancel_jobs
 from featscape.pipeline.scored import Scored, find_all_scored
 from featscape.pipeline.start import start
 from featscape.pipeline.workflow import batches, failing_plainly, read_run
 
 with failing_plainly():
-    RUN, MACHINE = read_run(
-        config, workflow.overwrite_configfiles, workflow.resource_settings.cores
-    )
-    OUT = RUN.folder
     # A job that a cluster runs reads these files again, only to find its own rule.
     IS_MAIN = workflow.is_main_process
+    CORES = workflow.resource_settings.cores
+    RUN, MACHINE = read_run(config, workflow.overwrite_configfiles, CORES, IS_MAIN)
+    OUT = RUN.folder
     WAS_BUSY = IS_MAIN and is_busy(OUT)
     LEDGER = Ledger(OUT) if IS_MAIN else None
     SCORED = find_all_scored(RUN) if IS_MAIN else defaultdict(Scored)
@@ -36,7 +35,6 @@ BATCHES = [
     for batch in batches(RUN, case, SCORED[case.name])
 ]
 SCRIPTS = Path(workflow.basedir, "scripts")
-ENVIRONMENT = str(Path(workflow.basedir, "envs", "environment.yaml"))
 
 shell.prefix(MACHINE.shell_prefix())
 
@@ -78,24 +76,6 @@ def outputs_of(*stages):
         if declared.name.startswith(stages)
         for path in declared.output
     ]
-
-
-def doubling(amount):
-    """A resource that grows with each retry."""
-    return lambda wildcards, attempt: amount * 2 ** (attempt - 1)
-
-
-def resources_for(case, megabytes):
-    return {
-        "mem_mb": doubling(megabytes),
-        "runtime": doubling(needs.handling_minutes(case)),
-        **MACHINE.slurm_resources(),
-    }
-
-
-def python():
-    deployment = workflow.deployment_settings.deployment_method
-    return "python" if any(m.name == "CONDA" for m in deployment) else sys.executable
 
 
 onstart:

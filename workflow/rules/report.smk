@@ -29,8 +29,6 @@ for case, batch in BATCHES:
         log:
             OUT.logs / case.name / f"figures{batch.name}.log",
         localrule: True
-        conda:
-            ENVIRONMENT
         threads: MACHINE.drawing_threads(len(BATCHES))
         params:
             case=case,
@@ -59,8 +57,6 @@ if EXHAUSTIVE:
         log:
             OUT.logs / "overview.log",
         localrule: True
-        conda:
-            ENVIRONMENT
         params:
             run=RUN,
         script:
@@ -88,8 +84,6 @@ rule report:
     log:
         OUT.logs / "report.log",
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         run=RUN,
     script:

@@ -31,11 +31,9 @@ for case in RUN.scored_cases:
                 OUT.logs / case.name / "evaluate.log",
             priority: 1
             localrule: not MACHINE.queues(needs.reading_mb(case))
-            conda:
-                ENVIRONMENT
             threads: MACHINE.scoring_threads(case)
             resources:
-                **resources_for(case, needs.reading_mb(case)),
+                **MACHINE.job_resources(case, needs.reading_mb(case)),
             params:
                 case=case,
                 choosing=case.choosing,
@@ -55,10 +53,8 @@ for case in RUN.scored_cases:
             OUT.logs / case.name / "prepare.log",
         priority: 2
         localrule: not MACHINE.queues(needs.reading_mb(case))
-        conda:
-            ENVIRONMENT
         resources:
-            **resources_for(case, needs.reading_mb(case)),
+            **MACHINE.job_resources(case, needs.reading_mb(case)),
         params:
             case=case,
         script:
@@ -77,18 +73,13 @@ for case in RUN.scored_cases:
         wildcard_constraints:
             shard="|".join(map(str, missing)) or "(?!)",
         priority: 1
-        conda:
-            ENVIRONMENT
         threads: MACHINE.shard_threads(case)
         resources:
-            **MACHINE.slurm_resources(),
-            **MACHINE.mpi_resources(case),
-            mem_mb_per_cpu=doubling(needs.rank_mb(case)),
-            runtime=doubling(needs.shard_minutes(case, MACHINE.ranks(case))),
+            **MACHINE.shard_resources(case, IS_MAIN),
         params:
             mark=f"{LOG_MARK} score/{case.name}",
             launch=lambda wildcards, resources: MACHINE.launch(resources.tasks),
-            command=lambda wildcards: shlex.join([python(), str(SCRIPTS / "score.py")]),
+            command=shlex.join([sys.executable, str(SCRIPTS / "score.py")]),
             shards=case.shards,
         shell:
             "(echo {params.mark:q}; {params.launch} {params.command} {input.plan:q}"
@@ -106,9 +97,7 @@ for case in RUN.scored_cases:
         log:
             OUT.logs / case.name / "merge.log",
         localrule: not MACHINE.queues(needs.merging_mb(case))
-        conda:
-            ENVIRONMENT
         resources:
-            **resources_for(case, needs.merging_mb(case)),
+            **MACHINE.job_resources(case, needs.merging_mb(case)),
         script:
             SCRIPTS / "merge.py"

@@ -101,6 +101,7 @@ $defs:
       launcher: { type: string, minLength: 1 }
       ranks: { type: integer, minimum: 1 }
       max_ranks: { type: integer, minimum: 1 }
+      max_minutes: { type: integer, minimum: 1 }
       nodes: { type: integer, minimum: 1 }
       shards: { type: integer, minimum: 1, maximum: 512 }
       modules: { type: array, items: { type: string } }

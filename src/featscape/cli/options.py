@@ -64,6 +64,7 @@ EXECUTION = {
     "account": _option(str, _WHERE, "The SLURM account."),
     "partition": _option(str, _WHERE, "The SLURM partition."),
     "nodes": _option(int, _WHERE, "Nodes per shard, on SLURM."),
+    "max_minutes": _option(int, _WHERE, "The most to ask SLURM for. By default, the partition's."),
     "modules": _option(list[str], _WHERE, "A module that jobs load.", "--module"),
 }
 

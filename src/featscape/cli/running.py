@@ -1,4 +1,4 @@
-"""The commands that take a config or a data file: run, plan and init."""
+"""The commands that start a run, and write its config."""
 
 import os
 import shutil
@@ -7,15 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import psutil
 import typer
-from rich import box
 from rich.console import Console
-from rich.filesize import decimal
-from rich.table import Table
 
 from featscape.cli.options import Choices, with_choices
 from featscape.core.errors import FeatscapeError
+from featscape.core.host import cores_here
 from featscape.pipeline.home import SHIPPED_CONFIGS, TEMPLATE
 
 if TYPE_CHECKING:
@@ -52,21 +49,28 @@ def run(
     choices: Choices,
 ) -> None:
     """Score, analyse, draw and report. Arguments after `--` go to Snakemake."""
-    from featscape.pipeline.launch import JobFailedError, find_profile, launch, start_snakemake
+    from featscape.pipeline.environment import before_snakemake
+    from featscape.pipeline.failures import JobFailedError
+    from featscape.pipeline.launch import find_profile, launch, saved_work, start_snakemake
+    from featscape.pipeline.paths import RunFolder
+    from featscape.pipeline.slurm import this_allocation
 
+    site = find_profile(profile or "generic") if slurm or profile else None
+    before_snakemake(RunFolder(out), submits=bool(site))
     snakemake = start_snakemake()
     console, options = Console(highlight=False), []
-    site = find_profile(profile or "generic") if slurm or profile else None
     if site and allocation:
         raise FeatscapeError("--slurm submits jobs and --allocation runs inside one; choose one")
     if allocation:
-        choices.execution.update(_allocation() | choices.execution)
+        choices.execution.update(this_allocation() | choices.execution)
         cores = cores or int(os.environ.get("SLURM_CPUS_ON_NODE", 1))
         options = ["--resources", f"tasks={choices.execution['max_ranks']}"]
         options += ["--set-resource-scopes", "tasks=global", "--latency-wait", "60"]
-    planned, _, given = _plan(what, choices, out, cores, bool(site), console)
+    planned, machine, given = read_target(what, choices, out, cores, bool(site), console)
+    for case in planned.cases if not site else ():  # a profile may name another partition
+        machine.refuse_if_too_large(case)
     if not site:
-        options += ["--cores", str(cores or _all_cores())]
+        options += ["--cores", str(cores or cores_here())]
     elif cores:
         options += ["--local-cores", str(cores)]
 
@@ -82,7 +86,18 @@ def run(
     follower = Follower(planned, console, verbose, {} if context.args else answers)
     try:
         with follower.progress:
-            launch(snakemake, planned, given, site, [*options, *context.args], follower.read)
+            while True:
+                saved = saved_work(planned)
+                try:
+                    launch(
+                        snakemake, planned, given, site, [*options, *context.args], follower.read
+                    )
+                    break
+                except JobFailedError as error:
+                    if not (error.was_cut_short and saved_work(planned) - saved):
+                        raise
+                follower.show("SLURM cut a job short. It carries on from what it had saved.")
+                snakemake = start_snakemake()
     except KeyboardInterrupt:
         console.print("Stopped. What is finished is kept, and the same command carries on.")
         raise typer.Exit(130) from None
@@ -100,48 +115,6 @@ def run(
         print_places(planned.folder, console)
 
 
-@with_choices
-def plan(
-    what: Target,
-    out: Out = Path("results"),
-    cores: Cores = None,
-    slurm: Slurm = False,
-    *,
-    choices: Choices,
-) -> None:
-    """Time a small sample, and say what the whole run will take. Writes nothing."""
-    from featscape.pipeline import resources as needs
-    from featscape.pipeline.forecast import forecast
-
-    console = Console(highlight=False)
-    planned, machine, _ = _plan(what, choices, out, cores, slurm, console, must_fit=False)
-    table = Table(box=box.SIMPLE_HEAD, padding=0, show_edge=False)
-    table.add_column("study/dataset", overflow="fold")
-    for heading in ("subsets", "shards", "ranks", "core-hours", "memory", "disk"):
-        table.add_column(heading, justify="right", no_wrap=True)
-    hours = disk = 0.0
-    for case in planned.cases:
-        ranks = machine.ranks(case)
-        expected = forecast(case, ranks)
-        hours, disk = hours + expected.core_seconds / 3600, disk + expected.disk_bytes
-        table.add_row(
-            case.name,
-            f"{case.subsets:,}",
-            str(case.shards or 1),
-            str(ranks if case.shards else 1),
-            _hours(expected.core_seconds / 3600),
-            decimal(needs.analysis_mb(case) * 10**6),
-            decimal(int(expected.disk_bytes)),
-        )
-    table.add_section()
-    table.add_row("in all", "", "", "", _hours(hours), "", decimal(int(disk)))
-    console.print(table)
-    console.print(
-        f"Scoring takes about {hours * 60:,.1f} minutes on one core like this one. Memory is the "
-        "most that one analysis job asks for; disk is for the shards and the stores."
-    )
-
-
 def init(
     path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("featscape.yaml"),
 ) -> None:
@@ -153,14 +126,13 @@ def init(
     print(f"Wrote {path}. Set `path` and `target` in it, then give it to `featscape run`.")
 
 
-def _plan(
+def read_target(
     what: str,
     choices: Choices,
     out: Path,
     cores: int | None,
     slurm: bool,
     console: Console,
-    must_fit: bool = True,
 ) -> "tuple[Run, Machine, dict[str, Any]]":
     """Check everything and say what was read. Also gives the config to hand to Snakemake."""
     from featscape.pipeline.config import complete
@@ -175,33 +147,8 @@ def _plan(
     config, shapes = complete(given, base), {}  # type: ignore[var-annotated]
     say = partial(console.print, markup=False, emoji=False, soft_wrap=True)
     planned = plan_run(config, out, shapes, say)
-    machine = Machine(config["execution"], cores or _all_cores())
+    machine = Machine(config["execution"], cores or cores_here())
     for case in planned.cases:
-        if must_fit:
-            machine.refuse_if_too_large(case)
         if case.holdout:
             console.print(f"{case.name}: {case.holdout:.0%} of the rows are held out for testing.")
     return planned, machine, given | {"datasets": config["datasets"], "shapes": shapes}
-
-
-def _allocation() -> dict[str, Any]:
-    if "SLURM_JOB_ID" not in os.environ:
-        raise FeatscapeError("--allocation works inside a SLURM job: use sbatch slurm/run.sbatch")
-    nodes = int(os.environ["SLURM_JOB_NUM_NODES"])
-    return {
-        "mode": "allocation",
-        "nodes": nodes,
-        "max_ranks": int(os.environ.get("SLURM_NTASKS", nodes)),
-    }
-
-
-def _all_cores() -> int:
-    """Those that this process may use, where the system can say."""
-    process = psutil.Process()
-    return (
-        len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
-    )
-
-
-def _hours(hours: float) -> str:
-    return f"{hours:,.0f}" if hours >= 100 else f"{hours:.2g}" if hours >= 1e-4 else "<0.0001"

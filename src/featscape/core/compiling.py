@@ -2,15 +2,18 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from filelock import FileLock
 from llvmlite import binding as llvm
+
+from featscape.core.atomic import can_write
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -58,8 +61,22 @@ def cache_folder(subpackage: str) -> Path:
         code = source.read_bytes()
         if source == Path(__file__) or b"from numba" in code or b"core.compiling" in code:
             digest.update(code + str(source.stat().st_mtime).encode())
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("featscape")
-    return Path(root) / f"{package.name}-{cpu}-{digest.hexdigest()[:16]}"
+    name = f"{package.name}-{cpu}-{digest.hexdigest()[:16]}"
+    for root in (os.environ.get("NUMBA_CACHE_DIR"), platformdirs.user_cache_dir("featscape")):
+        if root and can_write(Path(root, name)):
+            return Path(root, name)
+    return Path(tempfile.mkdtemp(prefix="featscape-"))
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Without POSIX locks, several processes compile, which costs only time."""
+    with path.open("a") as file:
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            fcntl.lockf(file, fcntl.LOCK_EX)
+        yield
 
 
 def _one_at_a_time(compile_for: Callable[[Any], Any], stem: Path) -> Callable[[Any], Any]:
@@ -69,7 +86,7 @@ def _one_at_a_time(compile_for: Callable[[Any], Any], stem: Path) -> Callable[[A
         ready = stem.with_suffix(f".{hashlib.sha256(str(signature).encode()).hexdigest()[:16]}")
         if ready.exists():
             return compile_for(signature)
-        with FileLock(stem.with_suffix(".lock")):
+        with _locked(stem.with_suffix(".lock")):
             if not ready.exists():
                 compiled = compile_for(signature)
                 ready.touch()

@@ -1,8 +1,7 @@
 """How large a job may be. Anything past these is refused before work starts."""
 
-from functools import cache
-
 from featscape.core.errors import FeatscapeError
+from featscape.core.host import memory_here
 
 MAX_FEATURES = 34
 MAX_SAMPLED_FEATURES = 1000
@@ -26,17 +25,10 @@ def refuse_too_many_features(n: int, what: str) -> None:
         )
 
 
-@cache
-def memory_here() -> int:
-    import psutil
-
-    return psutil.virtual_memory().total
-
-
 def refuse_too_much_memory(needed: int, what: str) -> None:
     if needed > (present := memory_here()):
         raise FeatscapeError(
-            f"{what} needs about {needed / 2**30:,.0f} GiB of memory, and this machine has "
-            f"{present / 2**30:,.0f} GiB. Use fewer features or repeats, a cluster (--slurm), or "
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory, and this machine or job has "
+            f"{present / 1e9:,.1f} GB. Use fewer features or repeats, a cluster (--slurm), or "
             "a sample of the landscape (fs.sample, or --budget)"
         )

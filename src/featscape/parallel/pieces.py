@@ -16,6 +16,7 @@ MAX_CHUNK_BITS = 20
 # Enough pieces to even out the workers' loads, and for progress to show.
 _PIECES_PER_WORKER = 16
 _PIECE_SECONDS = 5
+_PASSES = 16
 # Every part does the top of the shared work again.
 _MAX_PARTS = 64
 # To add up and compress one count.
@@ -33,9 +34,10 @@ def feature_weight(settings: Settings) -> int:
 def divide(
     spans: Sequence[range], settings: Settings, workers: int, seconds: float, least_bits: int = 0
 ) -> list[Piece]:
-    """`spans` are subcubes of one size that take `seconds`. The costliest pieces come first."""
+    """`spans` are subcubes of one size that take `seconds`. Cheap pieces come last."""
     repeats, shared = settings.scores_per_subset, settings.shares_work
-    wanted = max(1 if workers == 1 else workers * _PIECES_PER_WORKER, int(seconds / _PIECE_SECONDS))
+    is_brief = workers == 1 and seconds < _PIECE_SECONDS
+    wanted = 1 if is_brief else max(workers * _PIECES_PER_WORKER, int(seconds / _PIECE_SECONDS))
     bits = min(len(spans[0]).bit_length() - 1, MAX_CHUNK_BITS, 26 - (repeats - 1).bit_length())
     subsets = sum(map(len, spans))
     if not shared or seconds < (workers - 1) * subsets * repeats * _HANDLING_SECONDS:
@@ -43,10 +45,13 @@ def divide(
     size = min(2 ** max(bits, least_bits), len(spans[0]))
     chunks = [range(start, start + size) for span in spans for start in span[::size]]
     chunks.sort(key=lambda chunk: -feature_weight(settings) * chunk.start.bit_count())
+    # Each pass from costly to cheap is a fair sample of the whole, so progress keeps an even pace.
+    passes = max(1, min(_PASSES, len(chunks) // (4 * workers)))
+    chunks = [chunk for first in range(passes) for chunk in chunks[first::passes]]
 
     per_chunk = -(-wanted // len(chunks))
     step = -(-repeats // per_chunk)
-    parts = min(-(-per_chunk // repeats), _MAX_PARTS) if shared else 1
+    parts = min(-(-per_chunk // repeats), _MAX_PARTS if shared else size)
     return [
         Piece(chunk, range(first, min(first + step, repeats)), (part, parts))
         for chunk in chunks

@@ -30,14 +30,17 @@ class Ranks:
         self.size: int = comm.size if comm else 1
         self._node = os.environ.get("SLURMD_NODENAME") or socket.gethostname()
         self.used: set[tuple[int, str]] = set()  # the ranks that did a task, with their nodes
-        self.on_progress: Callable[[float], Any] = lambda share: None
+
+    def agree(self, find: Callable[[], Any]) -> Any:
+        """What rank 0 finds. Nodes may see a shared folder differently for a while."""
+        found = find() if self.rank == 0 else None
+        return self._comm.bcast(found) if self._comm else found
 
     def share(self, work: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
         """All ranks call this with the same tasks. Only rank 0 gets the results."""
-        for count, done in enumerate(self._share(work, tasks), 1):
+        for done in self._share(work, tasks):
             self.used.add((done.rank, done.node))
             yield tasks[done.task], done.result
-            self.on_progress(count / len(tasks))
 
     def _share(self, work: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[_Done]:
         def run(task: int) -> _Done:

@@ -7,6 +7,7 @@ restartable job. It takes some *spans* of the space, which its ranks divide into
 import math
 
 from featscape.parallel.pieces import MAX_CHUNK_BITS, divide, feature_weight
+from featscape.scoring.models import Size
 from featscape.scoring.piece import Piece
 from featscape.scoring.settings import Settings
 
@@ -18,9 +19,10 @@ def block_bits(n: int, repeats: int) -> int:
     return min(n, max(4, min(n - 10, 16, 22 - (repeats - 1).bit_length())))
 
 
-def count_shards(n: int, rows: int, settings: Settings, wanted: int | None = None) -> int:
+def count_shards(size: Size, settings: Settings, wanted: int | None = None) -> int:
+    n = size.n
     if wanted is None:
-        halvings = math.ceil(math.log2(max(1, settings.rough_seconds(n, rows) / _SHARD_SECONDS)))
+        halvings = math.ceil(math.log2(max(1, settings.rough_seconds(size) / _SHARD_SECONDS)))
         if settings.shares_work:
             # Shards smaller than a chunk lose shared work, which is worth it only for long jobs.
             halvings = min(halvings, max(0, n - MAX_CHUNK_BITS, halvings - 4))
@@ -46,8 +48,8 @@ def shard_spans(n: int, settings: Settings, shards: int) -> list[list[range]]:
 
 
 def shard_pieces(
-    n: int, rows: int, settings: Settings, shard: int, shards: int, ranks: int
+    size: Size, settings: Settings, shard: int, shards: int, ranks: int
 ) -> list[Piece]:
-    seconds = settings.rough_seconds(n, rows) / shards
+    n, seconds = size.n, settings.rough_seconds(size) / shards
     spans = shard_spans(n, settings, shards)[shard]
     return divide(spans, settings, ranks, seconds, block_bits(n, settings.scores_per_subset))

@@ -16,6 +16,7 @@ from featscape.pipeline.paths import (
     CaseFolder,
     RunFolder,
 )
+from featscape.scoring.models import Size
 from featscape.scoring.settings import Settings
 from featscape.selection.nesting import Nesting, plan_nesting
 
@@ -33,6 +34,7 @@ class Case:
     key: str  # a digest of all that decides the errors
     n: int
     rows: int
+    classes: int
     repeats: int  # the rows of its table of errors
     settings: Settings
     holdout: float = 0
@@ -63,10 +65,16 @@ class Case:
         return self.recommends and not self.settings.params and bool(candidates)
 
     @property
+    def size(self) -> Size:
+        return Size(self.n, self.rows, self.classes)
+
+    @property
+    def budget(self) -> int | None:
+        return self.sampling["budget"] if self.sampling else None
+
+    @property
     def nesting(self) -> Nesting:
-        return plan_nesting(
-            self.settings, self.n, self.rows, (self.sampling and self.sampling["budget"]) or None
-        )
+        return plan_nesting(self.settings, self.size, self.budget)
 
     @property
     def is_imported(self) -> bool:
@@ -82,13 +90,12 @@ class Case:
 
     @property
     def subsets(self) -> int:
-        return self.sampling["budget"] if self.sampling else 2**self.n
+        return self.budget or 2**self.n
 
     @property
     def seconds(self) -> float:
         """Roughly, to score it on one core."""
-        budget = self.sampling["budget"] if self.sampling else None
-        return 0 if self.is_imported else self.settings.rough_seconds(self.n, self.rows, budget)
+        return 0 if self.is_imported else self.settings.rough_seconds(self.size, self.budget)
 
     @property
     def shard_seconds(self) -> float:

@@ -1,11 +1,17 @@
-"""Time a small sample of a case, to say what all of it will cost."""
+"""Time a small sample of a case, to say what all of it will cost.
 
+The clock is the CPU's, which other work on the machine hardly moves. A forecast sizes requests,
+and never decides how the work divides.
+"""
+
+import math
 import time
-import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from featscape.parallel.shards import shard_pieces
 from featscape.pipeline.cases import Case
@@ -13,8 +19,13 @@ from featscape.pipeline.problems import prepare, read_problem
 from featscape.sampling.findings import unpack
 from featscape.scoring.piece import Piece
 from featscape.scoring.scorer import Scorer, make_scorer
+from featscape.store.blocks import compress
 
-_SAMPLE_SECONDS = 0.3
+# The sample takes a twentieth of what it foretells, within these bounds.
+_LEAST_SECONDS, _MOST_SECONDS = 0.3, 8
+_MOST_DRAWS = 64
+# For cores that are slower than these, and for ranks that end unevenly.
+_MARGIN = 3
 
 
 class Forecast(NamedTuple):
@@ -22,49 +33,92 @@ class Forecast(NamedTuple):
     disk_bytes: float
 
 
+# By key: the seconds and the bytes of one subset in one repeat.
+_rates: dict[str, tuple[float, float]] = {}
+
+
 def forecast(case: Case, ranks: int) -> Forecast:
+    """Of scoring it. A fold is taken to be as costly as its case."""
     if case.is_imported:
         return Forecast(0, 0)
+    whole = case.fold_of[0] if case.fold_of else case
+    if whole.key not in _rates:
+        _rates[whole.key] = _measure(whole, ranks)
+    seconds, size = _rates[whole.key]
+    disk = (size * case.repeats + (case.n / 8 if case.sampling else 0)) * case.subsets
+    return Forecast(seconds * case.subsets * case.repeats, disk * (2 if case.shards else 1))
+
+
+def shard_minutes(case: Case, ranks: int) -> int:
+    return 5 + math.ceil(_MARGIN * forecast(case, ranks).core_seconds / case.shards / ranks / 60)
+
+
+def _measure(case: Case, ranks: int) -> tuple[float, float]:
     problem, _ = prepare(case, *read_problem(case))
-    problem = replace(problem, settings=replace(problem.settings, repeats=1))
+    problem = replace(
+        problem, settings=replace(problem.settings, repeats=min(problem.settings.repeats, 8))
+    )
     scorer, rng = make_scorer(problem), np.random.default_rng(0)
-    scorer.score(np.array([1]))  # compiles
+    scorer.score(np.array([1]), range(1))  # compiles
+
+    def budget(seconds_each: float) -> float:
+        return np.clip(
+            seconds_each * case.subsets * case.repeats / 20, _LEAST_SECONDS, _MOST_SECONDS
+        )
+
     if case.sampling or not case.settings.shares_work:
-        seconds, errors = _one_at_a_time(scorer, rng)
+        seconds, errors = _one_at_a_time(scorer, rng, budget)
     else:
-        chunk = shard_pieces(case.n, case.rows, case.settings, 0, case.shards or 1, ranks)[0].chunk
-        seconds, errors = _by_subcubes(scorer, rng, len(chunk).bit_length() - 1)
-    per_subset = min(len(zlib.compress(errors.tobytes(), 2)), errors.nbytes) / errors.shape[1]
-    per_subset = per_subset * case.settings.repeats + (case.n / 8 if case.sampling else 0)
-    disk = per_subset * case.subsets * (2 if case.shards else 1)
-    return Forecast(seconds * case.subsets * case.settings.repeats, disk)
+        chunk = shard_pieces(case.size, case.settings, 0, case.shards or 1, ranks)[0].chunk
+        seconds, errors = _by_subcubes(scorer, rng, budget, len(chunk).bit_length() - 1)
+    errors = errors[:, : 2 ** (errors.shape[1].bit_length() - 1)]
+    taken, blocks = _timed(lambda: compress(errors, errors.shape[1].bit_length() + 9))
+    size = min(sum(block.nbytes for block in blocks), errors.nbytes)
+    return seconds + taken / max(errors.size, 2**16), size / errors.size
 
 
-def _one_at_a_time(scorer: Scorer, rng: np.random.Generator) -> tuple[float, np.ndarray]:
-    n, count = scorer.problem.n, 4
+def _timed(work: Callable) -> tuple:
+    start = time.thread_time()
+    result = work()
+    return time.thread_time() - start, result
+
+
+def _one_at_a_time(
+    scorer: Scorer, rng: np.random.Generator, budget: Callable[[float], float]
+) -> tuple[float, NDArray]:
+    n, count = scorer.problem.n, 2
     while True:
         subsets = unpack(rng.integers(0, 256, (count, -(-n // 8)), np.uint8)) % 2**n
-        start = time.perf_counter()
-        errors = scorer.score(subsets if n > 62 else subsets.astype(np.int64))
-        if (taken := time.perf_counter() - start) > _SAMPLE_SECONDS / 2:
+        subsets = subsets if n > 62 else subsets.astype(np.int64)
+        taken, errors = _timed(lambda subsets=subsets: scorer.score(subsets, range(1)))
+        if taken > budget(taken / count) / 3:
             return taken / count, errors
         count *= 4
 
 
-def _by_subcubes(scorer: Scorer, rng: np.random.Generator, bits: int) -> tuple[float, np.ndarray]:
-    """Time ever larger subcubes, and carry their growth on to the size of a chunk."""
-    n, before = scorer.problem.n, 0.0
-    for free in range(bits % 2, bits + 1, 2):
-        starts = rng.integers(0, 2 ** (n - free), min(4, 2 ** (n - free))) << free
-        pieces = [
-            Piece(range(first, first + 2**free), range(scorer.splits.count))
-            for first in starts.tolist()
-        ]
-        start = time.perf_counter()
-        errors = np.hstack([scorer.score_piece(piece) for piece in pieces])
-        taken = (time.perf_counter() - start) / len(starts)
-        growth = float(np.clip(np.sqrt(taken / before), 1.3, 2)) if before else 2
-        if taken > _SAMPLE_SECONDS / 2:
+def _by_subcubes(
+    scorer: Scorer, rng: np.random.Generator, budget: Callable[[float], float], bits: int
+) -> tuple[float, NDArray]:
+    """Time ever larger subcubes. If a chunk would take too long, carry their growth on to it."""
+    n = scorer.problem.n
+
+    def draw(subset: int, free: int, turn: int = 0) -> tuple:
+        first, repeat = subset >> free << free, turn % scorer.splits.count
+        piece = Piece(range(first, first + 2**free), range(repeat, repeat + 1))
+        return _timed(lambda: scorer.score_piece(piece))
+
+    # Every other one of the leading features is about as costly as a random half of them.
+    for free in range(min(bits, 2), bits + 1):
+        taken, errors = draw(2**n // 3, free)
+        if taken > (allowed := budget(taken / 2**free)) / 6:
             break
-        before = taken
-    return taken * growth ** (bits - free) / 2**bits, errors
+    small, large, subset = 0.0, 0.0, 0
+    for turn in range(_MOST_DRAWS):
+        # A subset and its complement, whose costs err in opposite ways.
+        subset = int(rng.integers(2**n)) if turn % 2 == 0 else 2**n - 1 - subset
+        large += draw(subset, free, turn)[0]
+        small += draw(subset, free - 2, turn)[0] if free < bits else 0
+        if turn % 2 and large + small > allowed / 2:
+            break
+    growth = np.clip(math.sqrt(large / small), 1.2, 2) if small else 1
+    return large / (turn + 1) * growth ** (bits - free) / 2**bits, errors

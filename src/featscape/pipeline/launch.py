@@ -1,13 +1,11 @@
 """Run Snakemake on a run, and see it to its end."""
 
 import os
-import re
 import shutil
 import signal
 import subprocess
 import sys
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,21 +16,11 @@ import yaml
 from featscape.core.atomic import write_text
 from featscape.core.errors import FeatscapeError
 from featscape.pipeline.cases import Run, digest
+from featscape.pipeline.failures import Causes
 from featscape.pipeline.home import HOME, PROFILES
 from featscape.pipeline.lock import BusyError, locked
 from featscape.pipeline.processes import PARENT_VARIABLE, kill_descendants
-from featscape.pipeline.queue import cancel_jobs, job_prefix
-
-_CAUSE = re.compile(r"^error: (.*)", re.MULTILINE)
-_SLURM_ENDING = re.compile(r"SLURM-job '\d+' failed, SLURM status is: '\w+'")
-
-
-class JobFailedError(FeatscapeError):
-    """`output` is the end of Snakemake's, if no job said what went wrong."""
-
-    def __init__(self, message: str, output: Sequence[str]) -> None:
-        super().__init__(message)
-        self.output = output
+from featscape.pipeline.slurm import cancel_jobs, job_prefix
 
 
 def find_profile(name: str) -> Path:
@@ -95,19 +83,17 @@ def launch(
 
 def _follow(snakemake: subprocess.Popen, out: Path, read: Callable[[str], None]) -> None:
     assert snakemake.stdout is not None
-    began, last_lines = time.time(), deque[str](maxlen=40)
-    causes: dict[str, None] = {}
-    endings: dict[str, None] = {}
+    began, causes = time.time(), Causes()
     for line in map(str.rstrip, snakemake.stdout):
-        last_lines.append(line)
+        causes.read(line)
         read(line)
-        causes |= dict.fromkeys(_CAUSE.findall(line))
-        endings |= dict.fromkeys(_SLURM_ENDING.findall(line))
-    if snakemake.wait() == 0:
-        return
-    # A job that went to the queue has its messages in a file.
-    for log in (out / ".snakemake" / "slurm_logs").rglob("*.log"):
-        if log.stat().st_mtime >= began:
-            causes |= dict.fromkeys(_CAUSE.findall(log.read_text("utf-8", errors="replace")))
-    told = [*(causes or endings)][:3]
-    raise JobFailedError("\n".join(told or ["a job failed"]), [] if told else last_lines)
+    if snakemake.wait():
+        logs = {log: log.stat().st_mtime for log in out.glob(".snakemake/slurm_logs/**/*.log")}
+        raise causes.error(
+            sorted((log for log in logs if logs[log] >= began), key=logs.__getitem__)
+        )
+
+
+def saved_work(run: Run) -> set[Path]:
+    """The shards, and the pieces of shards, that are safe on disk."""
+    return {path for case in run.scored_cases for path in case.folder.shards.rglob("[0-9]*")}

@@ -1,29 +1,28 @@
 """How jobs are started here: locally, through SLURM's queue, or inside one allocation."""
 
 import math
-import os
 import shlex
 import shutil
-import sys
+from collections.abc import Callable
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from featscape.core.errors import FeatscapeError
-from featscape.core.limits import memory_here, refuse_too_much_memory
+from featscape.core.host import memory_here
 from featscape.pipeline import resources as needs
 from featscape.pipeline.cases import Case
+from featscape.pipeline.environment import search_path
+from featscape.pipeline.slurm import Partition, find_partition
 
 # The least work, in rough seconds, that is worth starting one more rank for.
 _SECONDS_PER_RANK = {"local": 0.5, "allocation": 2, "slurm": 20}
 # What a job may take on a cluster's login node.
 _LOGIN_MB = 2000
 _MOST_DRAWING = 8
-
-
-def search_path() -> str:
-    """PATH with this environment's programs first, so that it need not be activated."""
-    return os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+# A job that is the first on its kind of CPU also compiles.
+_COMPILER_MB = 500
 
 
 class Machine:
@@ -45,6 +44,19 @@ class Machine:
             )
             raise FeatscapeError(f"MPI was asked for, but {missing}; see docs/cluster.md")
 
+    @cached_property
+    def partition(self) -> Partition:
+        """That which jobs are submitted to."""
+        found = (
+            find_partition(self.execution.get("partition")) if self.mode == "slurm" else Partition()
+        )
+        return found._replace(minutes=min(found.minutes, self.execution.get("max_minutes", 10**6)))
+
+    @property
+    def megabytes(self) -> int:
+        """The most that one job can have."""
+        return self.partition.node_mb if self.mode == "slurm" else memory_here() // 10**6
+
     def ranks(self, case: Case) -> int:
         if "ranks" in self.execution:
             return self.execution["ranks"]
@@ -52,15 +64,21 @@ class Machine:
             return 1
         least = {"local": 1, "slurm": 2, "allocation": 2}[self.mode]
         most = self.execution.get("max_ranks", self.cores if self.mode == "local" else 32)
+        nodes = self.partition.nodes if self.mode == "slurm" else self.execution.get("nodes", 1)
+        most = min(most, self.partition.cpus, nodes * max(1, self.megabytes // needs.rank_mb(case)))
         useful = math.ceil(case.shard_seconds / _SECONDS_PER_RANK[self.mode])
         return min(max(least, useful, self.execution.get("nodes", 1)), most)
 
     def launch(self, ranks: int) -> str:
         """What goes before a shard's command."""
         words = shlex.split(self.launcher)
-        if self.mode == "allocation" and Path(words[0]).name == "srun":
-            # Take only the CPUs that the ranks need, and leave the rest to other shards.
-            words += ["--exact", "--nodes", f"1-{min(ranks, self.execution['nodes'])}"]
+        is_srun = Path(words[0]).name == "srun"
+        if is_srun:
+            # By default, the others would wait for a rank that has died until the time is up.
+            words += ["--kill-on-bad-exit=1", "--cpus-per-task=1"]
+        if is_srun and self.mode == "allocation":
+            # Take only the CPUs that the ranks need, and claim no memory from other shards.
+            words += ["--exact", "--mem=0", "--nodes", f"1-{min(ranks, self.execution['nodes'])}"]
         elif ranks == 1:
             return ""
         return shlex.join([*words, "-n", str(ranks)])
@@ -68,14 +86,42 @@ class Machine:
     def shard_threads(self, case: Case) -> int:
         return self.ranks(case) if self.mode == "local" else 1
 
-    def mpi_resources(self, case: Case) -> dict[str, Any]:
+    def shard_resources(self, case: Case, is_main: bool) -> dict[str, Any]:
         ranks = self.ranks(case)
-        resources: dict[str, Any] = {"tasks": ranks}
-        if self.mode == "slurm" and ranks > 1:
-            resources["mpi"] = self.launcher
-        if self.mode == "slurm" and "nodes" in self.execution:
-            resources["nodes"] = min(self.execution["nodes"], ranks)
-        return resources
+        if self.mode != "slurm":
+            return {"tasks": ranks}
+
+        def minutes() -> int:
+            from featscape.pipeline.forecast import shard_minutes
+
+            # A job that is running reads the rules again, and has no use for a forecast.
+            return shard_minutes(case, ranks) if is_main else 1
+
+        wanted = {"nodes": min(self.execution["nodes"], ranks)} if "nodes" in self.execution else {}
+        together = -(-ranks // min(wanted.get("nodes", ranks), self.partition.nodes))
+        return (
+            self._queued(minutes)
+            | wanted
+            | {"tasks": ranks, "mpi": self.launcher if ranks > 1 else ""}
+            | {"mem_mb_per_cpu": self._memory(needs.rank_mb(case), together)}
+        )
+
+    def job_resources(self, case: Case, megabytes: int) -> dict[str, Any]:
+        """For any job that is not a shard."""
+        if self.mode != "slurm":
+            return {}
+        # With a key `mpi`, even an empty one, Snakemake starts no srun of its own, which would
+        # lack SLURM_CONF.
+        memory = {"mem_mb": self._memory(megabytes, 1), "mpi": ""}
+        return self._queued(lambda: needs.handling_minutes(case)) | memory
+
+    def _queued(self, minutes: Callable[[], int]) -> dict[str, Any]:
+        wanted = {"account", "partition"} & set(self.execution)
+        site = {f"slurm_{name}": str(self.execution[name]) for name in sorted(wanted)}
+        return site | {"runtime": _doubling(minutes, self.partition.minutes)}
+
+    def _memory(self, megabytes: int, sharing_a_node: int) -> Callable[..., int]:
+        return _doubling(lambda: megabytes + _COMPILER_MB, self.megabytes // sharing_a_node)
 
     def scoring_threads(self, case: Case) -> int:
         """For a case that one job scores."""
@@ -84,10 +130,6 @@ class Machine:
     def drawing_threads(self, jobs: int) -> int:
         """Many jobs fill the cores by themselves."""
         return 1 if self.mode == "slurm" else min(-(-self.cores // jobs), _MOST_DRAWING)
-
-    def slurm_resources(self) -> dict[str, str]:
-        wanted = {"account", "partition"} & set(self.execution)
-        return {f"slurm_{name}": str(self.execution[name]) for name in sorted(wanted)}
 
     def queues(self, megabytes: int) -> bool:
         return self.mode == "slurm" and megabytes > _LOGIN_MB
@@ -99,9 +141,25 @@ class Machine:
         share = megabytes * 1e6 / (memory_here() / 2)
         return min(self.cores, math.ceil(share * self.cores))
 
+    def why_too_large(self, case: Case) -> str | None:
+        job, needed = needs.largest_job(case)
+        if needed <= self.megabytes:
+            return None
+        where = {"local": "this machine", "allocation": "this job's first node"}
+        remedies = [*needs.ways_to_fit(case, self.megabytes), "a sample of the subsets (--budget)"]
+        return (
+            f"{job} {case.name} needs about {needed / 1000:,.1f} GB of memory, and "
+            f"{where.get(self.mode, 'the largest node')} has {self.megabytes / 1000:,.1f} GB. "
+            f"It would fit with more memory, or {', or '.join(remedies)}"
+        )
+
     def refuse_if_too_large(self, case: Case) -> None:
-        if self.mode != "slurm":
-            refuse_too_much_memory(needs.analysis_mb(case) * 10**6, f"analysing {case.name}")
+        if cause := self.why_too_large(case):
+            raise FeatscapeError(cause)
+        if (ranks := self.execution.get("ranks", 1)) > self.partition.cpus:
+            raise FeatscapeError(
+                f"{ranks} ranks would wait for ever: a job gets at most {self.partition.cpus} CPUs"
+            )
 
     def shell_prefix(self) -> str:
         modules = self.execution.get("modules")
@@ -111,3 +169,8 @@ class Machine:
             + (f"module load {shlex.join(modules)}; " if modules else "")
             + "export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1; "
         )
+
+
+def _doubling(amount: Callable[[], int], most: int) -> Callable[..., int]:
+    """A resource that grows with each retry. A job that asks for too much would wait for ever."""
+    return lambda wildcards, attempt: min(amount() * 2 ** (attempt - 1), most)

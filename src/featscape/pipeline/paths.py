@@ -95,6 +95,8 @@ class RunFolder:
     previous = _Inside("previous")
     lock = _Inside(".featscape/lock")
     ledger = _Inside(".featscape/ledger")
+    status = _Inside(".featscape/status.json")
+    cache = _Inside(".featscape/cache")
     data_files = _Inside(".featscape/data-files.json")  # by key, for `featscape verify`
     scratch = _Inside(".featscape/scratch")  # plans and unfinished outputs; each run empties it
 

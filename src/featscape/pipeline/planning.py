@@ -27,7 +27,7 @@ DEFAULT_HOLDOUT = 0.2
 # Up to here, in rough seconds, starting MPI and three jobs would take longer than the scoring.
 _ONE_JOB_SECONDS = 2
 
-# By a source's digest: its `n`, `names` and `rows` or, for a table of accuracies, `repeats`.
+# By a source's digest: its `Size` and `names` or, for a table of accuracies, its `repeats`.
 Shapes = dict[str, dict[str, Any]]
 
 
@@ -63,20 +63,21 @@ def _shape(source: Source, say: Callable[[str], Any]) -> dict[str, Any]:
     if "bundled" in source:
         entry = DATASETS[source["bundled"]]
         with entry.path.open(encoding="utf-8") as file:
-            return {"n": entry.features, "rows": entry.rows, "names": next(csv.reader(file))[:-1]}
+            names = next(csv.reader(file))[:-1]
+        return {"n": len(names), "rows": entry.rows, "classes": entry.classes, "names": names}
     if "table" in source:
         from featscape.data.accuracies import read_accuracies
 
         table = read_accuracies(source["table"])
         n, repeats = table.n_features, len(table.errors)
         say(f"{Path(source['table']).name}: accuracies for {n} features, {repeats} repeat(s)")
-        return {"n": n, "rows": 0, "repeats": repeats}
+        return {"n": n, "rows": 0, "classes": 0, "repeats": repeats}
     from featscape.scoring.arguments import problem_of
 
     data = load_source(source)
-    names = problem_of(source, data, Settings()).feature_names
+    problem = problem_of(source, data, Settings())
     say(data.describe())
-    return {"n": len(names), "rows": len(data.y), "names": names}
+    return problem.size._asdict() | {"names": problem.feature_names}
 
 
 def _case(
@@ -105,6 +106,7 @@ def _case(
         key="",
         n=shape["n"],
         rows=shape["rows"],
+        classes=shape["classes"],
         repeats=shape.get("repeats", settings.scores_per_subset),
         settings=settings,
         figures=choices["figures"],
@@ -192,14 +194,14 @@ def _sampled(case: Case, choices: Config, epsilons: list[str], folder: RunFolder
 
 def _count_shards(case: Case, execution: Config) -> int:
     tasks = case.sampling and allot(case.subsets, case.n, len(case.sampling["epsilons"])).tasks
-    begun = [path.stem.split("-")[-1] for path in (case.folder.shards / case.key).glob("[0-9]*.h5")]
+    begun = [path.stem.split("-")[-1] for path in (case.folder.shards / case.key).glob("[0-9]*")]
     wanted = execution.get("shards") or max(map(int, filter(str.isdigit, begun)), default=None)
     asks_for_mpi = wanted or {"ranks", "launcher", "nodes"} & set(execution)
     if case.is_imported or (case.seconds < _ONE_JOB_SECONDS and not asks_for_mpi):
         return 0
     if tasks:
         return min(wanted or min(math.ceil(case.seconds / 60), 64), tasks)
-    return count_shards(case.n, case.rows, case.settings, wanted)
+    return count_shards(case.size, case.settings, wanted)
 
 
 def _check_noise(cases: list[Case]) -> None:

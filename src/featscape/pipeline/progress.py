@@ -1,4 +1,4 @@
-"""How a running shard tells the command how far it has come."""
+"""How a job that scores tells the command how far it has come."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ _SECONDS_BETWEEN = 0.5
 
 
 @contextmanager
-def reporting_progress(shard: Path) -> Iterator[Callable[[float], None]]:
+def reporting_progress(output: Path, workers: int) -> Iterator[Callable[[float], None]]:
     told = time.monotonic()
 
     def tell(share: float) -> None:
@@ -19,15 +19,17 @@ def reporting_progress(shard: Path) -> Iterator[Callable[[float], None]]:
         if time.monotonic() - told > _SECONDS_BETWEEN:
             told = time.monotonic()
             with suppress(OSError):
-                progress_file(shard).write_text(f"{share:.4f}")
+                progress_file(output).write_text(f"{share:.6f} {workers}")
 
     yield tell
-    if shard.exists():
-        progress_file(shard).unlink(missing_ok=True)
+    if output.exists():
+        progress_file(output).unlink(missing_ok=True)
 
 
-def share_done(path: Path) -> float:
+def share_done(output: Path) -> tuple[float, int]:
+    """And how many workers are at it."""
     try:
-        return 1.0 if path.exists() else float(progress_file(path).read_text())
+        share, workers = (1, 0) if output.exists() else progress_file(output).read_text().split()
+        return float(share), int(workers)
     except (OSError, ValueError):
-        return 0.0
+        return 0, 0

@@ -1,6 +1,8 @@
 """The memory (MB), time (minutes) and disk that a case's jobs ask for, from its size alone."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 
 from featscape.parallel.pieces import MAX_CHUNK_BITS
 from featscape.pipeline.cases import Case
@@ -59,8 +61,24 @@ def spanning_mb(case: Case) -> int:
     return most
 
 
-def shard_minutes(case: Case, ranks: int) -> int:
-    return 5 + math.ceil(_MARGIN * case.shard_seconds / ranks / 60)
+def largest_job(case: Case) -> tuple[str, int]:
+    jobs = {"reading": reading_mb(case), "scoring": rank_mb(case), "analysing": spanning_mb(case)}
+    return max(reversed(jobs.items()), key=lambda job: job[1])
+
+
+def ways_to_fit(case: Case, megabytes: int) -> Iterator[str]:
+    changes = {
+        "features": [replace(case, n=n) for n in range(case.n - 1, 0, -1)],
+        "repeats": [
+            replace(case, repeats=case.repeats >> k) for k in range(1, case.repeats.bit_length())
+        ],
+        "rows": [replace(case, rows=case.rows >> k) for k in range(1, case.rows.bit_length() - 4)],
+    }
+    for what, smaller in changes.items():
+        if fits := next((each for each in smaller if largest_job(each)[1] <= megabytes), None):
+            yield f"{fits.n if what == 'features' else getattr(fits, what):,} {what}"
+    if largest_job(replace(case, insights=False))[1] <= megabytes:
+        yield "`insights: false`"
 
 
 def analysis_seconds(case: Case) -> float:

@@ -98,7 +98,7 @@ def merged_shards(run: RunFolder) -> Iterator[Path]:
 
 
 def _inspect(case: Case, folder: CaseFolder) -> Scored:
-    faulty, keys = {}, {path.parent.name for path in folder.shards.glob("*/[0-9]*-of-*.h5")}
+    faulty, keys = {}, {path.parent.name for path in folder.shards.glob("*/[0-9]*-of-*")}
     with suppress(OSError, ValueError, LookupError, TypeError):
         keys.add(json.loads(folder.about.read_bytes())["key"])
     if folder.store.exists():

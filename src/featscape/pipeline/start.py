@@ -1,5 +1,6 @@
 """What a real run does before its first job: check, and only then make room."""
 
+import atexit
 import json
 import os
 import re
@@ -25,8 +26,11 @@ from featscape.pipeline.scored import Scored
 from featscape.store import files
 from featscape.store.seal import has_seal
 
-_PARTIAL = re.compile(re.escape(PARTIAL_PREFIX) + r"([0-9a-f]{8}-.*\.h5|progress-\d+-of-\d+)")
+_PARTIAL = re.compile(
+    re.escape(PARTIAL_PREFIX) + r"([0-9a-f]{8}-.*\.h5|progress-(\d+-of-\d+|fitness))"
+)
 _held_until_exit = ExitStack()
+atexit.register(_held_until_exit.close)
 
 
 def start(
@@ -135,6 +139,7 @@ def _try_out(case: Case) -> None:
 def _sweep(run: Run, everywhere: bool) -> None:
     """Remove what killed jobs left half written, and old plans, since a plan holds the table."""
     shutil.rmtree(run.folder.scratch, ignore_errors=True)
+    run.folder.status.unlink(missing_ok=True)
     for case in run.scored_cases:
         for path in [*case.folder.path.glob(".*"), *case.folder.shards.glob("*/.*")]:
             if _PARTIAL.fullmatch(path.name):

@@ -1,6 +1,5 @@
 """What the rules need to know, from the config that Snakemake holds."""
 
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +11,8 @@ from featscape.core.epsilon import epsilon_slug
 from featscape.core.errors import FeatscapeError, report_failure
 from featscape.pipeline.cases import Case, Run
 from featscape.pipeline.config import Config, complete
-from featscape.pipeline.machine import Machine, search_path
+from featscape.pipeline.environment import for_jobs
+from featscape.pipeline.machine import Machine
 from featscape.pipeline.planning import plan_run
 from featscape.pipeline.resources import analysis_seconds
 from featscape.pipeline.scored import Scored
@@ -39,7 +39,9 @@ def failing_plainly() -> Iterator[None]:
         sys.exit(2)
 
 
-def read_run(given: Config, files: Sequence[Path], cores: int | None) -> tuple[Run, Machine]:
+def read_run(
+    given: Config, files: Sequence[Path], cores: int | None, is_main: bool
+) -> tuple[Run, Machine]:
     """Besides a config's own keys, `given` has up to three that come from a command line.
 
     `out` is the run's folder, `site` a profile's `execution`, and `shapes` those of the data
@@ -52,12 +54,10 @@ def read_run(given: Config, files: Sequence[Path], cores: int | None) -> tuple[R
         site = {k: int(v) if str(v).isdigit() else v for k, v in given.pop("site", {}).items()}
         given["execution"] = site | execution
     config = complete(given, Path(files[0]).parent if files else Path())
+    for_jobs(config["execution"].get("mode", "local"))
     run, machine = plan_run(config, out, shapes), Machine(config["execution"], cores)
-    for case in run.cases:
+    for case in run.cases if is_main else ():
         machine.refuse_if_too_large(case)
-    os.environ["PATH"] = search_path()
-    # A job on a cluster is `python -m snakemake`, which would import from the run's folder.
-    os.environ["PYTHONSAFEPATH"] = "1"
     return run, machine
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 class Piece(NamedTuple):
     """Some repeats of a chunk. The errors of a chunk's pieces add up to the chunk's.
 
-    Where subsets share their work, a `part` of (i, k) is the i-th of k shares of that work.
+    A `part` of (i, k) is the i-th of k shares of the work: of its subsets, or of what they share.
     """
 
     chunk: range

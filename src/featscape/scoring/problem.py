@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.scoring.models import Size
 from featscape.scoring.settings import Settings
 
 ALWAYS = -1
@@ -38,8 +39,12 @@ class Problem:
         """Subset 0 is a solution only if it still has columns to learn from."""
         return bool((self.feature_of == ALWAYS).any())
 
+    @property
+    def size(self) -> Size:
+        return Size(self.n, len(self.y), len(self.classes))
+
     def rough_seconds(self, budget: int | None = None) -> float:
-        return self.settings.rough_seconds(self.n, len(self.y), budget)
+        return self.settings.rough_seconds(self.size, budget)
 
     def without_held_out(self) -> "Problem":
         if self.held_out is None:

@@ -28,7 +28,12 @@ class Scorer(ABC):
         """The class that the subset's model gives each test row of a split."""
 
     def score_piece(self, piece: Piece) -> NDArray:
-        return self.score(np.arange(piece.chunk.start, piece.chunk.stop), piece.repeats)
+        chunk, repeats, (part, parts) = piece
+        errors = np.zeros((len(repeats), len(chunk)), self.dtype)
+        errors[:, part::parts] = self.score(
+            np.arange(chunk.start + part, chunk.stop, parts), repeats
+        )
+        return errors
 
 
 def make_scorer(problem: Problem) -> Scorer:

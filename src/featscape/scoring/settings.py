@@ -8,7 +8,7 @@ from typing import Any
 from featscape.core.errors import FeatscapeError, require_whole
 from featscape.core.limits import MAX_REPEATS
 from featscape.scoring.metrics import METRICS, Metric
-from featscape.scoring.models import Model, find_model
+from featscape.scoring.models import Model, Size, find_model
 
 # Of the stores that do not name theirs.
 FIRST_SCORER_VERSION = "1.1"
@@ -73,14 +73,14 @@ class Settings:
         """Whether a subcube costs less than its subsets would one at a time."""
         return self.split != "per-subset" and self.registered_model.subcube_seconds is not None
 
-    def rough_seconds(self, n: int, rows: int, budget: int | None = None) -> float:
+    def rough_seconds(self, size: Size, budget: int | None = None) -> float:
         """Core-seconds for all subsets, or a `budget` of them, to a factor of ten or so.
 
         It follows from the size and never from a clock, since it decides how the work divides.
         """
         model, shared = self.registered_model, self.shares_work and budget is None
         each = model.subcube_seconds if shared and model.subcube_seconds else model.fit_seconds
-        return each(n, rows) * (budget or 2**n) * self.scores_per_subset
+        return each(size, self.params) * (budget or 2**size.n) * self.scores_per_subset
 
     @property
     def json_params(self) -> dict[str, Any]:

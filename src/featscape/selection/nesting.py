@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.errors import FeatscapeError
+from featscape.scoring.models import Size
 from featscape.scoring.problem import Problem
 from featscape.scoring.settings import Settings
 
@@ -32,11 +33,11 @@ class Nesting(NamedTuple):
         return 1 + self.folds / max(self.folds - 1, 1)
 
 
-def plan_nesting(settings: Settings, n: int, rows: int, budget: int | None) -> Nesting:
+def plan_nesting(settings: Settings, size: Size, budget: int | None) -> Nesting:
     """Unless that is cheap, the folds together score no more repeats than the landscape does."""
     scores, cheap = (
         settings.scores_per_subset,
-        settings.rough_seconds(n, rows, budget) < _CHEAP_SECONDS,
+        settings.rough_seconds(size, budget) < _CHEAP_SECONDS,
     )
     if settings.split == "given":
         return Nesting(min(scores, _MOST_GIVEN), 1, _MOST_REPEATS if cheap else 1)

@@ -118,7 +118,7 @@ def recommend_from(
     """`land` is the search of `problem`. `scored_fold` gives a fold's, if that is done already."""
     sampling, names = land.info.get("sampling"), problem.feature_names
     budget = sampling and sampling["budget"]
-    nesting = plan_nesting(problem.settings, problem.n, len(problem.y), budget)
+    nesting = plan_nesting(problem.settings, problem.size, budget)
     # Small folds go side by side. Large ones take turns, so that one is in memory at a time.
     across, within = (threads, 1) if nesting.rounds > 1 else (1, threads)
 
@@ -141,9 +141,15 @@ def recommend_from(
     tested = partial(_tested, problem, nesting, folds)
     attempt, baseline = tested(lambda fold: fold.chosen), tested(lambda fold: 0)
     spread = math.sqrt(baseline.error * (1 - baseline.error) / attempt.effective_rows)
+    quoted, whole = attempt, tested(lambda fold: everything)
     if baseline.error - attempt.error <= _MARGIN * spread:
-        chosen = front[0]
-    quoted, whole = attempt if chosen.subset else baseline, tested(lambda fold: everything)
+        # Many weak features may beat guessing together, though no choice among them does.
+        together = (
+            front[-1].subset == everything and baseline.error - whole.error > 2 * _MARGIN * spread
+        )
+        chosen, quoted = (front[-1], whole) if together else (front[0], baseline)
+    elif not chosen.subset:
+        quoted = baseline
     method = f"nested {nesting.folds}-fold cross-validation"
     if problem.given_splits:
         method = "searching again within each given split"

@@ -3,15 +3,18 @@
 import io
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import h5py
+import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from featscape.core.errors import FeatscapeError
 from featscape.parallel.shards import block_bits
 from featscape.store.files import FILTERS
 
-Block = tuple[int, bytes]  # its first subset, and its bytes as HDF5 stores them
+Block = tuple[int, Any]  # its first subset, and its bytes as HDF5 stores them
+Compressed = tuple[NDArray[np.uint8], ...]  # the bytes of each block of a chunk
 
 
 def create_errors(file: h5py.File, n: int, repeats: int, dtype: DTypeLike) -> h5py.Dataset:
@@ -19,15 +22,19 @@ def create_errors(file: h5py.File, n: int, repeats: int, dtype: DTypeLike) -> h5
     return file.create_dataset("errors", (repeats, 2**n), dtype, chunks=block, **FILTERS)
 
 
-def compress(errors: NDArray, first: int, n: int) -> list[Block]:
-    """The blocks of a chunk that starts at subset `first`."""
+def compress(errors: NDArray, n: int) -> Compressed:
     size = 2 ** block_bits(n, len(errors))
     with h5py.File(io.BytesIO(), "w") as memory:
         dataset = memory.create_dataset(
             "errors", data=errors, chunks=(len(errors), size), **FILTERS
         )
         memory.flush()
-        return [(first + at, block) for at, block in read_blocks(dataset, 0, errors.shape[1])]
+        stored = read_blocks(dataset, 0, errors.shape[1])
+        return tuple(np.frombuffer(block, np.uint8) for _, block in stored)
+
+
+def placed(chunk: range, compressed: Compressed) -> Iterator[Block]:
+    return zip(chunk[:: len(chunk) // len(compressed)], compressed, strict=True)
 
 
 def read_blocks(dataset: h5py.Dataset, start: int, stop: int) -> Iterator[Block]:

@@ -1,34 +1,44 @@
 """Score one shard on the ranks of an MPI job."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from featscape.parallel.gathering import score_chunks
 from featscape.parallel.ranks import Ranks
 from featscape.parallel.shards import shard_pieces
+from featscape.parallel.workers import Watched
+from featscape.sampling.findings import Findings
 from featscape.sampling.tasks import SamplingPlan
 from featscape.scoring.scorer import make_scorer
 from featscape.store import blocks, files
 from featscape.store.findings import write_findings
+from featscape.store.journal import Journal
 from featscape.store.seal import SealedFile, sealed
 
 
-def score_shard(plan: Path, path: Path, shard: int, shards: int, ranks: Ranks) -> None:
+def score_shard(
+    plan: Path,
+    path: Path,
+    shard: int,
+    shards: int,
+    ranks: Ranks,
+    tell: Callable[[float], Any] = lambda share: None,
+) -> None:
     began = time.monotonic()
     with files.reading(plan) as file:
         header, scorer = files.read_header(file), make_scorer(files.read_problem(file))
-    problem = scorer.problem
+    problem, journal = scorer.problem, Journal(ranks, path)
+    workers = Watched(journal, tell)
     results: Iterator[tuple[Any, Any]]
     if sampling := header.get("sampling"):
         tasks = SamplingPlan(scorer, **sampling)
-        results = ranks.share(tasks.run, range(shard, tasks.tasks, shards))
+        results = workers.share(tasks.run, range(shard, tasks.tasks, shards))
     else:
-        n = problem.n
-        pieces = shard_pieces(n, len(problem.y), problem.settings, shard, shards, ranks.size)
+        pieces = shard_pieces(problem.size, problem.settings, shard, shards, workers.size)
         results = score_chunks(
-            scorer, pieces, ranks, lambda chunk, errors: blocks.compress(errors, chunk.start, n)
+            scorer, pieces, workers, lambda chunk, errors: blocks.compress(errors, problem.n)
         )
     if ranks.rank > 0:
         list(results)
@@ -36,7 +46,7 @@ def score_shard(plan: Path, path: Path, shard: int, shards: int, ranks: Ranks) -
     with sealed(path) as file:
         if sampling:
             for task, findings in results:
-                write_findings(file.create_group(str(task)), findings)
+                write_findings(file.create_group(str(task)), Findings(*findings))
                 file.raise_if_disk_failed()
         else:
             blocks.create_errors(file, problem.n, scorer.splits.count, scorer.dtype)
@@ -44,13 +54,14 @@ def score_shard(plan: Path, path: Path, shard: int, shards: int, ranks: Ranks) -
         place = {"key": header["key"], "sampling": sampling, "shard": shard, "shards": shards}
         effort = {"workers": sorted(ranks.used), "seconds": time.monotonic() - began}
         files.write_header(file, place | effort)
+    journal.discard()
 
 
-def _write_chunks(file: SealedFile, results: Iterator[tuple[range, list[blocks.Block]]]) -> None:
+def _write_chunks(file: SealedFile, results: Iterator[tuple[range, blocks.Compressed]]) -> None:
     errors, chunks = file["errors"], []
     for chunk, compressed in results:
         chunks.append((chunk.start, chunk.stop))
-        for block in compressed:
+        for block in blocks.placed(chunk, compressed):
             blocks.write_block(errors, *block)
         file.raise_if_disk_failed()
     file["chunks"] = chunks

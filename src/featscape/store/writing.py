@@ -24,8 +24,8 @@ def write_blocks(
 
 
 def write_errors(path: Path, header: Header, errors: NDArray) -> None:
-    compressed = blocks.compress(errors, 0, len(header["feature_names"]))
-    write_blocks(path, header, errors.dtype, compressed)
+    compressed = blocks.compress(errors, len(header["feature_names"]))
+    write_blocks(path, header, errors.dtype, blocks.placed(range(errors.shape[1]), compressed))
 
 
 def write_sample(path: Path, header: Header, findings: Findings) -> None:

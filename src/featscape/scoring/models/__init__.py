@@ -4,12 +4,21 @@ import math
 import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from featscape.core.errors import FeatscapeError, require_whole
 
 if TYPE_CHECKING:
     from featscape.scoring.settings import Settings
+
+
+class Size(NamedTuple):
+    n: int
+    rows: int
+    classes: int
+
+
+Params = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -21,7 +30,7 @@ class Model:
         version: Raise it with any change that can alter an error. It is part of a case's key.
         scorer: Where its `Scorer` class is, as `module:name`.
         check: Refuses parameters that it does not take.
-        fit_seconds: The rough cost of one fit, given the features and the rows.
+        fit_seconds: The rough cost of one fit, given the size and the parameters.
         subcube_seconds: The same for each subset of a subcube that is scored as a whole, on a
             shared split. None if subsets have no work to share.
         candidates: The parameters that a recommendation tries for so many rows, the simplest last.
@@ -33,15 +42,15 @@ class Model:
     version: int
     scorer: str
     check: Callable[["Settings"], Any]
-    fit_seconds: Callable[[int, int], float]
-    subcube_seconds: Callable[[int, int], float] | None = None
+    fit_seconds: Callable[[Size, Params], float]
+    subcube_seconds: Callable[[Size, Params], float] | None = None
     candidates: Callable[[int], list[dict[str, Any]]] = lambda rows: []
     estimator: str | None = None
     defaults: Mapping[str, Any] = field(default_factory=dict)
 
 
-def _sorting_steps(n: int, rows: int) -> float:
-    return n * rows * math.log2(max(rows, 2))
+def _sorting_steps(size: Size) -> float:
+    return size.n * size.rows * math.log2(max(size.rows, 2))
 
 
 def _check_tree(settings: "Settings") -> None:
@@ -55,14 +64,15 @@ def _check_tree(settings: "Settings") -> None:
             require_whole(name, value, 1, 2**31 - 1)
 
 
-def _tree_seconds(n: int, rows: int) -> float:
-    return 2e-6 + 1e-9 * _sorting_steps(n, rows)
+def _tree_seconds(size: Size, params: Params) -> float:
+    return 2e-6 + 1e-9 * _sorting_steps(size) * max(1, size.classes / 32)
 
 
-def _shared_tree_seconds(n: int, rows: int) -> float:
+def _shared_tree_seconds(size: Size, params: Params) -> float:
     # A node serves all subsets that differ only in features that its path passes over. The
     # fewer the rows, the shorter the paths.
-    return max(6e-8, _tree_seconds(n, rows) * min(0.95, 0.6 + math.log2(max(rows, 2)) / 50) ** n)
+    growth = min(0.95, 0.6 + math.log2(max(size.rows, 2)) / 50)
+    return max(6e-8, _tree_seconds(size, params) * growth**size.n)
 
 
 def _leaf_sizes(rows: int) -> list[dict[str, Any]]:
@@ -79,7 +89,7 @@ def _scikit_learn(name: str, estimator: str | None, **defaults: Any) -> Model:
         version=1,
         scorer=f"{module}:EstimatorScorer",
         check=lambda settings: pkgutil.resolve_name(f"{module}:make_estimator")(settings),
-        fit_seconds=lambda n, rows: fits * (3e-3 + 2e-8 * _sorting_steps(n, rows)),
+        fit_seconds=lambda size, _: fits * (3e-3 + 2e-8 * _sorting_steps(size)),
         estimator=estimator,
         defaults=defaults,
     )
