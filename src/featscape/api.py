@@ -52,8 +52,8 @@ def evaluate(
         X: An array or a DataFrame, whose column names are kept. Text columns are categories,
             and NaN is a missing cell.
         y: A class for each row.
-        model: `tree`, `knn`, `logistic`, `naive-bayes`, `random-forest`, `svm`, an import path,
-            or a scikit-learn classifier or pipeline.
+        model: `tree`, `naive-bayes`, `lda`, `knn`, `logistic`, `random-forest`, `svm`, an import
+            path, or a scikit-learn classifier or pipeline.
         params: The model's parameters. `max_depth` and `min_samples_leaf` are short for two.
         split: `shared`, `per-subset`, a scikit-learn splitter, or (train, test) pairs of rows.
         repeats: How many splits, or how many rounds of `folds`.

@@ -34,7 +34,7 @@ READING = {
 }
 STUDY = {
     "model": _option(
-        str, _STUDY, "tree (default), knn, logistic, naive-bayes, random-forest, svm."
+        str, _STUDY, "tree (default), naive-bayes, lda, knn, logistic, random-forest, svm."
     ),
     "params": _option(list[str], _STUDY, "KEY=VALUE, for the model. May be repeated.", "--param"),
     "split": _option(str, _STUDY, "shared (default) or per-subset."),

@@ -40,6 +40,12 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(function, **options, **_OPTIONS))  # type: ignore[call-overload]
 
 
+def routine(function: Function) -> Function:
+    """As `inline`, but compiled once however often it is called."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(function, **options, **_OPTIONS))  # type: ignore[call-overload]
+
+
 # Kernels are handed all their memory, so they can do without reference counts, which would
 # otherwise cost more than the work in a small tree node.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
@@ -57,9 +63,10 @@ def cache_folder(subpackage: str) -> Path:
     features = os.environ.get("NUMBA_CPU_FEATURES", llvm.get_host_cpu_features().flatten())
     checked = os.environ.get("NUMBA_BOUNDSCHECK")
     digest = hashlib.sha256(f"{features} {numba.__version__} {checked} {package}".encode())
-    for source in [Path(__file__), *sorted(package.rglob("*.py"))]:
+    shared = [Path(__file__), Path(__file__).with_name("lanes.py")]
+    for source in [*shared, *sorted(package.rglob("*.py"))]:
         code = source.read_bytes()
-        if source == Path(__file__) or b"from numba" in code or b"core.compiling" in code:
+        if source in shared or b"core.compiling" in code:
             digest.update(code + str(source.stat().st_mtime).encode())
     name = f"{package.name}-{cpu}-{digest.hexdigest()[:16]}"
     for root in (os.environ.get("NUMBA_CACHE_DIR"), platformdirs.user_cache_dir("featscape")):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -41,17 +42,29 @@ def score_chunks(
             yield chunk, finish(chunk, sums.pop(chunk))
 
 
+@contextmanager
+def _stopping(scorer: Scorer) -> Iterator[None]:
+    """After Ctrl-C or an error, no thread should go on scoring."""
+    try:
+        yield
+    except BaseException:
+        scorer.stop()
+        raise
+
+
 def score_space(scorer: Scorer, workers: Workers) -> NDArray:
     """The errors of every subset, in memory."""
     problem, shape = scorer.problem, (scorer.splits.count, 2**scorer.problem.n)
     refuse_too_much_memory(shape[0] * shape[1] * scorer.dtype.itemsize, "the table of errors")
     errors = np.empty(shape, scorer.dtype)
     pieces = divide([range(shape[1])], problem.settings, workers.size, problem.rough_seconds())
-    for chunk, counted in score_chunks(scorer, pieces, workers):
-        errors[:, chunk.start : chunk.stop] = counted
+    with _stopping(scorer):
+        for chunk, counted in score_chunks(scorer, pieces, workers):
+            errors[:, chunk.start : chunk.stop] = counted
     return errors
 
 
 def score_sample(plan: SamplingPlan, workers: Workers) -> Findings:
-    found = dict(workers.share(plan.run, range(plan.tasks)))
+    with _stopping(plan.scorer):
+        found = dict(workers.share(plan.run, range(plan.tasks)))
     return join_findings([found[task] for task in range(plan.tasks)])

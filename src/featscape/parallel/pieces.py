@@ -16,6 +16,8 @@ MAX_CHUNK_BITS = 20
 # Enough pieces to even out the workers' loads, and for progress to show.
 _PIECES_PER_WORKER = 16
 _PIECE_SECONDS = 5
+# Unless the work forks, a larger subcube than this shares little more.
+_SHARING_BITS = 14
 _PASSES = 16
 # Every part does the top of the shared work again.
 _MAX_PARTS = 64
@@ -28,7 +30,7 @@ def feature_weight(settings: Settings) -> int:
 
     A lone fit has one more column to search. But shared work stops forking at such a feature.
     """
-    return -1 if settings.shares_work else 1
+    return -1 if settings.forks else 1
 
 
 def divide(
@@ -40,8 +42,11 @@ def divide(
     wanted = 1 if is_brief else max(workers * _PIECES_PER_WORKER, int(seconds / _PIECE_SECONDS))
     bits = min(len(spans[0]).bit_length() - 1, MAX_CHUNK_BITS, 26 - (repeats - 1).bit_length())
     subsets = sum(map(len, spans))
+    halved = subsets.bit_length() - 1 - (wanted - 1).bit_length()
     if not shared or seconds < (workers - 1) * subsets * repeats * _HANDLING_SECONDS:
-        bits = min(bits, subsets.bit_length() - 1 - (wanted - 1).bit_length())
+        bits = min(bits, halved)
+    elif not settings.forks:
+        bits = min(bits, max(halved + (repeats - 1).bit_length(), _SHARING_BITS))
     size = min(2 ** max(bits, least_bits), len(spans[0]))
     chunks = [range(start, start + size) for span in spans for start in span[::size]]
     chunks.sort(key=lambda chunk: -feature_weight(settings) * chunk.start.bit_count())
@@ -51,7 +56,7 @@ def divide(
 
     per_chunk = -(-wanted // len(chunks))
     step = -(-repeats // per_chunk)
-    parts = min(-(-per_chunk // repeats), _MAX_PARTS if shared else size)
+    parts = min(-(-per_chunk // repeats), _MAX_PARTS if settings.forks else size)
     return [
         Piece(chunk, range(first, min(first + step, repeats)), (part, parts))
         for chunk in chunks

@@ -23,7 +23,7 @@ def count_shards(size: Size, settings: Settings, wanted: int | None = None) -> i
     n = size.n
     if wanted is None:
         halvings = math.ceil(math.log2(max(1, settings.rough_seconds(size) / _SHARD_SECONDS)))
-        if settings.shares_work:
+        if settings.forks:
             # Shards smaller than a chunk lose shared work, which is worth it only for long jobs.
             halvings = min(halvings, max(0, n - MAX_CHUNK_BITS, halvings - 4))
         wanted = min(2**halvings, _MAX_SHARDS)
@@ -33,7 +33,7 @@ def count_shards(size: Size, settings: Settings, wanted: int | None = None) -> i
 def shard_spans(n: int, settings: Settings, shards: int) -> list[list[range]]:
     """Spans differ in cost, so the costliest go first, each to the least loaded shard."""
     fixed = (shards - 1).bit_length()
-    if fixed and (not settings.shares_work or n - fixed > MAX_CHUNK_BITS):
+    if fixed and (not settings.forks or n - fixed > MAX_CHUNK_BITS):
         fixed = min(fixed + 1, n - block_bits(n, settings.scores_per_subset))
     size = 2 ** (n - fixed)
     spans: list[list[range]] = [[] for _ in range(shards)]

@@ -26,7 +26,9 @@ class Threads:
     def share(self, work: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
         pool = ThreadPoolExecutor(self.size)
         try:
-            results: Any = map(work, tasks) if self.size == 1 else pool.map(work, tasks)
+            # Only a main thread that is not in compiled code hears Ctrl-C.
+            is_brief = self.size == 1 and self._seconds < 0.1
+            results: Any = map(work, tasks) if is_brief else pool.map(work, tasks)
             if self._progress or (self._progress is None and self._seconds > 5):
                 from rich.console import Console
                 from rich.progress import track
@@ -36,4 +38,4 @@ class Threads:
                 results = track(results, self._label, len(tasks), console=console, disable=hidden)
             yield from zip(tasks, results, strict=True)
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)

@@ -22,6 +22,21 @@ class Strata(NamedTuple):
     quotas: NDArray[np.int64]
 
 
+class Splitting(NamedTuple):
+    """The split to score on, or how to draw one for each subcube. Rows are in class order."""
+
+    train: NDArray[np.int64]
+    test: NDArray[np.int64]
+    tie_places: NDArray[np.int64]
+    redraw: bool
+    shuffle_ties: bool
+    seed: int
+    repeat: int
+    strata: Strata
+    rows_by_class: NDArray[np.int64]
+    is_test: NDArray[np.bool_]
+
+
 @inline
 def _mix(word: np.uint64) -> np.uint64:
     word = (word ^ word >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
@@ -30,8 +45,19 @@ def _mix(word: np.uint64) -> np.uint64:
 
 
 @inline
-def _below(state: np.uint64, bound: int) -> int:
+def below(state: np.uint64, bound: int) -> int:
     return int((_mix(state) >> np.uint64(11)) * 2.0**-53 * bound)
+
+
+@inline
+def branch(state: np.uint64, number: int) -> np.uint64:
+    """One of many unrelated states that follow from this one."""
+    return _mix(state + _STEP * np.uint64(number + 1))
+
+
+@inline
+def _start(seed: int, subset: np.uint64, repeat: int) -> np.uint64:
+    return _mix(_mix(_mix(np.uint64(seed) + _STEP) + subset) + np.uint64(repeat))
 
 
 @inline
@@ -39,10 +65,10 @@ def draw(
     seed: int, subset: np.uint64, repeat: int, strata: Strata, is_test: NDArray, tie_places: NDArray
 ) -> None:
     """Mark the test rows, and give each column its place in the tie order."""
-    state = _mix(_mix(_mix(np.uint64(seed) + _STEP) + subset) + np.uint64(repeat))
+    state = _start(seed, subset, repeat)
     for column in range(len(tie_places)):
         state += _STEP
-        swap = _below(state, column + 1)
+        swap = below(state, column + 1)
         tie_places[column] = tie_places[swap]
         tie_places[swap] = column
     is_test[:] = False
@@ -50,7 +76,7 @@ def draw(
         rows = strata.rows[strata.starts[stratum] : strata.starts[stratum + 1]]
         for last in range(len(rows) - quota, len(rows)):  # Floyd's sampling
             state += _STEP
-            row = rows[_below(state, last + 1)]
+            row = rows[below(state, last + 1)]
             is_test[rows[last] if is_test[row] else row] = True
 
 
@@ -59,3 +85,40 @@ def draw_into(
     seed: int, subset: np.uint64, repeat: int, strata: Strata, is_test: NDArray, tie_places: NDArray
 ) -> None:
     draw(seed, subset, repeat, strata, is_test, tie_places)
+
+
+@inline
+def begin_split(splitting: Splitting, subset: np.uint64) -> np.uint64:
+    """Draw the subset's own split, if it has one. Gives a state for the model's own draws."""
+    if not splitting.redraw:
+        return _mix(_start(splitting.seed, np.uint64(0), splitting.repeat))
+    is_test = splitting.is_test
+    draw(splitting.seed, subset, splitting.repeat, splitting.strata, is_test, splitting.tie_places)
+    trains = tests = 0
+    for row in splitting.rows_by_class:
+        # Write both and advance one, as a branch here would be guessed wrong half the time.
+        if trains < len(splitting.train):
+            splitting.train[np.uint64(trains)] = row
+        if tests < len(splitting.test):
+            splitting.test[np.uint64(tests)] = row
+        tests += is_test[np.uint64(row)]
+        trains += not is_test[np.uint64(row)]
+    return _mix(_start(splitting.seed, subset, splitting.repeat))
+
+
+@inline
+def order_classes(state: np.uint64, train: NDArray, labels: NDArray, runs: NDArray) -> int:
+    """Fill `runs` with where each class begins and ends in `train`, in a random order. Count them.
+
+    The order follows from a row of each class, so that it does not depend on what they are called.
+    """
+    classes = begin = 0
+    for end in range(1, len(train) + 1):
+        if end == len(train) or labels[np.uint64(train[end])] != labels[np.uint64(train[begin])]:
+            place, luck = classes, branch(state, train[begin])
+            while place and branch(state, train[runs[place - 1, 0]]) > luck:
+                runs[place, 0], runs[place, 1] = runs[place - 1, 0], runs[place - 1, 1]
+                place -= 1
+            runs[place, 0], runs[place, 1] = begin, end
+            classes, begin = classes + 1, end
+    return classes

@@ -18,6 +18,16 @@ class Scorer(ABC):
         self.problem = problem.without_held_out()
         self.splits = Splits(self.problem)
         self.dtype = np.min_scalar_type(int(self.splits.test_sizes.max()))
+        # An array, so that compiled code sees it change.
+        self.stopped = np.zeros(1, bool)
+
+    def stop(self) -> None:
+        """Make the calls that other threads are in end soon, with KeyboardInterrupt."""
+        self.stopped[0] = True
+
+    def _raise_if_stopped(self) -> None:
+        if self.stopped[0]:
+            raise KeyboardInterrupt
 
     @abstractmethod
     def score(self, subsets: NDArray, repeats: range | None = None) -> NDArray:

@@ -50,11 +50,11 @@ class Settings:
         for name in ("repeats", "seed", "folds"):
             if isinstance(number := getattr(self, name), Integral):
                 object.__setattr__(self, name, int(number))  # NumPy's integers can overflow
-        find_model(self.model)
+        find_model(self.model, self.params)
 
     @property
     def registered_model(self) -> Model:
-        return find_model(self.model)
+        return find_model(self.model, self.params)
 
     @property
     def registered_metric(self) -> Metric:
@@ -72,6 +72,10 @@ class Settings:
     def shares_work(self) -> bool:
         """Whether a subcube costs less than its subsets would one at a time."""
         return self.split != "per-subset" and self.registered_model.subcube_seconds is not None
+
+    @property
+    def forks(self) -> bool:
+        return self.shares_work and self.registered_model.forks
 
     def rough_seconds(self, size: Size, budget: int | None = None) -> float:
         """Core-seconds for all subsets, or a `budget` of them, to a factor of ten or so.

@@ -48,6 +48,14 @@ class Splits:
         return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test), tie_places)
 
     @cached_property
+    def most_rows(self) -> tuple[int, int]:
+        """That any split trains on, and that any tests."""
+        if self._listed:
+            return max(len(a) for a, _ in self._listed), max(len(b) for _, b in self._listed)
+        tests = int(self.strata.quotas.sum())
+        return len(self.problem.y) - tests, tests
+
+    @cached_property
     def _tested(self) -> NDArray[np.int64]:
         """How many rows of each class each repeat tests."""
         y, classes = self.problem.y, len(self.problem.classes)
@@ -100,7 +108,7 @@ def stratify(labels: NDArray, share: float) -> Strata:
     sizes, tests = np.bincount(labels), round(share * len(labels))
     quotas, remainders = np.divmod(sizes * tests, len(labels))
     quotas[np.argsort(-remainders, kind="stable")[: tests - quotas.sum()]] += 1
-    return Strata(np.argsort(labels, kind="stable"), np.r_[0, np.cumsum(sizes)], quotas)
+    return Strata(np.argsort(labels, kind="stable"), np.append(0, sizes.cumsum()), quotas)
 
 
 def subset_key(subset: int) -> int:

@@ -1,24 +1,20 @@
 """The registry of models. Planning a run reads it, so it imports neither Numba nor scikit-learn."""
 
-import math
 import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
 
 from featscape.core.errors import FeatscapeError, require_whole
+from featscape.scoring.models import costs
+from featscape.scoring.models.costs import Params, Size
 
 if TYPE_CHECKING:
     from featscape.scoring.settings import Settings
 
-
-class Size(NamedTuple):
-    n: int
-    rows: int
-    classes: int
-
-
-Params = Mapping[str, Any]
+_HERE = "featscape.scoring.models"
 
 
 @dataclass(frozen=True)
@@ -29,28 +25,30 @@ class Model:
         name: What users call it.
         version: Raise it with any change that can alter an error. It is part of a case's key.
         scorer: Where its `Scorer` class is, as `module:name`.
-        check: Refuses parameters that it does not take.
         fit_seconds: The rough cost of one fit, given the size and the parameters.
         subcube_seconds: The same for each subset of a subcube that is scored as a whole, on a
             shared split. None if subsets have no work to share.
+        forks: Whether halving a subcube loses much of that shared work, however large it is.
+        defaults: Its parameters.
+        takes: For each parameter, whether the scorer can do a value.
+        otherwise: The model that takes over for any other parameters.
+        check: Refuses parameters that no scorer takes.
         candidates: The parameters that a recommendation tries for so many rows, the simplest last.
-        estimator: The scikit-learn class that it stands for.
-        defaults: Its parameters, where they differ from those of that class.
+        estimator: The scikit-learn class that it fits, if it is not compiled.
     """
 
     name: str
     version: int
     scorer: str
-    check: Callable[["Settings"], Any]
     fit_seconds: Callable[[Size, Params], float]
     subcube_seconds: Callable[[Size, Params], float] | None = None
+    forks: bool = False
+    defaults: Params = field(default_factory=dict)
+    takes: Mapping[str, Callable[[Any], bool]] = field(default_factory=dict)
+    otherwise: "Model | None" = None
+    check: Callable[["Settings"], Any] = lambda settings: None
     candidates: Callable[[int], list[dict[str, Any]]] = lambda rows: []
     estimator: str | None = None
-    defaults: Mapping[str, Any] = field(default_factory=dict)
-
-
-def _sorting_steps(size: Size) -> float:
-    return size.n * size.rows * math.log2(max(size.rows, 2))
 
 
 def _check_tree(settings: "Settings") -> None:
@@ -64,17 +62,6 @@ def _check_tree(settings: "Settings") -> None:
             require_whole(name, value, 1, 2**31 - 1)
 
 
-def _tree_seconds(size: Size, params: Params) -> float:
-    return 2e-6 + 1e-9 * _sorting_steps(size) * max(1, size.classes / 32)
-
-
-def _shared_tree_seconds(size: Size, params: Params) -> float:
-    # A node serves all subsets that differ only in features that its path passes over. The
-    # fewer the rows, the shorter the paths.
-    growth = min(0.95, 0.6 + math.log2(max(size.rows, 2)) / 50)
-    return max(6e-8, _tree_seconds(size, params) * growth**size.n)
-
-
 def _leaf_sizes(rows: int) -> list[dict[str, Any]]:
     """1, and up to five powers of two from 4 to a twelfth of the rows."""
     most = (rows // 12).bit_length() - 1
@@ -82,48 +69,134 @@ def _leaf_sizes(rows: int) -> list[dict[str, Any]]:
     return [{"min_samples_leaf": 2**power} for power in [0, *sorted(powers)]]
 
 
-def _scikit_learn(name: str, estimator: str | None, **defaults: Any) -> Model:
-    module, fits = "featscape.scoring.models.estimator", 50 if "forest" in name.lower() else 1
+def _count(most: int = 2**31 - 1) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, Integral) and 1 <= int(value) <= most
+
+
+def _within(lowest: float, highest: float) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, Real) and lowest <= float(value) <= highest
+
+
+def _among(*choices: Any) -> Callable[[Any], bool]:
+    return lambda value: any(type(value) is type(each) and value == each for each in choices)
+
+
+def _either(*tests: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: any(test(value) for test in tests)
+
+
+def _scikit_learn(name: str, estimator: str | None, version: int = 1, **defaults: Any) -> Model:
+    is_ensemble = "ensemble" in (estimator or "") or "Forest" in name
     return Model(
         name,
-        version=1,
-        scorer=f"{module}:EstimatorScorer",
-        check=lambda settings: pkgutil.resolve_name(f"{module}:make_estimator")(settings),
-        fit_seconds=lambda size, _: fits * (3e-3 + 2e-8 * _sorting_steps(size)),
-        estimator=estimator,
+        version,
+        f"{_HERE}.estimator:EstimatorScorer",
+        costs.svm
+        if "SVC" in (estimator or name)
+        else costs.ensemble
+        if is_ensemble
+        else costs.scikit_learn,
         defaults=defaults,
+        check=lambda settings: pkgutil.resolve_name(f"{_HERE}.estimator:make_estimator")(settings),
+        estimator=estimator,
     )
 
 
+_CLASS_WEIGHT = _among(None, "balanced")
 MODELS = {
     model.name: model
     for model in (
         Model(
             "tree",
-            version=1,
-            scorer="featscape.scoring.models.tree.scorer:TreeScorer",
+            1,
+            f"{_HERE}.tree.scorer:TreeScorer",
+            costs.tree,
+            costs.shared_tree,
+            forks=True,
             check=_check_tree,
-            fit_seconds=_tree_seconds,
-            subcube_seconds=_shared_tree_seconds,
             candidates=_leaf_sizes,
         ),
-        _scikit_learn("knn", "sklearn.neighbors.KNeighborsClassifier"),
-        _scikit_learn("logistic", "sklearn.linear_model.LogisticRegression", max_iter=1000),
-        _scikit_learn("naive-bayes", "sklearn.naive_bayes.GaussianNB"),
-        _scikit_learn("random-forest", "sklearn.ensemble.RandomForestClassifier"),
+        Model(
+            "naive-bayes",
+            2,
+            f"{_HERE}.bayes:BayesScorer",
+            costs.bayes,
+            costs.shared_bayes,
+            defaults={"var_smoothing": 1e-9},
+            takes={"var_smoothing": _within(1e-30, 1e30), "priors": _among(None)},
+            otherwise=_scikit_learn("naive-bayes", "sklearn.naive_bayes.GaussianNB"),
+        ),
+        Model(
+            "lda",
+            2,
+            f"{_HERE}.lda:DiscriminantScorer",
+            costs.lda,
+            costs.shared_lda,
+            takes={"solver": _among("svd"), "shrinkage": _among(None), "priors": _among(None)},
+            otherwise=_scikit_learn(
+                "lda", "sklearn.discriminant_analysis.LinearDiscriminantAnalysis"
+            ),
+        ),
+        Model(
+            "knn",
+            3,
+            f"{_HERE}.knn.scorer:NeighboursScorer",
+            costs.knn,
+            costs.shared_knn,
+            defaults={"n_neighbors": 5},
+            takes={
+                "n_neighbors": _count(),
+                "weights": _among("uniform"),
+                "p": _among(2),
+                "metric": _among("minkowski", "euclidean"),
+            },
+            otherwise=_scikit_learn("knn", "sklearn.neighbors.KNeighborsClassifier", 2),
+        ),
+        Model(
+            "logistic",
+            2,
+            f"{_HERE}.logistic.scorer:LogisticScorer",
+            costs.logistic,
+            costs.logistic,
+            defaults={"C": 1.0, "max_iter": 1000},
+            takes={"C": _within(1e-6, 1e6), "max_iter": _count(), "class_weight": _CLASS_WEIGHT},
+            otherwise=_scikit_learn(
+                "logistic", "sklearn.linear_model.LogisticRegression", max_iter=1000
+            ),
+        ),
+        Model(
+            "random-forest",
+            2,
+            f"{_HERE}.tree.forest_scorer:ForestScorer",
+            costs.forest,
+            costs.shared_forest,
+            defaults={"n_estimators": 100, "max_features": "sqrt", "bootstrap": True},
+            takes={
+                "n_estimators": _count(10_000),
+                "max_features": _either(_among("sqrt", "log2", None), _count(), _within(1e-9, 1)),
+                "max_depth": _either(_among(None), _count()),
+                "min_samples_leaf": _count(),
+                "bootstrap": _among(True, False),
+                "criterion": _among("gini"),
+                "class_weight": _CLASS_WEIGHT,
+            },
+            otherwise=_scikit_learn("random-forest", "sklearn.ensemble.RandomForestClassifier"),
+        ),
         _scikit_learn("svm", "sklearn.svm.SVC"),
     )
 }
+_unnamed = cache(_scikit_learn)
 
 
-def find_model(model: Any) -> Model:
+def find_model(model: Any, params: Params) -> Model:
     """`model` is a name, a classifier's import path, or a classifier."""
     if not isinstance(model, str):
-        return _scikit_learn(type(model).__name__, None)
-    if model in MODELS:
-        return MODELS[model]
+        return _unnamed(type(model).__name__, None)
+    if found := MODELS.get(model):
+        can = all(name in found.takes and found.takes[name](params[name]) for name in params)
+        return found if can else found.otherwise or found
     if "." in model:
-        return _scikit_learn(model, model)
+        return _unnamed(model, model)
     raise FeatscapeError(
         f"unknown model {model!r}; use one of {', '.join(MODELS)}, or an import path such as "
         "sklearn.ensemble.ExtraTreesClassifier"

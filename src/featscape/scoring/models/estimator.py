@@ -13,7 +13,7 @@ from featscape.core.blas import one_thread
 from featscape.core.errors import FeatscapeError
 from featscape.core.subsets import features_of
 from featscape.scoring.models import MODELS
-from featscape.scoring.preprocessing import preprocess
+from featscape.scoring.preprocessing import columns_of, preprocess
 from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import Scorer
 from featscape.scoring.settings import Settings
@@ -24,6 +24,7 @@ class EstimatorScorer(Scorer):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._model = make_estimator(problem.settings)
+        self._columns = columns_of(self.problem)
         self._is_named = isinstance(problem.settings.model, str)
         # Any other pipeline gets numbers, in which categories are codes.
         picks_columns = any(
@@ -44,6 +45,7 @@ class EstimatorScorer(Scorer):
         with one_thread():
             for row, repeat in enumerate(repeats):
                 for place, subset in enumerate(subsets.tolist()):
+                    self._raise_if_stopped()
                     if place == 0 or self.splits.per_subset:
                         split = self.splits.get(repeat, subset)
                         cells, origins = self._prepare(split.train)
@@ -66,7 +68,7 @@ class EstimatorScorer(Scorer):
             return self.problem.X, np.arange(self.problem.X.shape[1])
         # Some models, such as MultinomialNB, cannot take the negative values of scaling.
         scale = self._is_named and not self._model.__sklearn_tags__().input_tags.positive_only
-        return preprocess(self.problem, train, scale)
+        return preprocess(self._columns, train, scale)
 
     def _predict(self, cells: NDArray, used: NDArray, split: Split, subset: int) -> NDArray:
         table: Any = cells[:, used] if self._frame is None else self._frame.iloc[:, used]
@@ -85,7 +87,7 @@ class EstimatorScorer(Scorer):
         try:
             model.fit(training, labels)
             if self._balances and "class_weight" not in model.get_params():
-                priors = getattr(model, "class_prior_", sizes)
+                priors = getattr(model, "class_prior_", getattr(model, "priors_", sizes))
                 return present[(model.predict_proba(tested) / priors).argmax(axis=1)]
             return present[np.ravel(model.predict(tested)).astype(int)]
         except ValueError as error:

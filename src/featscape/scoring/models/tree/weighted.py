@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.core import lanes
 from featscape.core.compiling import inline
-from featscape.scoring.models.tree import lanes
 from featscape.scoring.models.tree.workspace import Cuts, Sweep
 
 # In units of the last place, which is about one part in 10**13.

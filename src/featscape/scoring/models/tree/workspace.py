@@ -5,12 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.scoring.models.tree.lanes import WIDTH
+from featscape.core.compiling import kernel
+from featscape.core.lanes import WIDTH
 
 # The most cuts per column that a node tries side by side.
 MAX_CUTS = 128
 # The widest digit of the radix sort, whose counts should stay in the fastest cache.
 DIGIT_BITS = 11
+# The most counts that a histogram has for each column.
+MAX_COUNTS = 1024
+# What a node wants of a column. No subset there takes a cut that is worse than a required one's.
+OPTIONAL, REQUIRED = 1, 2
 
 
 class Table(NamedTuple):
@@ -20,7 +25,6 @@ class Table(NamedTuple):
     values: NDArray[np.float64]  # column c's rank r is values[value_starts[c] + r]
     value_starts: NDArray[np.int64]
     labels: NDArray[np.int32]
-    rows_by_class: NDArray[np.int64]
     columns_by_levels: NDArray[np.int64]  # so that columns side by side need as many cuts
     mistake_counts: NDArray[np.int64]  # what one misclassified row of each class counts
     max_depth: int
@@ -48,6 +52,7 @@ class Cuts(NamedTuple):
 
     class_ends: NDArray[np.int64]
     weights: NDArray[np.float64]  # of one row of each class, if classes are balanced
+    roles: NDArray  # [slot]: OPTIONAL, REQUIRED, or 0 if it is not wanted
     lowest: NDArray  # [slot]: the lowest rank
     spans: NDArray  # [slot]: highest rank less lowest
     tried: NDArray[np.int64]  # [slot]: how many candidates
@@ -69,6 +74,11 @@ class Sweep(NamedTuple):
     digit_starts: NDArray[np.uint32]
     class_sizes: NDArray[np.int64]
     class_lefts: NDArray[np.int64]
+    buckets: NDArray[np.uint16]  # [lane, place]
+    counts: NDArray[np.int32]  # [1 + bucket, class, lane]: the rows up to that bucket's end
+    ceilings: NDArray[np.float32]  # [bucket, lane]: no cut in it gains more
+    floors: NDArray[np.float32]  # [lane]: a cut that gains less does not matter
+    is_open: NDArray[np.uint8]  # [bucket]
 
 
 class Workspace(NamedTuple):
@@ -81,29 +91,37 @@ class Workspace(NamedTuple):
 def make_table(
     X: NDArray, labels: NDArray, mistake_counts: NDArray, max_depth: int, min_leaf: int
 ) -> Table:
-    ranks, values = np.empty(X.shape, np.int16 if len(X) < 2**15 - MAX_CUTS else np.int32), []
-    for column, cells in enumerate(X.T):
-        distinct, ranks[:, column] = np.unique(
-            np.where(np.isnan(cells), -np.inf, cells), return_inverse=True
-        )
-        values.append(distinct)
-    levels = [len(distinct) for distinct in values]
+    cells = np.ascontiguousarray(X.T)
+    cells = np.where(np.isnan(cells), -np.inf, cells)
+    ranks = np.empty(X.shape, np.int16 if len(X) < 2**15 - MAX_CUTS else np.int32)
+    values, starts = np.empty(X.size), np.zeros(len(cells) + 1, np.int64)
+    _rank(cells, cells.argsort(axis=1), ranks, values, starts)
     return Table(
         ranks=ranks,
-        values=np.concatenate(values),
-        value_starts=np.cumsum([0, *levels]),
+        values=values[: starts[-1]].copy(),
+        value_starts=starts,
         labels=labels.astype(np.int32),
-        rows_by_class=np.argsort(labels, kind="stable"),
-        columns_by_levels=np.argsort(levels, kind="stable"),
+        columns_by_levels=(starts[1:] - starts[:-1]).argsort(kind="stable"),
         mistake_counts=mistake_counts.astype(np.int64),
         max_depth=max_depth,
         min_leaf=min_leaf,
     )
 
 
-def make_workspace(
-    table: Table, places: int, free_bits: int, predictions: NDArray | None
-) -> Workspace:
+@kernel
+def _rank(
+    cells: NDArray, orders: NDArray, ranks: NDArray, values: NDArray, starts: NDArray
+) -> None:
+    count = 0
+    for column in range(len(cells)):
+        for row in orders[column]:
+            if count == starts[column] or cells[column, row] != values[count - 1]:
+                values[count], count = cells[column, row], count + 1
+            ranks[row, column] = count - 1 - starts[column]
+        starts[column + 1] = count
+
+
+def make_workspace(table: Table, places: int, free_bits: int, predictions: NDArray) -> Workspace:
     """Room for splits of up to `places` rows, and subcubes of 2**`free_bits` subsets."""
     blocks = -(-table.ranks.shape[1] // WIDTH)
     slots, candidates = blocks * WIDTH, blocks * MAX_CUTS * WIDTH
@@ -113,13 +131,14 @@ def make_workspace(
         columns=np.zeros(slots, np.int64),
         bits=np.zeros(slots, np.int64),
         tie_places=np.zeros(slots, np.int64),
-        predictions=np.zeros(0, np.int32) if predictions is None else predictions,
+        predictions=predictions,
         rows=np.zeros((2 * free_bits + 2, places), np.uint32),
     )
     classes, count_type = len(table.mistake_counts), f"i{2 * table.ranks.itemsize}"
     cuts = Cuts(
         class_ends=np.zeros(classes + 1, np.int64),
         weights=np.zeros(classes),
+        roles=np.zeros(slots, table.ranks.dtype),
         lowest=np.zeros(slots, table.ranks.dtype),
         spans=np.zeros(slots, table.ranks.dtype),
         tried=np.zeros(slots, np.int64),
@@ -133,11 +152,16 @@ def make_workspace(
         ranking=np.zeros((slots, 5), np.int64),
     )
     sweep = Sweep(
-        keys=np.zeros((2, places), np.int64),
+        keys=np.empty((2, places + 1), np.int64),
         digit_starts=np.zeros(2**DIGIT_BITS, np.uint32),
         class_sizes=np.zeros(classes, np.int64),
         class_lefts=np.zeros(classes, np.int64),
+        buckets=np.empty((WIDTH, places), np.uint16),
+        counts=np.empty(2 * MAX_COUNTS * WIDTH, np.int32),
+        ceilings=np.empty(MAX_COUNTS * WIDTH, np.float32),
+        floors=np.empty(WIDTH, np.float32),
+        is_open=np.empty(MAX_COUNTS, np.uint8),
     )
-    # Tasks wait only at a fork, which fixes a bit, or beside a child of at most half the rows.
-    tasks = np.zeros(((free_bits + 2) * (free_bits + places.bit_length() + 2), 11), np.int64)
+    # Tasks wait only beside a fork of at most half the subsets, or a child of half the rows.
+    tasks = np.zeros(((free_bits + 2) * (slots + places.bit_length() + 2), 12), np.int64)
     return Workspace(fit, cuts, sweep, tasks)
