@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from featscape.core import limits
+from featscape.core.errors import FeatscapeError
 from featscape.data.classes import check_classes
 from featscape.data.faults import Fault, Faults
 from featscape.data.identifiers import behaves_like_a_subject, is_named_like_a_subject, why_row_id
@@ -41,8 +42,8 @@ class CodedTable:
     notes: list[str] = field(default_factory=list)
 
 
-def code_table(features: list[Raw], target: Raw, group: Raw | None, rules: Rules) -> CodedTable:
-    """Refuses a table with all its problems at once."""
+def code_table(features: list[Any], target: Raw, group: Raw | None, rules: Rules) -> CodedTable:
+    """`features` are `Raw` or `Plain`. Refuses a table with all its problems at once."""
     faults, notes = Faults(), []
     with faults.gathering():
         _check_enough_rows(len(target.cells), 1 if rules.bare else limits.MIN_ROWS)
@@ -56,10 +57,12 @@ def code_table(features: list[Raw], target: Raw, group: Raw | None, rules: Rules
 
     coded, classes, groups = {}, None, None
     for raw in features:
-        with faults.gathering():
+        try:
             coded[raw.name] = (replace(raw, **style) if raw.is_text else raw).feature()
+        except FeatscapeError as fault:
+            faults.append(fault)
     with faults.gathering():
-        classes = replace(target, **style).classes()
+        classes = (replace(target, **style) if target.is_text else target).classes()
     if group:
         groups = group.labels(group.missing & {"", "?"})
     if rules.drop_incomplete and classes:

@@ -1,7 +1,6 @@
 """Bring DataFrames and arrays to the form in which a file's cells come."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from featscape.core.subsets import default_names
 from featscape.data.cells import Cells, check_names
 from featscape.data.coding import CodedTable, Rules, code_table
 from featscape.data.dataset import ATTRS_KEY
-from featscape.data.kinds import Raw
+from featscape.data.kinds import Plain, Raw
 
 
 def cells_of(frame: pd.DataFrame) -> Cells:
@@ -34,7 +33,11 @@ def column_names(X: Any, names: Sequence[str] | None) -> list[str]:
             f"X has {shape[0]:,} rows; the limit is {limits.MAX_ROWS:,}, so take a sample"
         )
     if names is None:
-        names = list(X.columns) if hasattr(X, "columns") else default_names(shape[1])
+        names = (
+            np.asarray(X.columns, object).tolist()
+            if hasattr(X, "columns")
+            else default_names(shape[1])
+        )
     if len(names) != shape[1]:
         raise FeatscapeError(f"feature_names has {len(names)} names for {shape[1]} columns")
     check_names(names := [str(name) for name in names])
@@ -51,17 +54,28 @@ def code_frame(X: Any, y: Any, groups: Any, names: list[str], kept: Collection[s
         )
     # A copy has no attrs, which pandas would copy again for each column.
     table = pd.DataFrame(X if isinstance(X, pd.DataFrame) else np.asarray(X), copy=False)
-    features = [_raw(name, column) for name, (_, column) in zip(names, table.items(), strict=True)]
-    target = _labels("y", y, table.index)
-    if "classes" in read and set(target.cells.unique()) <= set(read["classes"]):
-        target = replace(target, nominal=True, missing=frozenset())
+    if not table.columns.is_unique:
+        table = table.set_axis(names, axis=1)
+    features = _features(table, names)
+    target = _labels("y", y, table.index, read.get("classes", ()))
     group = None if groups is None else _labels("groups", groups, table.index)
     rules = Rules(kept={*kept, *read.get("checked", ())}, bare=not is_frame)
     return code_table(features, target, group, rules)
 
 
-def _labels(name: str, given: Any, index: pd.Index) -> Raw:
-    """Rows are matched by position, as in scikit-learn."""
+def _features(table: pd.DataFrame, names: list[str]) -> list[Any]:
+    """A Series for each column would cost more than scoring a small landscape does."""
+    floats = [place for place, kind in enumerate(table.dtypes.to_numpy()) if kind == np.float64]
+    numbers = (table if len(floats) == len(names) else table.take(floats, axis=1)).to_numpy().T
+    plain = {} if np.isinf(numbers).any() else dict(zip(floats, numbers, strict=True))
+    return [
+        Plain(name, plain[place]) if place in plain else _raw(name, table[label])
+        for place, (name, label) in enumerate(zip(names, table.columns.tolist(), strict=True))
+    ]
+
+
+def _labels(name: str, given: Any, index: pd.Index, checked: Collection = ()) -> Raw:
+    """Rows are matched by position, as in scikit-learn. `checked` labels were read before."""
     if np.shape(given) not in [(len(index),), (len(index), 1)]:
         raise FeatscapeError(
             f"X has {len(index)} rows, but the shape of {name} is {np.shape(given)}"
@@ -73,6 +87,11 @@ def _labels(name: str, given: Any, index: pd.Index) -> Raw:
     elif not isinstance(given, pd.api.extensions.ExtensionArray):
         # In a list of words, NumPy would make NaN a word too.
         given = np.ravel(np.asarray(given, object if isinstance(given, list | tuple) else None))
+    if checked and set(given.tolist()) <= set(checked):
+        kind = given.dtype if given.dtype.kind in "biuf" else object
+        return Raw(
+            name, pd.Series(given, index, kind, copy=False), nominal=True, missing=frozenset()
+        )
     column = pd.Series(given, index)
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.cat.as_unordered()

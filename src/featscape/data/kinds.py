@@ -40,11 +40,30 @@ class Coded(NamedTuple):
 
 
 def code_labels(cells: Any) -> Coded:
-    codes, distinct = pd.factorize(cells, sort=True)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = getattr(cells, "array", cells)
+        is_used = np.bincount(cells.codes + np.int64(1), minlength=len(cells.categories) + 1) > 0
+        codes = np.append(is_used[1:].cumsum() - 1, -1)[cells.codes]
+        distinct = np.asarray(cells.categories)[is_used[1:]]
+    elif isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biu":
+        distinct, codes = np.unique(np.asarray(cells), return_inverse=True)
+    else:
+        codes, distinct = pd.factorize(cells, sort=True)
     labels = distinct.tolist()
     if all(isinstance(label, float) and label.is_integer() for label in labels):
         labels = list(map(int, labels))
     return Coded(np.where(codes < 0, np.nan, codes), labels)
+
+
+class Plain(NamedTuple):
+    """A column of finite floats, in which there is nothing to decide."""
+
+    name: str
+    numbers: NDArray[np.float64]
+    is_text: bool = False
+
+    def feature(self) -> Coded:
+        return Coded(self.numbers)
 
 
 class _Text(NamedTuple):
@@ -121,7 +140,8 @@ class Raw:
             usual = MISSING_MARKERS if self.missing > MISSING_MARKERS else set()
             unknown |= self.missing - {"0"} - usual
         if not self.is_text:
-            self._check_finite(self.cells.to_numpy(float, na_value=np.nan))
+            if self.cells.dtype.kind == "f":
+                self._check_finite(self.cells.to_numpy(float, na_value=np.nan))
             return self.labels(unknown)
         text = self._read(unknown)
         self._check_finite(text.spread(text.numbers))

@@ -24,11 +24,13 @@ class Threads:
         self._label = label
 
     def share(self, work: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
+        if self.size == 1 and self._seconds < 0.1 and not self._progress:
+            yield from ((task, work(task)) for task in tasks)
+            return
+        # Even one worker gets a thread, since this one would not hear Ctrl-C in compiled code.
         pool = ThreadPoolExecutor(self.size)
         try:
-            # Only a main thread that is not in compiled code hears Ctrl-C.
-            is_brief = self.size == 1 and self._seconds < 0.1
-            results: Any = map(work, tasks) if is_brief else pool.map(work, tasks)
+            results: Any = pool.map(work, tasks)
             if self._progress or (self._progress is None and self._seconds > 5):
                 from rich.console import Console
                 from rich.progress import track

@@ -78,9 +78,11 @@ def _measure(case: Case, ranks: int) -> tuple[float, float]:
 
 
 def _timed(work: Callable) -> tuple:
-    start = time.thread_time()
+    began, start = time.perf_counter(), time.thread_time()
     result = work()
-    return time.thread_time() - start, result
+    waited, worked = time.perf_counter() - began, time.thread_time() - start
+    # A user's model may leave its work to other processes or devices.
+    return waited if waited > 0.1 and worked < waited / 20 else worked, result
 
 
 def _one_at_a_time(

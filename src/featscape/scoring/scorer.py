@@ -2,6 +2,7 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +47,10 @@ class Scorer(ABC):
         return errors
 
 
+_scorer_class = cache(pkgutil.resolve_name)
+
+
 def make_scorer(problem: Problem) -> Scorer:
     model = problem.settings.registered_model
     model.check(problem.settings)
-    return pkgutil.resolve_name(model.scorer)(problem)
+    return _scorer_class(model.scorer)(problem)

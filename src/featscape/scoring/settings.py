@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -52,7 +53,7 @@ class Settings:
                 object.__setattr__(self, name, int(number))  # NumPy's integers can overflow
         find_model(self.model, self.params)
 
-    @property
+    @cached_property
     def registered_model(self) -> Model:
         return find_model(self.model, self.params)
 

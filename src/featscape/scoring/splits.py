@@ -59,6 +59,9 @@ class Splits:
     def _tested(self) -> NDArray[np.int64]:
         """How many rows of each class each repeat tests."""
         y, classes = self.problem.y, len(self.problem.classes)
+        if not self._listed and not self.metric.by_class:
+            # Only the sums matter then, and they need no draw.
+            return np.repeat([[self.most_rows[1]] + [0] * (classes - 1)], self.count, axis=0)
         return np.array(
             [np.bincount(y[self.get(r).test], minlength=classes) for r in range(self.count)]
         )
