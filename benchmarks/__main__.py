@@ -14,8 +14,9 @@ from featscape.store.header import versions
 
 PARTS = {
     "compile": workflow.compile_time,
-    "paper-data": scoring.paper_data,
-    "other-data": scoring.other_data,
+    "tree": scoring.tree,
+    "models": scoring.models,
+    "lone": scoring.lone_subsets,
     "mlxtend": rivals.mlxtend,
     "graphfla": rivals.graphfla,
     "ranks": workflow.two_ranks,

@@ -281,7 +281,7 @@ def test_a_local_run_submits_nothing_whatever_profile_is_set(tmp_path):
 def open_mpi():
     home = BIN.parent / "openmpi"
     return ENVIRONMENT | {
-        "MPI4PY_LIBMPI": str(next(home.glob("lib/libmpi.so*"))),
+        "MPI4PY_LIBMPI": str(next(home.glob("lib/libmpi.so.*"))),
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         # This cluster has no network but the loopback.

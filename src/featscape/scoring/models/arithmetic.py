@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from featscape.core import lanes
 from featscape.core.compiling import inline
-from featscape.core.lanes import WIDE
+from featscape.core.lanes import WIDE, WIDTH
 
 _LOG_2 = math.log(2)
 # Added to a small float, this rounds it to a whole number, which is then in the last bits.
@@ -16,6 +16,14 @@ _ROUNDER = 1.5 * 2**52
 _ROOT_OF_HALF = np.float64(0.5**0.5).view(np.int64)
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(8, -1, -1))
 _LOG_SERIES = tuple(2 / power for power in range(15, 0, -2))
+
+
+def aligned(*shape: int) -> NDArray[np.float64]:
+    """Zeros that start at a cache line, so that no vector straddles two."""
+    size = math.prod(shape)
+    room = np.zeros(size + 8)
+    start = -room.__array_interface__["data"][0] // 8 % 8
+    return room[start : start + size].reshape(shape)
 
 
 @inline
@@ -54,7 +62,7 @@ def log(x: Any) -> Any:
 @inline
 def take_logs(numbers: NDArray, count: int) -> None:
     """In place. The array has room for whole vectors."""
-    for at in range(0, count, lanes.WIDTH):
+    for at in range(0, count, WIDTH):
         lanes.store(numbers, at, log(lanes.load(numbers, at)))
 
 
@@ -65,3 +73,19 @@ def dot(one: NDArray, first: int, other: NDArray, second: int, count: int) -> fl
     for at in range(WIDE, count, WIDE):
         sums += lanes.load_wide(one, first + at) * lanes.load_wide(other, second + at)
     return lanes.total(sums)
+
+
+@inline
+def four_dots(
+    one: NDArray, first: int, table: NDArray, rows: NDArray, start: int, count: int
+) -> tuple:
+    """With four `rows` of a table, which is quicker since `one` is read once."""
+    room = table.shape[1]
+    a = b = c = d = lanes.filled(lanes.load(one, first), 0)
+    for at in range(0, count, WIDTH):
+        numbers = lanes.load(one, first + at)
+        a += numbers * lanes.load(table, rows[0] * room + start + at)
+        b += numbers * lanes.load(table, rows[1] * room + start + at)
+        c += numbers * lanes.load(table, rows[2] * room + start + at)
+        d += numbers * lanes.load(table, rows[3] * room + start + at)
+    return lanes.total(a), lanes.total(b), lanes.total(c), lanes.total(d)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from featscape.core.compiling import inline, routine
 from featscape.core.lanes import WIDE
 from featscape.scoring.draws import Splitting, begin_split, order_classes
-from featscape.scoring.models.arithmetic import take_logs
+from featscape.scoring.models.arithmetic import aligned, take_logs
 from featscape.scoring.models.compiled import CompiledScorer, Cubes
 from featscape.scoring.preprocessing import Columns, columns_of, prepare_column
 from featscape.scoring.problem import Problem
@@ -57,7 +57,7 @@ class DesignScorer(CompiledScorer):
 
     def make_design(self, cubes: Cubes, places: int) -> Design:
         """It has a spare column, and spare places for the end of a vector."""
-        problem, room = self.problem, places + 3 * WIDE
+        problem, room = self.problem, (places // WIDE + 3) * WIDE
         width = int((cubes.used @ self._columns.widths).max()) + 1
         classes = len(problem.classes) + WIDE
         return Design(
@@ -67,7 +67,7 @@ class DesignScorer(CompiledScorer):
             problem.y,
             self.splits.mistake_counts,
             self.balanced,
-            np.zeros((width, room)),
+            aligned(width, room),
             np.zeros(width),
             np.zeros(room, np.int64),
             np.zeros(room, np.int32),

@@ -15,7 +15,7 @@ from featscape.core import lanes
 from featscape.core.compiling import inline, kernel
 from featscape.core.lanes import WIDE, WIDTH
 from featscape.scoring.draws import Splitting
-from featscape.scoring.models.arithmetic import dot
+from featscape.scoring.models.arithmetic import aligned, dot
 from featscape.scoring.models.compiled import Count, Cubes
 from featscape.scoring.models.design import (
     Design,
@@ -30,7 +30,8 @@ from featscape.scoring.models.design import (
 RIDGE = 1e-9
 # A score must beat that of a class earlier in the tie order by this much.
 _TIE = 1e-9
-_TESTS_AT_ONCE = 256
+# So few that the scores of a subset and of its parent stay in the fastest cache.
+_SCORES_AT_ONCE = 1280
 
 
 class _Work(NamedTuple):
@@ -45,22 +46,25 @@ class _Work(NamedTuple):
     truths: NDArray[np.float64]  # [test row]
     costs: NDArray[np.float64]
     guesses: NDArray[np.float64]
+    slopes: NDArray[np.float64]  # [class]: of its score in the column that is being added
+    halves: NDArray[np.float64]  # [class]: half its mean there
 
 
 class DiscriminantScorer(DesignScorer):
     def counter(self, cubes: Cubes, trains: int, tests: int) -> Count:
         design, classes = self.make_design(cubes, trains + tests), len(self.problem.classes)
         width = len(design.Z)
-        at_once = min(tests, max(_TESTS_AT_ONCE, width))
-        tests_at, at_once = (size + -size % WIDTH for size in (width + classes, at_once))
+        at_once = min(tests, max(_SCORES_AT_ONCE // classes, WIDE, width))
+        tests_at, at_once = (size + -size % WIDE for size in (width + classes, at_once))
         work = _Work(
             width,
             tests_at,
             np.zeros((width, tests_at)),
             np.zeros(width),
-            np.zeros((cubes.free + 1, width, tests_at + at_once)),
-            np.zeros((cubes.free + 1, classes, at_once)),
+            aligned(cubes.free + 1, width, tests_at + at_once),
+            aligned(cubes.free + 1, classes, at_once),
             *np.zeros((3, at_once)),
+            *np.zeros((2, classes)),
         )
         return lambda splitting, errors: _score(design, work, splitting, cubes, errors)
 
@@ -84,7 +88,14 @@ def _score(
                 term = np.uint64(shape.terms - lanes.lowest_bit(subset) if subset else fixed)
                 start = design.term_starts[term - np.uint64(1)] if subset else 0
                 wrong = _add(
-                    work, shape, max(level - 1, 0), level, start, design.term_starts[term], tests
+                    work,
+                    shape,
+                    max(level - 1, 0),
+                    level,
+                    start,
+                    design.term_starts[term],
+                    tests,
+                    subset & 1 == 1,
                 )
                 errors[cube, subset] += np.int64(wrong)
             for test in range(tests if len(cubes.predictions) else 0):
@@ -129,17 +140,23 @@ def _load_tests(design: Design, work: _Work, shape: Shape, first: int, tests: in
 
 @inline
 def _add(
-    work: _Work, shape: Shape, source: int, level: int, start: int, stop: int, tests: int
+    work: _Work,
+    shape: Shape,
+    source: int,
+    level: int,
+    start: int,
+    stop: int,
+    tests: int,
+    is_last: bool,
 ) -> float:
     """Add the columns from `start` to `stop` to a level's subset, and count the mistakes."""
-    matrices, scores = work.matrices, work.scores
-    width, entries, room = matrices.shape[1], matrices.shape[2], scores.shape[2]
-    if start == stop and source != level:
+    matrices, width, entries = work.matrices, work.matrices.shape[1], work.matrices.shape[2]
+    if start == stop:
         for at in range(0, width * entries, WIDTH):
             lanes.store(matrices[level], at, lanes.load(matrices[source], at))
-        for at in range(0, shape.classes * room, WIDTH):
-            lanes.store(scores[level], at, lanes.load(scores[source], at))
-    old_scores, new_scores = source * scores.shape[1] * room, level * scores.shape[1] * room
+        work.slopes[:] = 0
+        return _add_terms(work, shape.classes, source, level, 0, tests, True)
+    wrong = 0.0
     for column in range(start, stop):
         row, own = (
             matrices[np.uint64(source), np.uint64(column)],
@@ -148,26 +165,39 @@ def _add(
         inverse = 1 / max(row[np.uint64(column)], 1e-15)
         for label in range(1, shape.classes):
             mean = row[np.uint64(work.means_at + label)]
-            for at in range(0, tests, WIDTH):
-                term = (lanes.load(matrices, own + work.tests_at + at) - mean / 2) * (
-                    mean * inverse
-                )
-                old = lanes.load(scores, old_scores + label * room + at)
-                lanes.store(scores, new_scores + label * room + at, old + term)
+            work.slopes[label], work.halves[label] = mean * inverse, mean / 2
+        # A later feature whose columns are all constant needs the scores too.
+        has_later = column + 1 < stop or not is_last
+        wrong = _add_terms(
+            work, shape.classes, source, level, own + work.tests_at, tests, has_later
+        )
         for later in range(column + 1, shape.columns):
             share = row[np.uint64(later)] * inverse
             old_row, new_row = (source * width + later) * entries, (level * width + later) * entries
             for at in range(later & -WIDTH, work.tests_at + tests, WIDTH):
                 rest = lanes.load(matrices, old_row + at) - lanes.load(matrices, own + at) * share
                 lanes.store(matrices, new_row + at, rest)
-        source, old_scores = level, new_scores
+        source = level
+    return wrong
 
-    wrong = zero = lanes.filled(lanes.load(work.costs, 0), 0)
-    for at in range(0, tests, WIDTH):
+
+@inline
+def _add_terms(
+    work: _Work, classes: int, source: int, level: int, column_at: int, tests: int, keeps: bool
+) -> float:
+    scores, room = work.scores, work.scores.shape[2]
+    old, new = source * scores.shape[1] * room, level * scores.shape[1] * room
+    wrong = zero = lanes.filled(lanes.load_wide(work.costs, 0), 0)
+    for at in range(0, tests, WIDE):
+        values = lanes.load_wide(work.matrices, column_at + at)
         best = guesses = zero
-        for label in range(1, shape.classes):
-            score = lanes.load(scores, new_scores + label * room + at)
+        for label in range(1, classes):
+            term = (values - work.halves[label]) * work.slopes[label]
+            score = lanes.load_wide(scores, old + label * room + at) + term
+            if keeps:
+                lanes.store(scores, new + label * room + at, score)
             guesses, best = lanes.where(score > best, label, guesses), lanes.maximum(score, best)
         lanes.store(work.guesses, at, guesses)
-        wrong += lanes.where(guesses != lanes.load(work.truths, at), lanes.load(work.costs, at), 0)
+        is_wrong = guesses != lanes.load_wide(work.truths, at)
+        wrong += lanes.where(is_wrong, lanes.load_wide(work.costs, at), 0)
     return lanes.total(wrong)

@@ -30,7 +30,7 @@ _TAIL = WIDE.bit_length() - 1
 # Bounds are added in another order than distances, and a row that ties must stay too.
 _SLACK = 1 + 1e-4
 # With more training rows than this for each subset, a k-d tree for each is quicker than the walk.
-_ROWS_PER_SUBSET = 24
+_ROWS_PER_SUBSET = 100
 
 
 class _Work(NamedTuple):

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from featscape.core import lanes
 from featscape.core.compiling import inline
 from featscape.core.lanes import WIDE
-from featscape.scoring.models.arithmetic import dot, exp, log
+from featscape.scoring.models.arithmetic import exp, four_dots, log
 
-ROWS_AT_ONCE = 512
+ROWS_AT_ONCE = 256
 # Curvature is kept between the columns of one band, so that it costs no more in a wide table.
 BAND = 64
 
@@ -63,21 +63,18 @@ def evaluate(
             total += _residuals(goal, size, weights, first + at, at, loss, bend)
         for output in range(size.outputs):
             own = output * ROWS_AT_ONCE
-            for column in range(size.columns):
-                start = goal.active[column] * room + first
-                gradient[np.uint64(column * size.outputs + output)] += dot(
-                    goal.residuals, own, goal.Z, start, rows
-                )
-                if not bend:
-                    continue
+            for column in range(0, size.columns, 4):
+                sums = four_dots(goal.residuals, own, goal.Z, goal.active[column:], first, rows)
+                for each in range(min(4, size.columns - column)):
+                    gradient[np.uint64((column + each) * size.outputs + output)] += sums[each]
+            for column in range(size.columns if bend else 0):
                 for at in range(0, rows, WIDE):
-                    bends = lanes.load_wide(goal.bends, own + at)
-                    lanes.store(goal.weighted, at, bends * lanes.load_wide(goal.Z, start + at))
-                for other in range(column & -BAND, column + 1):
-                    products = dot(
-                        goal.weighted, 0, goal.Z, goal.active[other] * room + first, rows
-                    )
-                    goal.curvature[output, column, other % BAND] += products
+                    values = lanes.load_wide(goal.Z, goal.active[column] * room + first + at)
+                    lanes.store(goal.weighted, at, values * lanes.load_wide(goal.bends, own + at))
+                for other in range(column & -BAND, column + 1, 4):
+                    sums = four_dots(goal.weighted, 0, goal.Z, goal.active[other:], first, rows)
+                    for each in range(4):
+                        goal.curvature[output, column, other % BAND + each] += sums[each]
     return total
 
 

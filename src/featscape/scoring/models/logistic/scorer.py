@@ -14,7 +14,7 @@ from featscape.core.compiling import inline, kernel
 from featscape.core.lanes import WIDE
 from featscape.core.limits import MAX_FEATURES
 from featscape.scoring.draws import Splitting
-from featscape.scoring.models.arithmetic import padded
+from featscape.scoring.models.arithmetic import aligned, padded
 from featscape.scoring.models.compiled import Count, Cubes
 from featscape.scoring.models.design import Design, DesignScorer, Shape, lay_out
 from featscape.scoring.models.logistic.objective import (
@@ -51,11 +51,11 @@ class LogisticScorer(DesignScorer):
         design.Z[-1], count = 1, width * classes + WIDE
         goal = Objective(
             design.Z,
-            np.full(width, width - 1),
+            np.full(width + 4, width - 1),
             *np.zeros((2, room)),
-            *np.zeros((2, classes, ROWS_AT_ONCE)),
-            np.zeros(ROWS_AT_ONCE),
-            np.zeros((classes, width, min(width, BAND))),
+            *aligned(2, classes, ROWS_AT_ONCE),
+            aligned(ROWS_AT_ONCE),
+            np.zeros((classes, width, min(width + 4, BAND))),
         )
         solver = Solver(
             int(self.params["max_iter"]),

@@ -15,12 +15,12 @@ from featscape.scoring.models.arithmetic import dot, padded
 from featscape.scoring.models.logistic.objective import BAND, Extent, Objective, evaluate
 
 MEMORY = 16
-# In the loss, which sums over the rows: it ends when a step would gain less than this.
-_CONVERGED = 1e-8
-# Below this gain, a step is too short to overshoot.
-_NEAR = 1e-2
+# These are gains in the loss, for each row. It ends when a step would gain less than this.
+_CONVERGED = 3e-10
+# Below this, a step is too short to overshoot.
+_NEAR = 1e-5
 # After gaining this much since it was measured, the curvature is out of date.
-_STALE = 2.0
+_STALE = 0.06
 
 
 class Solver(NamedTuple):
@@ -45,7 +45,7 @@ def minimise(
     for vector in (work.gradient, work.new_gradient, work.direction):
         vector[: padded(count)] = 0
     loss, gain, length, gained, known = np.inf, np.inf, 0.0, np.inf, 0
-    scale = min(1.0, goal.row_weights[0])
+    scale = size.trains * min(1.0, goal.row_weights[0])
     for _ in range(work.most_steps):
         for at in range(0, count, WIDE):
             moved = lanes.load_wide(weights, at) - lanes.load_wide(work.direction, at) * length
