@@ -7,13 +7,15 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 import featscape as fs
-from benchmarks.timing import baseline, duration, header, random_subsets, row, seconds, times
+from benchmarks.scoring import loop_seconds
+from benchmarks.timing import duration, header, row, seconds, times
 from featscape.data.catalog import DATASETS
 from featscape.pipeline.config import complete, read_config
 from featscape.pipeline.home import SHIPPED_CONFIGS
 from featscape.scoring.arguments import make_problem
-from featscape.scoring.scorer import make_scorer
 
 _FIRST_USE = """
 import featscape as fs
@@ -82,6 +84,7 @@ def _baseline_for_all(seed: int) -> dict[str, float]:
     taken = {}
     for name in DATASETS:
         data = fs.load_dataset(name)
-        scorer = make_scorer(make_problem(data.X, data.y, split="per-subset"))
-        taken[name] = baseline(scorer, random_subsets(scorer, 300, seed)) * 2**scorer.problem.n
+        problem = make_problem(data.X, data.y)
+        subsets = np.random.default_rng(seed).integers(1, 2**problem.n, 200)
+        taken[name] = float(np.mean(loop_seconds(problem, subsets))) * 2**problem.n
     return taken

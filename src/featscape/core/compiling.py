@@ -51,6 +51,13 @@ def routine(function: Function) -> Function:
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 
 
+def target_cpu() -> tuple[str, str]:
+    """The name and the features of the CPU that Numba compiles for."""
+    name = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
+    features = "" if name == "generic" else llvm.get_host_cpu_features().flatten()
+    return name, os.environ.get("NUMBA_CPU_FEATURES", features)
+
+
 @cache
 def cache_folder(subpackage: str) -> Path:
     """One folder for each kind of CPU and each version of the subpackage's kernels.
@@ -59,8 +66,7 @@ def cache_folder(subpackage: str) -> Path:
     that share its index can be given each other's machine code.
     """
     package = Path(__file__).parents[1] / subpackage
-    cpu = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
-    features = os.environ.get("NUMBA_CPU_FEATURES", llvm.get_host_cpu_features().flatten())
+    cpu, features = target_cpu()
     checked = os.environ.get("NUMBA_BOUNDSCHECK")
     digest = hashlib.sha256(f"{features} {numba.__version__} {checked} {package}".encode())
     shared = [Path(__file__), Path(__file__).with_name("lanes.py")]

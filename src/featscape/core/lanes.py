@@ -15,6 +15,8 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from featscape.core.compiling import target_cpu
+
 WIDTH = 8
 WIDE = 2 * WIDTH
 DEPTH = 4  # a *tile* is DEPTH vectors of WIDTH, end to end
@@ -102,6 +104,50 @@ def tiled(_: Any, vector: Any) -> Any:
         return _shuffle(builder, args[0], list(range(WIDTH)) * DEPTH)
 
     return Vector(vector.dtype, WIDTH * DEPTH)(vector), code
+
+
+@_operation
+def picked(_: Any, vector: Any, picks: Any) -> Any:
+    """Lane i of the result is lane `picks[i]` of `vector`."""
+
+    def code(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        result = args[0]
+        # LLVM does not find this instruction by itself.
+        if "+avx2" in target_cpu()[1] and (vector.dtype.bitwidth, vector.width) == (32, 8):
+            words = args[1].type
+            permute = builder.module.declare_intrinsic(
+                "llvm.x86.avx2.permd", (), ir.FunctionType(words, [words] * 2)
+            )
+            return builder.bitcast(
+                builder.call(permute, [builder.bitcast(result, words), args[1]]), result.type
+            )
+        for lane in map(ir.IntType(32), range(vector.width)):
+            number = builder.extract_element(args[0], builder.extract_element(args[1], lane))
+            result = builder.insert_element(result, number, lane)
+        return result
+
+    return vector(vector, picks), code
+
+
+@_operation
+def gathered(_: Any, array: Any, offsets: Any, start: Any, stride: Any) -> Any:
+    """Lane i is `array[offsets[start + i] * stride]`."""
+    kind = Vector(array.dtype, WIDTH)
+
+    def code(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        numbers, places = (
+            context.make_array(t)(context, builder, args[k]).data
+            for k, t in enumerate((array, offsets))
+        )
+        result = context.get_value_type(kind)(None)
+        for lane in range(WIDTH):
+            place = builder.load(builder.gep(places, [builder.add(args[2], args[2].type(lane))]))
+            place = builder.mul(context.cast(builder, place, offsets.dtype, types.intp), args[3])
+            number = builder.load(builder.gep(numbers, [place]))
+            result = builder.insert_element(result, number, ir.IntType(32)(lane))
+        return result
+
+    return kind(array, offsets, types.intp, types.intp), code
 
 
 @_operation

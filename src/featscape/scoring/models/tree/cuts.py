@@ -25,10 +25,12 @@ from featscape.scoring.models.tree.workspace import MAX_CUTS, REQUIRED, Cuts, Fi
 
 # A float32 score is within 1e-6 of the truth.
 _CLOSE = np.float32(1 - 1e-5)
-# Sweeping one column costs about as much as trying this many cuts side by side.
-_SWEEP_COST = 32
-# Up to here, a squared count fits 32 bits.
-_SMALL_NODE = 46_340
+# Sweeping one column costs about as much as trying this many cuts side by side, in 16-bit lanes.
+_SWEEP_COST = 56
+_HALF = WIDTH // 2
+_EVERY_EIGHTH, _EVERY_FOURTH = 0x0101010101010101, 0x1111111111111111
+# Up to here, a squared count fits 16 bits, and 32.
+_TINY_NODE, _SMALL_NODE = 181, 46_340
 
 
 @inline
@@ -46,20 +48,22 @@ def rank_cuts(
     if sizes is not None:
         weighted.weigh_classes(sizes, fit.labels, rows, classes, cuts)
     for first in range(0, slots, WIDTH):
-        _try_block(fit, cuts, sweep, rows, classes, first, min_leaf, sizes)
-    to_beat = np.float32(0)
-    for slot in range(slots):
-        is_required = cuts.roles[slot] == REQUIRED
-        to_beat = max(to_beat, cuts.top_scores[slot] if is_required else np.float32(0))
-    ranked = 0
-    for slot in range(slots):
-        if cuts.top_scores[slot] > to_beat * _CLOSE:
-            cut, place = _best_cut(cuts, slot, len(rows), sizes), ranked
+        _try_block(fit, cuts, sweep, rows, classes, first, slots, min_leaf, sizes)
+    to_beat, ranked = np.float32(0), 0
+    for first in range(0, slots, WIDTH):
+        is_required = lanes.load(cuts.roles, first) == REQUIRED
+        to_beat = max(
+            to_beat, lanes.greatest(lanes.where(is_required, lanes.load(cuts.top_scores, first), 0))
+        )
+    for first in range(0, slots, WIDTH):
+        contenders = lanes.as_bits(lanes.load(cuts.top_scores, first) > to_beat * _CLOSE)
+        while contenders:
+            cut = _best_cut(cuts, first + lanes.lowest_bit(contenders), len(rows), sizes)
+            place, ranked, contenders = ranked, ranked + 1, contenders & contenders - 1
             while place and _comes_before(cut, ranked_cut(cuts, place - 1), fit.tie_places, sizes):
                 _place_cut(cuts, place, ranked_cut(cuts, place - 1))
                 place -= 1
             _place_cut(cuts, place, cut)
-            ranked += 1
     return ranked
 
 
@@ -85,15 +89,21 @@ def _comes_before(cut: Cut, other: Cut, tie_places: NDArray, sizes: NDArray | No
 def _best_cut(cuts: Cuts, slot: int, size: int, sizes: NDArray | None) -> Cut:
     """The exact best of a column's candidates, and the lowest of those that tie."""
     best, close = Cut(slot, 0, 0, 0, 1), cuts.top_scores[slot] * _CLOSE
-    for number in range(cuts.tried[slot]):
-        at = candidate_at(slot, number)
-        if cuts.scores[at] >= close:
-            rank, lefts = int(np.int64(cuts.ranks[at])), int(np.int64(cuts.lefts[at]))
+    own = _EVERY_FOURTH if cuts.is_folded[slot // WIDTH] else _EVERY_EIGHTH
+    for first in range(0, cuts.tried[slot], 2 * DEPTH):
+        # A bit for each of eight candidates in each lane, of which this slot's are kept.
+        at = np.int64(candidate_at(slot & -WIDTH, first))
+        hits = lanes.as_bits(lanes.load_tile(cuts.scores, at) >= close)
+        hits |= lanes.as_bits(lanes.load_tile(cuts.scores, at + DEPTH * WIDTH) >= close) << 32
+        hits = hits >> slot % WIDTH & own >> WIDTH * max(first + 8 - cuts.tried[slot], 0)
+        while hits:
+            hit, hits = np.uint64(at + slot % WIDTH + lanes.lowest_bit(hits)), hits & hits - 1
+            rank, lefts = int(np.int64(cuts.ranks[hit])), int(np.int64(cuts.lefts[hit]))
             if sizes is None:
-                squares = cuts.left_squares[at], cuts.right_squares[at]
+                squares = cuts.left_squares[hit], cuts.right_squares[hit]
                 cut = make_cut(slot, rank, lefts, size - lefts, *squares)
             else:
-                cut = Cut(slot, rank, lefts, weighted.as_ordinal(cuts.weighted_scores[at]), 1)
+                cut = Cut(slot, rank, lefts, weighted.as_ordinal(cuts.weighted_scores[hit]), 1)
             if beats(cut, best, sizes) | ((cut.rank < best.rank) & ~beats(best, cut, sizes)):
                 best = cut
     return best
@@ -107,6 +117,7 @@ def _try_block(
     rows: NDArray,
     classes: int,
     first: int,
+    slots: int,
     min_leaf: int,
     sizes: NDArray | None,
 ) -> None:
@@ -124,28 +135,39 @@ def _try_block(
     spans = lanes.where(is_wanted, highest - lowest, 0)
     lanes.store(cuts.spans, first, spans)
 
-    swept = lanes.as_bits(spans > _SWEEP_COST)
+    cost = _SWEEP_COST * 16 // lanes.item_bits(ranks)
+    swept = lanes.as_bits(spans > cost)
     widest, widest_narrow = (
         lanes.greatest(spans),
-        lanes.greatest(lanes.where(spans > _SWEEP_COST, 0, spans)),
+        lanes.greatest(lanes.where(spans > cost, 0, spans)),
     )
     tried = min(widest, len(rows))
-    sweeping = tried > min(widest_narrow + lanes.bit_count(swept) * _SWEEP_COST, MAX_CUTS)
-    if sweeping:
-        tried = widest_narrow
+    # A block that is at most half full holds its columns twice, and each lane tries half the cuts.
+    folds = slots - first <= _HALF
+    most = min(widest_narrow + lanes.bit_count(swept) * cost, MAX_CUTS * cost // _SWEEP_COST)
+    sweeping = tried > most << folds
+    tried, folds = (widest_narrow, False) if sweeping else (tried, folds)
+    by_row, tried = tried == len(rows), tried + folds >> folds
+    cuts.is_folded[first // WIDTH], is_second = folds, lanes.numbered(lowest) >= _HALF
 
     # The candidates are the rows' own ranks, or else each rank from the lowest up.
     for number in range(tried + -tried % DEPTH):
-        if tried == len(rows):
-            candidate = lanes.load(ranks, rows[min(number, tried - 1)] * WIDTH)
+        second = number + tried * folds
+        if by_row:
+            one = lanes.load(ranks, rows[np.uint64(min(number, len(rows) - 1))] * WIDTH)
+            other = lanes.load(ranks, rows[np.uint64(min(second, len(rows) - 1))] * WIDTH)
         else:
-            candidate = lowest + lanes.filled(lowest, number)
-        lanes.store(cuts.ranks, np.int64(start) + number * WIDTH, candidate)
+            one, other = lowest + number, lowest + second
+        lanes.store(
+            cuts.ranks, np.int64(start) + number * WIDTH, lanes.where(is_second, other, one)
+        )
     top = lanes.converted(lanes.filled(lowest, 0), np.float32)
     for number in range(0, tried, DEPTH):
         at = np.int64(start) + number * WIDTH
         if sizes is not None:
             _try_weighted_tile(ranks, cuts, rows, classes, at, min_leaf)
+        elif len(rows) <= _TINY_NODE:
+            _try_tile(ranks, cuts, rows, classes, at, min_leaf, np.int16)
         # The first test is settled at compile time, and spares small tables the wide code.
         elif lanes.item_bits(ranks) == 16 or len(rows) <= _SMALL_NODE:
             _try_tile(ranks, cuts, rows, classes, at, min_leaf, np.int32)
@@ -153,6 +175,8 @@ def _try_block(
             _try_tile(ranks, cuts, rows, classes, at, min_leaf, np.int64)
         for depth in range(DEPTH):
             top = lanes.maximum(top, lanes.load(cuts.scores, at + depth * WIDTH))
+    if folds:
+        top = lanes.maximum(top, lanes.picked(top, (lanes.numbered(top) + _HALF) & WIDTH - 1))
     lanes.store(cuts.top_scores, first, lanes.where(spans > 0, top, 0))
     lanes.store(cuts.tried, first, lanes.filled(lanes.load(cuts.tried, first), tried))
     if sweeping:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.core import lanes
 from featscape.core.compiling import inline
 from featscape.core.lanes import WIDTH
 from featscape.scoring.draws import Splitting
@@ -44,12 +45,14 @@ def pack(table: Table, fit: Fit, splitting: Splitting, used: NDArray, bits: NDAr
                 splitting.tie_places[column] if splitting.shuffle_ties else column
             )
             slots += 1
+    if 0 < slots % WIDTH <= WIDTH // 2:
+        for slot in range(slots & -WIDTH, slots):
+            fit.columns[slot + WIDTH // 2] = fit.columns[slot]
     for first in range(0, slots, WIDTH):
-        packed, columns = fit.ranks[first // WIDTH], fit.columns[first : first + WIDTH]
+        packed = fit.ranks[first // WIDTH]
         for place in range(len(splitting.train)):
             ranks = table.ranks[np.uint64(splitting.train[place])]
-            for lane in range(WIDTH):
-                packed[place * WIDTH + lane] = ranks[np.uint64(columns[lane])]
+            lanes.store(packed, place * WIDTH, lanes.gathered(ranks, fit.columns, first, 1))
     for place in range(len(splitting.train)):
         fit.labels[place] = table.labels[np.uint64(splitting.train[place])]
         fit.rows[0, place] = place
@@ -90,7 +93,10 @@ def split(table: Table, fit: Fit, node: Node) -> tuple[Node, Node]:
     ranks = fit.ranks[np.uint64(node.slot // WIDTH)][np.uint64(node.slot % WIDTH) :]
     middle = node.begin + node.lefts
     left, right, gap = node.begin, middle, _FAR
-    for place in range(node.begin, node.end):
+    rest = node.begin
+    if node.end - rest >= 2 * WIDTH:
+        rest, left, right, gap = _split_in_lanes(fit, node, ranks, rows, sorted_rows)
+    for place in range(rest, node.end):
         row = rows[np.uint64(place)]
         # Without its sign, this is huge for the rows that go left.
         beyond = ranks[np.uint64(row * WIDTH)] - (node.rank + 1)
@@ -108,10 +114,46 @@ def split(table: Table, fit: Fit, node: Node) -> tuple[Node, Node]:
         sorted_rows[np.uint64(left)] = sorted_rows[np.uint64(right)] = row
         left, right = left + goes_left, right - (not goes_left)
 
-    depth, path, rest = node.depth + 1, node.path, (node.subsets, UNDECIDED, 0, 0)
-    one = Node(level, node.begin, middle, node.test_begin, left, depth, 5 * path + 1, *rest)
-    other = Node(level, middle, node.end, left, node.test_end, depth, 5 * path + 3, *rest)
+    depth, path, undecided = node.depth + 1, node.path, (node.subsets, UNDECIDED, 0, 0)
+    one = Node(level, node.begin, middle, node.test_begin, left, depth, 5 * path + 1, *undecided)
+    other = Node(level, middle, node.end, left, node.test_end, depth, 5 * path + 3, *undecided)
     return (one, other) if 2 * node.lefts > node.end - node.begin else (other, one)
+
+
+@inline
+def _split_in_lanes(
+    fit: Fit, node: Node, ranks: NDArray, rows: NDArray, sorted_rows: NDArray
+) -> tuple:
+    """Do the whole vectors of rows. Stores overrun, so those that go right wait elsewhere."""
+    spare, stop, left, rights = (
+        fit.rows[-1],
+        node.end - (node.end - node.begin) % WIDTH,
+        node.begin,
+        0,
+    )
+    nearest = lanes.filled(lanes.load(ranks, 0), (1 << lanes.item_bits(ranks) - 1) - 1)
+    for place in range(node.begin, stop, WIDTH):
+        found = lanes.gathered(ranks, rows, place, WIDTH)
+        nearest = lanes.where(found > node.rank, lanes.minimum(found, nearest), nearest)
+        bits = lanes.as_bits(found > node.rank)
+        some, picks, count = (
+            lanes.load(rows, place),
+            lanes.load(fit.partings, bits * WIDTH),
+            lanes.bit_count(bits),
+        )
+        lanes.store(sorted_rows, left, lanes.picked(some, picks))
+        picks = lanes.load(fit.partings, (bits ^ (1 << WIDTH) - 1) * WIDTH)
+        lanes.store(spare, rights, lanes.picked(some, picks))
+        left, rights = left + WIDTH - count, rights + count
+    target = sorted_rows[node.begin + node.lefts :]
+    for place in range(rights):
+        target[place] = spare[place]
+    return (
+        stop,
+        left,
+        node.begin + node.lefts + rights,
+        np.uint64(lanes.least(nearest) - node.rank - 1),
+    )
 
 
 @inline
@@ -135,7 +177,7 @@ def only_class(fit: Fit, node: Node) -> int:
 @inline
 def find_class_ends(labels: NDArray, rows: NDArray, ends: NDArray) -> int:
     run, previous = 0, labels[rows[0]]
-    if len(rows) < 32 * (labels[rows[-1]] - previous + 1):
+    if len(rows) < 12 * (labels[rows[-1]] - previous + 1):
         for place in range(len(rows)):
             label = labels[rows[place]]
             run += label != previous

@@ -72,22 +72,18 @@ def _count_buckets(
 ) -> None:
     stride = classes * WIDTH
     sweep.counts[: (buckets + 1) * stride] = 0
-    for lane in range(WIDTH):
-        if not swept >> lane & 1:
-            continue
-        ranks, lowest = fit.ranks[first // WIDTH][lane:], np.int64(cuts.lowest[first + lane])
-        scale, found, begin = (
-            (buckets << 32) // (cuts.spans[first + lane] + 1),
-            sweep.buckets[lane],
-            0,
-        )
-        for label, end in enumerate(cuts.class_ends[:classes]):
+    ranks, lowest, found = fit.ranks[first // WIDTH], lanes.load(cuts.lowest, first), sweep.buckets
+    spans = lanes.converted(lanes.load(cuts.spans, first), np.float32)
+    scales, begin = lanes.filled(spans, buckets - 0.01) / (spans + 1), 0
+    for place in range(len(rows)):
+        offsets = lanes.converted(lanes.load(ranks, rows[place] * WIDTH) - lowest, np.float32)
+        lanes.store(found, place * WIDTH, lanes.converted(offsets * scales, np.int32))
+    for label, end in enumerate(cuts.class_ends[:classes]):
+        for lane in range(WIDTH):
             counts = sweep.counts[stride + label * WIDTH + lane :]
-            for place in range(np.uint64(begin), np.uint64(end)):
-                bucket = (ranks[np.uint64(rows[place] * WIDTH)] - lowest) * scale >> 32
-                found[place] = bucket
-                counts[np.uint64(bucket * stride)] += 1
-            begin = end
+            for place in range(begin, end if swept >> lane & 1 else 0):
+                counts[np.uint64(found[np.uint64(place), lane] * stride)] += 1
+        begin = end
 
 
 @inline
@@ -139,7 +135,7 @@ def _collect(
 ) -> int:
     """Make the keys of the rows in the buckets that may hold the best cut, and count them."""
     lane, lowest, keys = slot % WIDTH, np.int64(cuts.lowest[slot]), sweep.keys[0]
-    ranks, found, any_open = fit.ranks[slot // WIDTH][lane:], sweep.buckets[lane], not buckets
+    ranks, found, any_open = fit.ranks[slot // WIDTH][lane:], sweep.buckets[:, lane], not buckets
     for bucket in range(buckets):
         sweep.is_open[bucket] = sweep.ceilings[bucket * WIDTH + lane] >= sweep.floors[lane]
         any_open |= sweep.is_open[bucket] > 0

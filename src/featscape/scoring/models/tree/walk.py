@@ -94,7 +94,10 @@ def _fork(
     rows = fit.rows[np.uint64(node.level), node.begin : node.end]
     classes = nodes.find_class_ends(fit.labels, rows, cuts.class_ends)
     ranked = 0
-    if classes > 1 and node.depth < table.max_depth and len(rows) >= 2 * table.min_leaf:
+    can_split = classes > 1 and node.depth < table.max_depth and len(rows) >= 2 * table.min_leaf
+    if can_split and (
+        len(fit.predictions) or _has_a_chance(table, fit, node, rows, cuts.class_ends[:classes])
+    ):
         for first in range(0, slots, lanes.WIDTH):
             bits = lanes.load(fit.bits, first)
             roles = lanes.where((bits & ~required) == 0, REQUIRED, lanes.filled(bits, OPTIONAL))
@@ -119,6 +122,19 @@ def _fork(
     if waiting > forks:
         nodes.run_last(work.tasks, waiting - 1, forks)
     return waiting
+
+
+@inline
+def _has_a_chance(table: Table, fit: Fit, node: Node, rows: NDArray, class_ends: NDArray) -> bool:
+    """If no test row's class is among the training rows, any subtree would get them all wrong."""
+    if node.test_end - node.test_begin > 4:
+        return True
+    trained = tested = 0
+    for end in class_ends:
+        trained |= 1 << (fit.labels[rows[np.uint64(end - 1)]] & 63)
+    for place in range(node.test_begin, node.test_end):
+        tested |= 1 << (table.labels[fit.rows[np.uint64(node.level), np.uint64(place)]] & 63)
+    return trained & tested != 0
 
 
 @inline

@@ -16,6 +16,11 @@ DIGIT_BITS = 11
 MAX_COUNTS = 1024
 # What a node wants of a column. No subset there takes a cut that is worse than a required one's.
 OPTIONAL, REQUIRED = 1, 2
+_PARTINGS = (
+    (np.arange(2**WIDTH)[:, np.newaxis] >> np.arange(WIDTH) & 1)
+    .argsort(kind="stable")
+    .astype(np.int32)
+)
 
 
 class Table(NamedTuple):
@@ -45,6 +50,7 @@ class Fit(NamedTuple):
     tie_places: NDArray[np.int64]  # [slot]
     predictions: NDArray[np.int32]  # [row of the table]; empty unless they are asked for
     rows: NDArray[np.uint32]  # [level, place]: the nodes' training rows, then their test rows
+    partings: NDArray[np.int32]  # [the lanes that go right, as bits]: the lanes, those last
 
 
 class Cuts(NamedTuple):
@@ -56,6 +62,7 @@ class Cuts(NamedTuple):
     lowest: NDArray  # [slot]: the lowest rank
     spans: NDArray  # [slot]: highest rank less lowest
     tried: NDArray[np.int64]  # [slot]: how many candidates
+    is_folded: NDArray[np.bool_]  # [block]
     top_scores: NDArray[np.float32]  # [slot]
     # [block, candidate, lane]
     ranks: NDArray  # the highest rank that goes left
@@ -74,7 +81,7 @@ class Sweep(NamedTuple):
     digit_starts: NDArray[np.uint32]
     class_sizes: NDArray[np.int64]
     class_lefts: NDArray[np.int64]
-    buckets: NDArray[np.uint16]  # [lane, place]
+    buckets: NDArray[np.uint16]  # [place, lane]
     counts: NDArray[np.int32]  # [1 + bucket, class, lane]: the rows up to that bucket's end
     ceilings: NDArray[np.float32]  # [bucket, lane]: no cut in it gains more
     floors: NDArray[np.float32]  # [lane]: a cut that gains less does not matter
@@ -93,7 +100,7 @@ def make_table(
 ) -> Table:
     cells = np.ascontiguousarray(X.T)
     cells = np.where(np.isnan(cells), -np.inf, cells)
-    ranks = np.empty(X.shape, np.int16 if len(X) < 2**15 - MAX_CUTS else np.int32)
+    ranks = np.empty(X.shape, np.int16 if len(X) < 2**15 - 3 * MAX_CUTS else np.int32)
     values, starts = np.empty(X.size), np.zeros(len(cells) + 1, np.int64)
     _rank(cells, cells.argsort(axis=1), ranks, values, starts)
     return Table(
@@ -126,13 +133,14 @@ def make_workspace(table: Table, places: int, free_bits: int, predictions: NDArr
     blocks = -(-table.ranks.shape[1] // WIDTH)
     slots, candidates = blocks * WIDTH, blocks * MAX_CUTS * WIDTH
     fit = Fit(
-        ranks=np.zeros((blocks, places * WIDTH), table.ranks.dtype),
+        ranks=np.zeros((blocks, (places + 1) * WIDTH), table.ranks.dtype),
         labels=np.zeros(places, np.int32),
         columns=np.zeros(slots, np.int64),
         bits=np.zeros(slots, np.int64),
         tie_places=np.zeros(slots, np.int64),
         predictions=predictions,
-        rows=np.zeros((2 * free_bits + 2, places), np.uint32),
+        rows=np.zeros((2 * free_bits + 3, places + WIDTH), np.uint32),
+        partings=_PARTINGS,
     )
     classes, count_type = len(table.mistake_counts), f"i{2 * table.ranks.itemsize}"
     cuts = Cuts(
@@ -142,6 +150,7 @@ def make_workspace(table: Table, places: int, free_bits: int, predictions: NDArr
         lowest=np.zeros(slots, table.ranks.dtype),
         spans=np.zeros(slots, table.ranks.dtype),
         tried=np.zeros(slots, np.int64),
+        is_folded=np.zeros(blocks, bool),
         top_scores=np.zeros(slots, np.float32),
         ranks=np.zeros(candidates, table.ranks.dtype),
         scores=np.zeros(candidates, np.float32),
@@ -156,7 +165,7 @@ def make_workspace(table: Table, places: int, free_bits: int, predictions: NDArr
         digit_starts=np.zeros(2**DIGIT_BITS, np.uint32),
         class_sizes=np.zeros(classes, np.int64),
         class_lefts=np.zeros(classes, np.int64),
-        buckets=np.empty((WIDTH, places), np.uint16),
+        buckets=np.empty((places, WIDTH), np.uint16),
         counts=np.empty(2 * MAX_COUNTS * WIDTH, np.int32),
         ceilings=np.empty(MAX_COUNTS * WIDTH, np.float32),
         floors=np.empty(WIDTH, np.float32),

@@ -1,0 +1,225 @@
+"""Each compiled model against its slow twin, scikit-learn, and itself under any division."""
+
+import os
+import signal
+import sys
+import time
+
+import naive_models
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from running import ENVIRONMENT, featscape, finish, start
+from sklearn.datasets import make_classification
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+
+import featscape as fs
+from featscape.scoring.arguments import make_problem
+from featscape.scoring.piece import Piece
+from featscape.scoring.scorer import make_scorer
+
+# For each: its twin, and how close two scores may be for either class to win.
+TWINS = {
+    "naive-bayes": (naive_models.naive_bayes, 1e-4),
+    "lda": (naive_models.lda, 1e-4),
+    "knn": (naive_models.knn, 0),
+    "logistic": (naive_models.logistic, 2e-3),
+}
+PARAMS = dict.fromkeys(TWINS, None) | {"random-forest": {"n_estimators": 3}}
+SEEDS = st.integers(0, 2**31)
+
+
+def awkward(seed, n=5):
+    """A table with ties, gaps, categories, a constant column and, at times, a class of one row."""
+    rng = np.random.default_rng(seed)
+    rows, classes = rng.integers(20, 90), rng.integers(2, 5)
+    y = np.r_[np.arange(3 * classes) % classes, rng.integers(0, classes, rows - 3 * classes)]
+    kinds = [
+        lambda: rng.normal(y, 1.0),
+        lambda: (rng.integers(0, 3, rows) + (y == 1)) * 0.1,
+        lambda: np.where(rng.random(rows) < 0.2, np.nan, rng.normal(y, 2.0)),
+        lambda: pd.Categorical(
+            np.where(rng.random(rows) < 0.1, np.nan, (y + rng.poisson(1, rows)) // 2)
+        ),
+        lambda: np.full(rows, 0.3),
+    ]
+    X = pd.DataFrame(
+        {f"c{k}": kinds[rng.choice(5, p=[0.3, 0.2, 0.2, 0.2, 0.1])]() for k in range(n)}
+    )
+    options = [
+        {"split": "per-subset"},
+        {"metric": "balanced"},
+        {"folds": 3},
+        {"always": ["c1"], "feature_groups": {"g": ["c0", "c3"]}},
+        {},
+    ][rng.integers(5)]
+    if "metric" not in options and rng.random() < 0.3:
+        y[-1] = classes
+    return X, y, options | {"keep": list(X), "seed": seed}
+
+
+def fit_of(scorer, subset):
+    problem, split = scorer.problem, scorer.splits.get(0, subset)
+    dice = naive_models.dice_of(problem.settings.seed, subset * scorer.splits.per_subset, 0)
+    columns = np.flatnonzero(problem.columns_of(np.array([subset]))[0]).tolist()
+    return split, columns, naive_models.in_tie_order(problem.y, split.train, dice), dice
+
+
+@pytest.mark.parametrize("model", TWINS)
+@settings(max_examples=25)
+@given(seed=SEEDS)
+def test_predictions_equal_the_obvious_model(model, seed):
+    X, y, options = awkward(seed)
+    params = {"knn": {"n_neighbors": 1 + seed % 12}, "logistic": {"C": 10.0 ** (seed % 3 - 1)}}.get(
+        model, {}
+    )
+    scorer = make_scorer(make_problem(X, y, model=model, params=params, **options))
+    twin, slack = TWINS[model]
+    for subset in (0, seed % 2**scorer.problem.n, 2**scorer.problem.n - 1):
+        (train, test, _), columns, classes, _ = fit_of(scorer, subset)
+        Z = naive_models.prepared(scorer.problem, columns, train)
+        scores = twin(Z[train], y[train], Z[test], classes, "metric" in options, **params)
+        found = np.array([classes.index(label) for label in scorer.predict(subset)])
+        gaps = scores.max(axis=1) - scores[np.arange(len(test)), found]
+        assert (gaps <= slack * (1 + 1e-3 * np.abs(scores).max(axis=1))).all()
+        assert (columns and slack) or (found == scores.round(5).argmax(axis=1)).all()
+
+
+@settings(max_examples=10)
+@given(seed=SEEDS)
+def test_a_forest_equals_the_obvious_one(seed):
+    X, y, options = awkward(seed)
+    options.pop("metric", None)
+    problem = make_problem(
+        X[:30], y[:30], model="random-forest", params={"n_estimators": 3}, **options
+    )
+    scorer, subset = make_scorer(problem), seed % 2**problem.n | 1
+    split, columns, classes, dice = fit_of(scorer, subset)
+    votes = naive_models.forest(problem, columns, split, classes, dice, 3)
+    assert (scorer.predict(subset) == np.array(classes)[votes.argmax(axis=1)]).all()
+
+
+@pytest.mark.parametrize("model", PARAMS)
+@settings(max_examples=15)
+@given(seed=SEEDS, n=st.integers(4, 10), free=st.integers(0, 10), parts=st.integers(1, 3))
+def test_sharing_work_changes_nothing(model, seed, n, free, parts):
+    X, y, options = awkward(seed, n)
+    scorer = make_scorer(make_problem(X, y, model=model, params=PARAMS[model], **options))
+    size = 2 ** min(free, scorer.problem.n)
+    chunk = range(first := seed % 2**scorer.problem.n & -size, first + size)
+    pieces = [Piece(chunk, range(1), (part, min(parts, size))) for part in range(min(parts, size))]
+    lone = scorer.score(np.array(chunk), range(1))
+    assert (sum(map(scorer.score_piece, pieces)) == lone).all()
+    truth = y[scorer.splits.get(0, first).test]
+    assert scorer.splits.mistake_counts[truth[scorer.predict(first) != truth]].sum() == lone[0, 0]
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize(
+    ("model", "theirs"),
+    [
+        ("naive-bayes", GaussianNB()),
+        ("lda", LinearDiscriminantAnalysis(solver="lsqr")),
+        ("knn", KNeighborsClassifier(1)),
+        ("logistic", LogisticRegression(tol=1e-10, max_iter=10_000)),
+    ],
+)
+def test_errors_equal_scikit_learns_where_nothing_ties(model, theirs, classes):
+    X, y = make_classification(
+        1200, 5, n_informative=4, n_redundant=0, n_classes=classes, random_state=0
+    )
+    params = {"n_neighbors": 1} if model == "knn" else {}
+    land, problem = fs.evaluate(X, y, model=model, params=params), make_problem(X, y)
+    train, test, _ = make_scorer(problem).splits.get(0)
+    for subset in range(1, 32, 3):
+        Z = naive_models.prepared(
+            problem, np.flatnonzero(problem.columns_of(np.array([subset]))), train
+        )
+        assert (
+            land.errors[0, subset]
+            == (theirs.fit(Z[train], y[train]).predict(Z[test]) != y[test]).sum()
+        )
+
+
+def test_a_forest_is_as_good_as_scikit_learns():
+    data, options = fs.load_dataset("glass"), {"always": ["RI", "Na", "Mg", "Si", "K", "Fe"]}
+    ours = fs.evaluate(
+        data.X, data.y, model="random-forest", params={"n_estimators": 30}, repeats=6, **options
+    )
+    theirs = fs.evaluate(data.X, data.y, model=RandomForestClassifier(30), repeats=6, **options)
+    assert abs(ours.totals.mean() - theirs.totals.mean()) / ours.denominator < 0.015
+
+
+@pytest.mark.parametrize("model", PARAMS)
+def test_ties_favour_no_class(model):
+    X, y = np.arange(80)[:, None] // 2 % 2 * 1.0, np.arange(80) % 2
+    split, wins = [(np.arange(40), np.arange(40, 80))], []
+    for seed in range(60):
+        params = PARAMS[model] and {"bootstrap": False, "n_estimators": 1}
+        problem = make_problem(X, y, model=model, params=params, split=split, seed=seed)
+        wins.append(make_scorer(problem).predict(1).mean())
+    assert 0.3 < np.mean(wins) < 0.7
+
+
+@pytest.mark.parametrize("model", TWINS)
+def test_the_names_of_classes_and_the_order_of_columns_do_not_matter(model):
+    data = fs.load_dataset("zoo")
+    X, y = data.X.iloc[:, :6], np.unique(data.y, return_inverse=True)[1]
+    mirrored = [int(f"{subset:06b}"[::-1], 2) for subset in range(64)]
+    one, other = fs.evaluate(X, y, model=model), fs.evaluate(X.iloc[:, ::-1], 9 - y, model=model)
+    assert (one.errors[:, mirrored] == other.errors).all()
+
+
+def test_parameters_that_a_compiled_scorer_lacks_go_to_scikit_learn():
+    X, y = make_classification(60, 4, random_state=0)
+    for params, scorer in [
+        ({"n_neighbors": 3}, "Neighbours"),
+        ({"weights": "distance"}, "Estimator"),
+    ]:
+        found = make_scorer(make_problem(X, y, model="knn", params=params))
+        assert type(found).__name__.startswith(scorer)
+    for params, cause in [({"n_neighbors": 50}, "only 42 rows"), ({"neighbours": 3}, "neighbours")]:
+        with pytest.raises(fs.FeatscapeError, match=cause):
+            fs.evaluate(X, y, model="knn", params=params)
+
+
+DIGESTS = """
+import zlib, featscape as fs
+data = fs.load_dataset("credit-a")
+for model in ("tree", "naive-bayes", "lda", "knn", "logistic", "random-forest"):
+    params = {"n_estimators": 3} if "forest" in model else {}
+    print(zlib.crc32(fs.evaluate(data.X.iloc[:, :9], data.y, model=model, params=params).errors))
+"""
+
+
+@pytest.mark.slow
+def test_another_cpu_gives_the_same_errors():
+    here = featscape("-c", DIGESTS, program=sys.executable)
+    generic = ENVIRONMENT | {"NUMBA_CPU_NAME": "generic"}
+    assert featscape("-c", DIGESTS, program=sys.executable, env=generic) == here
+
+
+ENDLESS = """
+import sys, numpy as np, featscape as fs
+X, y = np.random.default_rng(0).normal(size=(30_000, 24)), np.arange(30_000) % 3
+fs.evaluate(X[:, :1], y, model=sys.argv[1])
+print("begun", flush=True)
+fs.evaluate(X, y, model=sys.argv[1])
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["tree", *PARAMS])
+def test_ctrl_c_stops_a_job_that_would_take_hours(model):
+    process = start("-c", ENDLESS, model, program=sys.executable)
+    assert process.stdout.readline() == "begun\n"
+    time.sleep(1)
+    os.kill(process.pid, signal.SIGINT)
+    process.wait(30)
+    assert "KeyboardInterrupt" in finish(process, fails=True)
