@@ -46,7 +46,7 @@ def graphfla() -> None:
     _ours(land)  # compiles
     ours = np.cumsum(_ours(land))
     finished: Any = multiprocessing.Queue()
-    energies = land.energy("1/32").value(np.arange(2**land.n))
+    energies = land.energy(np.arange(2**land.n), "1/32")
     rival = multiprocessing.Process(target=_theirs, args=(energies, finished))
     rival.start()
     theirs = []
@@ -69,9 +69,9 @@ def graphfla() -> None:
 
 def _ours(land: fs.Landscape) -> list[float]:
     start = time.perf_counter()
-    terrain = Terrain(land.energy("1/32"))
+    terrain = Terrain(land.energy_at("1/32"))
     optima = time.perf_counter() - start
-    return [optima, seconds(lambda: terrain.basins), seconds(build_network, terrain, "escape", 2)]
+    return [optima, seconds(terrain.basins), seconds(build_network, terrain, "escape", 2)]
 
 
 def _theirs(energies: np.ndarray, finished: Any) -> None:

@@ -11,8 +11,7 @@ with running(snakemake) as job:
 
     case, epsilons, out = job.params.case, job.params.epsilons, job.output
     staged = job.staging.case(case.study, case.dataset)
-    needs_repeats = out.noise or (out.insights and case.has_difficulty)
-    land = fs.open(job.input.store, pooled=not needs_repeats)
+    land = fs.open(job.input.store)
 
     for epsilon in epsilons:
         if staged.optima(epsilon) in out.optima:

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from featscape.api import evaluate as evaluate
     from featscape.api import open as open
     from featscape.api import sample as sample
+    from featscape.comparing import compare as compare
     from featscape.core.errors import FeatscapeError as FeatscapeError
     from featscape.data.bundled import load_dataset as load_dataset
     from featscape.data.dataset import Dataset as Dataset
@@ -26,6 +27,7 @@ _HOMES = {
     "FeatscapeError": "core.errors",
     "Landscape": "landscape",
     "Recommendation": "selection.recommendation",
+    "compare": "comparing",
     "evaluate": "api",
     "load_dataset": "data.bundled",
     "open": "api",

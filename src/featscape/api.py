@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from featscape.analysis.energy import pool_repeats
 from featscape.core.epsilon import PAPER_EPSILONS, EpsilonLike
 from featscape.core.limits import refuse_too_many_features
 from featscape.landscape import Landscape
@@ -39,6 +38,7 @@ def evaluate(
     metric: str = "error",
     ties: str = "random",
     seed: int = 0,
+    control: bool = False,
     always: Sequence[Column] = (),
     feature_groups: Mapping[str, Sequence[Column]] | None = None,
     feature_names: Sequence[str] | None = None,
@@ -64,6 +64,8 @@ def evaluate(
         metric: `error`, or `balanced` for the mean of the classes' error rates.
         ties: Which column wins among equally good cuts: `random` or `first`.
         seed: Decides the splits, the tie order and the model's own randomness.
+        control: Ignore the subset, and fit all the features on its split. It shows what the luck
+            of `per-subset` splits makes of a landscape by itself.
         always: Columns, by name or position from 0, that are in every subset and take no bit.
         feature_groups: For each name, the columns that count as that one feature.
         feature_names: Names for the columns of an array.
@@ -87,6 +89,7 @@ def evaluate(
         metric=metric,
         ties=ties,
         seed=seed,
+        control=control,
         always=always,
         feature_groups=feature_groups,
         feature_names=feature_names,
@@ -140,9 +143,10 @@ def score_some(
 def open(path: str | Path, *, pooled: bool = False) -> Any:
     """The `Landscape` in a `fitness.h5` or an accuracy table; a `Sample` if it was sampled.
 
-    With `pooled`, a store's repeats are added up into one as they are read, to save memory.
+    A large store is read as it is needed. With `pooled`, its repeats are added up into one.
     """
-    from featscape.store import blocks, files, findings
+    from featscape.store import files, findings
+    from featscape.store.reading import read_errors
 
     path = Path(path).expanduser()
     if not files.is_store(path):
@@ -158,8 +162,7 @@ def open(path: str | Path, *, pooled: bool = False) -> Any:
             from featscape.samples import Sample
 
             return Sample(findings.read_findings(file["sample"]), header)
-        errors, sizes = blocks.complete_errors(file, path), header["test_sizes"]
-        if not pooled:
-            return Landscape.from_header(errors[...], header)
-        totals = pool_repeats(errors, sizes)
-    return Landscape.from_header(totals[None], header | {"test_sizes": sizes and [sum(sizes)]})
+    land, sizes = Landscape.from_header(read_errors(path), header), header["test_sizes"]
+    if not pooled:
+        return land
+    return Landscape.from_header(land.totals[None], header | {"test_sizes": sizes and [sum(sizes)]})

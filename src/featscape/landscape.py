@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from featscape.analysis import front
 from featscape.analysis.contenders import find_contenders
-from featscape.analysis.energy import Energy, pool_repeats
+from featscape.analysis.energy import Energy, energy_value
 from featscape.analysis.funnels import find_funnels
-from featscape.analysis.intervals import find_intervals
+from featscape.analysis.intervals import Intervals, count_by_epsilon, find_intervals
 from featscape.analysis.metrics import measure
+from featscape.analysis.pooling import pool_repeats, pooled
 from featscape.analysis.searches import judge_searches
 from featscape.analysis.shapley import shapley_values, without_baseline
+from featscape.analysis.shuffling import dealing
 from featscape.analysis.stability import draw_resamples, share_staying_optimal
 from featscape.analysis.survey import Survey
 from featscape.analysis.surveying import take_survey
@@ -24,6 +27,8 @@ from featscape.analysis.transitions import build_network
 from featscape.analysis.walsh import Decomposition, decompose
 from featscape.core.epsilon import EpsilonLike, parse_epsilon
 from featscape.core.errors import FeatscapeError
+from featscape.core.limits import MAX_FRAME_FEATURES, refuse_too_much_memory
+from featscape.core.lookup import as_indices
 from featscape.core.subsets import bitstring, default_names, features_of
 from featscape.scoring.metrics import METRICS
 
@@ -37,18 +42,20 @@ class Landscape:
     `errors[repeat, subset]` counts the misclassified rows out of `test_sizes[repeat]`. A
     landscape of plain values has floats there, and no test sizes. `with_empty` says whether
     subset 0 is a solution, and `info` how the errors came about.
+
+    `errors` reads all of a large store into memory. Nothing else does.
     """
 
     def __init__(
         self,
-        errors: NDArray,
+        errors: Any,
         test_sizes: ArrayLike | None,
         feature_names: Sequence[str] | None = None,
         *,
         with_empty: bool = False,
         info: Mapping[str, Any] | None = None,
     ) -> None:
-        self.errors = errors
+        self.stored_errors = errors
         self.test_sizes = None if test_sizes is None else np.asarray(test_sizes, np.int64)
         self.n = errors.shape[1].bit_length() - 1
         self.feature_names = default_names(self.n) if feature_names is None else list(feature_names)
@@ -84,14 +91,25 @@ class Landscape:
         return cls(errors, sizes, names, with_empty=header["with_empty"], info=header)
 
     def __repr__(self) -> str:
-        return f"<Landscape of {self.n} features, {len(self.errors)} repeat(s)>"
+        return f"<Landscape of {self.n} features, {self.repeats} repeat(s)>"
+
+    @cached_property
+    def errors(self) -> NDArray:
+        if not isinstance(self.stored_errors, np.ndarray):
+            refuse_too_much_memory(self.stored_errors.nbytes, "the table of errors")
+            self.stored_errors = self.stored_errors[:, :]
+        return self.stored_errors
+
+    @property
+    def repeats(self) -> int:
+        return len(self.stored_errors)
 
     @cached_property
     def totals(self) -> NDArray:
         """Each subset's errors, pooled over the repeats. Divide by `denominator` for a rate."""
-        return pool_repeats(self.errors, self.test_sizes)
+        return pool_repeats(self.stored_errors, self.test_sizes)
 
-    @property
+    @cached_property
     def denominator(self) -> int:
         return 1 if self.test_sizes is None else int(self.test_sizes.sum())
 
@@ -99,20 +117,86 @@ class Landscape:
     def has_baseline(self) -> bool:
         """An imported table may lack the error with no features, and then has the worst there."""
         return bool(
-            self.with_empty or self.info.get("settings") or self.totals[0] != self.denominator
+            self.with_empty or self.info.get("settings") or self._totals_of(0) != self.denominator
         )
 
-    def error(self, subset: int) -> float:
-        return float(self.totals[subset] / self.denominator)
+    def _totals_of(self, subsets: Any) -> Any:
+        if "totals" in vars(self) or isinstance(self.stored_errors, np.ndarray):
+            return self.totals[subsets]
+        return pooled(self.stored_errors[:, subsets], self.test_sizes)
 
-    def energy(self, epsilon: EpsilonLike = 0) -> Energy:
+    def error(self, subset: Any) -> Any:
+        """A subset is an index, a bitstring, names or a row of 0s and 1s. Several give an array."""
+        errors = self._totals_of(as_indices(subset, self.feature_names)) / self.denominator
+        return errors if errors.ndim else float(errors)
+
+    def energy(self, subset: Any, epsilon: EpsilonLike = 0) -> Any:
+        """The error, plus `epsilon` for each feature. Subsets that tie get the same float."""
+        subsets = as_indices(subset, self.feature_names)
+        found = energy_value(
+            self._totals_of(subsets), subsets, self.denominator, parse_epsilon(epsilon)
+        )
+        return found if found.ndim else float(found)
+
+    def energy_at(self, epsilon: EpsilonLike = 0) -> Energy:
         return Energy(self.totals, self.denominator, parse_epsilon(epsilon), self.with_empty)
 
+    def to_frame(self, epsilon: EpsilonLike = 0) -> pd.DataFrame:
+        """A row for each subset, in the order of their indices."""
+        if self.n > MAX_FRAME_FEATURES:
+            raise FeatscapeError(
+                f"a frame takes up to {MAX_FRAME_FEATURES} features, and this has {self.n}; give "
+                "arrays of subsets to error(), or use `featscape export`"
+            )
+        subsets, features = np.arange(2**self.n), [tuple[str, ...]()]
+        for name in reversed(self.feature_names):
+            features += [(name, *rest) for rest in features]
+        digits = np.unpackbits(subsets.astype(">u4").view(np.uint8)).reshape(-1, 32)[:, -self.n :]
+        unknown = np.where((subsets == 0) & (not self.has_baseline), np.nan, 0)
+        return pd.DataFrame(
+            {
+                "subset": subsets,
+                "bits": (digits + ord("0")).view(f"S{self.n}")[:, 0].astype(str),
+                "features": pd.Series(features, dtype=object),
+                "size": np.bitwise_count(subsets).astype(np.int64),
+                "error": self.error(subsets) + unknown,
+                "energy": self.energy(subsets, epsilon) + unknown,
+            }
+        )
+
+    def save(self, path: str | Path) -> None:
+        """Write a store, which `featscape.open` gives back whole. It replaces only a store."""
+        from featscape.store.seal import has_seal
+        from featscape.store.writing import write_errors
+
+        if (path := Path(path).expanduser()).exists() and not (path.is_file() and has_seal(path)):
+            raise FeatscapeError(f"{path} exists already, and is not a store; name another file")
+        sizes = None if self.test_sizes is None else self.test_sizes.tolist()
+        own = {"feature_names": self.feature_names, "with_empty": self.with_empty}
+        write_errors(
+            path,
+            self.info | own | {"test_sizes": sizes, "repeats": self.repeats},
+            self.stored_errors,
+        )
+
+    def shuffled(self, seed: int = 0) -> "Landscape":
+        """The same errors dealt to the subsets at random. Its optima are all due to chance."""
+        refuse_too_much_memory(2 * self.stored_errors.nbytes + 8 * 2**self.n, "shuffling")
+        errors = self.stored_errors[:, :].take(dealing(2**self.n, self.with_empty, seed), axis=1)
+        info = {key: part for key, part in self.info.items() if key not in ("key", "source")}
+        return Landscape(
+            errors,
+            self.test_sizes,
+            self.feature_names,
+            with_empty=self.with_empty,
+            info=info | {"shuffled": seed},
+        )
+
     def terrain(self, epsilon: EpsilonLike = 0) -> Terrain:
-        """Optima and basins as flat arrays. The last one asked for is kept."""
+        """Its optima and basins. The last one asked for is kept."""
         if self._terrain is None or self._terrain.energy.epsilon != parse_epsilon(epsilon):
             self._terrain = None  # so that two are never in memory together
-            self._terrain = Terrain(self.energy(epsilon))
+            self._terrain = Terrain(self.energy_at(epsilon))
         return self._terrain
 
     def counts(self, epsilon: EpsilonLike = 0) -> dict[str, int]:
@@ -123,7 +207,7 @@ class Landscape:
         """The local optima, or the `limit` best: by energy, then fewest features, then index."""
         _check_limit(limit)
         terrain = self.terrain(epsilon)
-        return self.named(pd.DataFrame(terrain.describe(terrain.best(limit))))
+        return self.named(pd.DataFrame(terrain.describe(limit)))
 
     def lon(
         self,
@@ -135,45 +219,46 @@ class Landscape:
         """The local optima network, with `basin`, `near` or `escape` edges.
 
         `distance` defaults to 3 for `near` and 2 for `escape`. `max_nodes` keeps only the best
-        optima, and leaves the weights as they are.
+        optima, and leaves the weights as they are. The limit is 100,000 nodes and 5 million edges.
         """
         network = build_network(self.terrain(epsilon), edges, distance, max_nodes)
         return network.to_networkx(self.feature_names)
 
     def survey(self, epsilon: EpsilonLike = 0, **bounds: int) -> Survey:
         """What the figures are drawn from. `bounds` are those of `take_survey`."""
-        return take_survey(self.energy(epsilon), self.feature_names, **bounds)
+        return take_survey(self.terrain(epsilon), self.feature_names, **bounds)
 
     def epsilon_intervals(self) -> pd.DataFrame:
         """Each subset that is ever a local optimum, from epsilon `low` to `high` inclusive.
 
         The ends are Fractions, or infinity.
         """
-        found = find_intervals(self.energy())
-        columns = {
-            "subset": found.subsets,
-            "size": np.bitwise_count(found.subsets).astype(np.int64),
-            "error": self.energy().error(found.subsets),
-            "low": found.breakpoints[found.low],
-            "high": found.breakpoints[found.high],
-        }
-        return self.named(pd.DataFrame(columns))
+
+        def describe(found: Intervals) -> pd.DataFrame:
+            low, high = found.ends()
+            sizes = np.bitwise_count(found.subsets).astype(np.int64)
+            errors = self.totals[found.subsets] / self.denominator
+            return pd.DataFrame(
+                {"subset": found.subsets, "size": sizes, "error": errors, "low": low, "high": high}
+            )
+
+        return self.named(pd.concat(find_intervals(self.energy_at(), describe), ignore_index=True))
 
     def optima_by_epsilon(self) -> pd.DataFrame:
         """How many local optima there are at each breakpoint, and after it until the next."""
-        return find_intervals(self.energy()).steps()
+        return count_by_epsilon(self.energy_at())
 
     def global_path(self) -> pd.DataFrame:
         """The global optima as epsilon rises: a row per size, from `low` to `high` inclusive."""
-        return self.named(front.global_path(self.energy()))
+        return self.named(front.global_path(self.energy_at(), self._best_by_size))
 
     @cached_property
     def _best_by_size(self) -> pd.DataFrame:
-        return front.best_by_size(self.energy())
+        return front.best_by_size(self.energy_at())
 
     def best_subset(self, epsilon: EpsilonLike = 0) -> int:
         """The index of the first of `optima`, found with no search for the others."""
-        return front.best_subset(self.energy(epsilon), self._best_by_size)
+        return front.best_subset(self.energy_at(epsilon), self._best_by_size)
 
     def best_by_size(self) -> pd.DataFrame:
         """The lowest error of each size, how many subsets have it (`ties`), and the first one."""
@@ -193,11 +278,16 @@ class Landscape:
     ) -> pd.DataFrame:
         """`optima`, with the share of bootstrap resamples of the repeats in which each is one."""
         self._require_repeats("stability")
-        draws = draw_resamples(len(self.errors), resamples, seed)
+        draws = draw_resamples(self.repeats, resamples, seed)
         table = self.optima(epsilon, limit)
         subsets = table["subset"].to_numpy()
         table["stability"] = share_staying_optimal(
-            self.errors, self.test_sizes, parse_epsilon(epsilon), self.with_empty, subsets, draws
+            self.stored_errors,
+            self.test_sizes,
+            parse_epsilon(epsilon),
+            self.with_empty,
+            subsets,
+            draws,
         )
         return table
 
@@ -215,7 +305,15 @@ class Landscape:
         _check_limit(limit)
         test_size = self._test_share() if test_size is None else test_size
         return self.named(
-            find_contenders(self.errors, self.test_sizes, self.energy(), alpha, test_size, limit)
+            find_contenders(
+                self.stored_errors,
+                self.test_sizes,
+                self.energy_at(),
+                self.best_subset(),
+                alpha,
+                test_size,
+                limit,
+            )
         )
 
     def _test_share(self) -> float:
@@ -227,7 +325,7 @@ class Landscape:
         return 1 / settings["folds"] if settings.get("folds") else settings.get("test_size", 0.3)
 
     def _require_repeats(self, analysis: str) -> None:
-        if len(self.errors) < 2:
+        if self.repeats < 2:
             raise FeatscapeError(
                 f"{analysis} compares repeats, and this landscape has only one; "
                 "score it with repeats=8 or more"

@@ -13,7 +13,7 @@ from known_landscapes import additive, bits, exact, needle, nk, trap
 from strategies import epsilons, landscapes
 
 import featscape as fs
-from featscape.analysis import shapley, walsh
+from featscape.analysis import walsh
 
 pytestmark = pytest.mark.filterwarnings("error")
 # Beyond a float's digits, exact ties and float arithmetic part ways.
@@ -118,8 +118,7 @@ def test_shapley_values_and_interactions_equal_their_definitions(land):
 def test_blocks_do_not_change_the_decomposition(monkeypatch):
     whole = walsh.decompose(nk(11, 4).totals, 1, False)
     values = nk(11, 4).shapley().tolist()
-    monkeypatch.setattr(walsh, "BLOCK", 64)
-    monkeypatch.setattr(shapley, "BLOCK", 64)
+    monkeypatch.setattr("featscape.core.subsets.BLOCK", 64)
     assert nk(11, 4).shapley().tolist() == close(values)
     pieces = walsh.decompose(nk(11, 4).totals, 1, False)
     for part in ["power", "interactions"]:

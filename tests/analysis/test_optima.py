@@ -1,15 +1,17 @@
 from collections import Counter
+from contextlib import contextmanager
 
 import naive_analysis as naive
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import epsilons, landscapes
 
 import featscape as fs
-from featscape.analysis import energy as energy_module
-from featscape.analysis import surveying, transitions
+from featscape.analysis import climbing, surveying, transitions
+from featscape.analysis.moves import best_neighbours
 from featscape.analysis.survey import Survey
 
 
@@ -82,13 +84,61 @@ def test_a_tie_that_floats_would_break():
     assert land.counts(0.1)["global_optima"] == 2
 
 
-@pytest.mark.parametrize("epsilon", ["0", "1/32", "1/7", "5"])
-def test_compact_keys_give_the_same_optima(rugged, epsilon, monkeypatch):
-    expected = rugged.energy(epsilon).keys()
-    monkeypatch.setattr(energy_module, "_ROOMY", 0)
-    keys = rugged.energy(epsilon).keys()
-    assert keys.itemsize <= 2
-    assert (keys[1:] == expected[1:]).all() and keys[0] > keys[1:].max()
+@contextmanager
+def as_if_huge():
+    """Blocks of 32 subsets, narrow labels, and basins sized a few at a time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("featscape.core.subsets.BLOCK", 32)
+        patch.setattr("featscape.core.passes.threads", 3)
+        patch.setattr("featscape.analysis.moves.ROOMY", 0)
+        patch.setattr("featscape.analysis.terrain._BASINS_AT_ONCE", 5)
+        patch.setattr("featscape.analysis.terrain._FEW_TARGETS", 1)
+        patch.setattr("featscape.analysis.distances._BITS_AT_ONCE", 2)
+        yield
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 2**31), st.integers(6, 8), st.integers(2, 30), epsilons)
+def test_all_of_it_holds_across_the_edges_of_blocks(seed, n, levels, epsilon):
+    errors = np.random.default_rng(seed).integers(0, levels, (1, 2**n), dtype=np.uint8)
+    whole, land = (fs.Landscape(errors, [32], with_empty=seed % 2 == 0) for _ in range(2))
+    asks = ["metrics", "searches", "funnels"]
+    expected = [getattr(whole, ask)(epsilon) for ask in asks]
+    across = ["optima_by_epsilon", "epsilon_intervals", "best_by_size"]
+    expected += [getattr(whole, ask)() for ask in across]
+    survey = whole.survey(epsilon)
+    with as_if_huge():
+        test_optima_equal_brute_force.hypothesis.inner_test(land, epsilon)
+        for edges in ("basin", "escape"):
+            test_networks_equal_brute_force.hypothesis.inner_test(land, epsilon, edges, 2)
+        found = [getattr(land, ask)(epsilon) for ask in asks] + [getattr(land, a)() for a in across]
+        again = fs.Landscape(errors, [32], with_empty=land.with_empty).survey(epsilon)
+    for one, other in zip(found, expected, strict=True):
+        pd.testing.assert_frame_equal(pd.DataFrame(one), pd.DataFrame(other))
+    for part in ("best", "cells", "spread", "shares", "counts"):
+        np.testing.assert_equal(getattr(again, part), getattr(survey, part))
+
+
+def test_a_network_too_large_for_python_objects_is_refused():
+    land = fs.Landscape((np.arange(2**18)[np.newaxis] < 2**17).astype(np.uint8), [1])
+    with pytest.raises(fs.FeatscapeError, match=r"131,072 optima.*max_nodes"):
+        land.lon()
+    assert len(land.lon(max_nodes=10)) == 10
+
+
+@pytest.mark.slow
+def test_nothing_wraps_past_32_bits():
+    """Only the last subsets of 2**33 are touched, so the arrays take next to no memory."""
+    top = slice(2**33 - 64, 2**33)
+    moves, labels = np.zeros(2**33, np.uint8), np.zeros(2**33 + 64, np.uint8)
+    moves[top], labels[top] = 32, 255  # drop the first feature
+    labels[2**32 - 64 : 2**32] = np.arange(64) % 2
+    climbing._follow(
+        moves, labels, top.start, top.stop, np.uint8(255), 2, np.empty((2, 4096), np.uint64)
+    )
+    assert labels[top].tolist() == [0, 1] * 32
+    larger, smaller = best_neighbours(moves, 40, False, top)
+    assert (smaller >> 6 == 0).all() and (63 - smaller % 64 == 32).all() and larger[-1] >> 6 > 40
 
 
 def test_survey_bins_by_the_best_subset_and_survives_a_file(rugged, monkeypatch, tmp_path):

@@ -93,7 +93,7 @@ def test_a_crowded_map_marks_a_sample_of_true_optima_and_says_so():
     land = noisy(17)
     ax = plots.hbm(land, ax=new_axes())
     x, y = part(ax, "local-optima").get_xydata().astype(int).T
-    assert set(x * 2**8 + y) < set(land.terrain().optima)
+    assert set(x * 2**8 + y) < set(land.terrain().best())
     total = land.counts()["local_optima"]
     assert f"{total:,} local optima (a random {len(x):,} marked)" in words(ax)
 

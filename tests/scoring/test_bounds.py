@@ -15,6 +15,7 @@ CHECKED = [
     "scoring/test_tree.py::test_threads_change_nothing",
     "scoring/test_tree.py::test_nodes_that_are_swept_equal_the_obvious_tree",
     "scoring/test_tree.py::test_depth_and_leaf_limits_equal_the_obvious_tree",
+    "scoring/test_compiled_models.py::test_sharing_work_changes_nothing",
     "analysis/test_optima.py",
     "analysis/test_difficulty.py::test_funnels_equal_brute_force",
 ]
@@ -24,7 +25,7 @@ if os.environ.get("NUMBA_BOUNDSCHECK"):
 
     def test_the_checks_catch_an_index_past_the_end():
         with pytest.raises(IndexError):
-            climbing.climb(np.full(4, climbing.STRICT, np.uint8), np.array([4], np.uint32))
+            climbing._count(np.array([4], np.uint32), np.zeros(4, np.int64))
 
 else:
 

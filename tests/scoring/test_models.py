@@ -40,7 +40,7 @@ def by_hand(split, columns):
 
 
 @pytest.mark.parametrize("split", ["shared", "per-subset"])
-@pytest.mark.parametrize("model", ["knn", knn()])
+@pytest.mark.parametrize("model", ["sklearn.neighbors.KNeighborsClassifier", knn()])
 def test_scaling_and_imputation_are_fitted_on_the_training_rows(model, split):
     land, splits = (
         fs.evaluate(GAPPY, Y, model=model, split=split),

@@ -82,6 +82,7 @@ $defs:
       ties: { enum: [random, first], default: random }
       seed: { $ref: "#/$defs/seed", default: 0 }
       seeds: { type: array, minItems: 1, uniqueItems: true, items: { $ref: "#/$defs/seed" } }
+      control: { type: boolean }
       holdout: { type: number, minimum: 0, maximum: 0.5 }
       recommend: { type: boolean }
       costs: { type: object, additionalProperties: { type: [number, string] } }
@@ -89,7 +90,7 @@ $defs:
       budget: { type: integer, minimum: 1 }
       search_epsilons: { $ref: "#/$defs/epsilons" }
       figures: { type: boolean, default: true }
-      insights: { type: boolean, default: true }
+      insights: { enum: [true, false, brief], default: true }
       pages: { type: boolean, default: true }
       noise: { type: boolean, default: false }
 

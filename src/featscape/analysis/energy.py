@@ -2,34 +2,24 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.epsilon import scaled_energy
-from featscape.core.subsets import BLOCK, blocks
-
-# Up to here keys are always int64, so that one compiled version serves every landscape.
-_ROOMY = 2**24
+from featscape.core.limits import MAX_FEATURES
 
 
-def pool_repeats(errors: Any, test_sizes: NDArray | None) -> NDArray:
-    """Each subset's summed counts, or its mean rate where there are no `test_sizes`.
-
-    `errors` is read a block at a time, so it may be a store's dataset.
-    """
-    if len(errors) == 1:
-        return errors[0]
-    dtype = np.float64 if test_sizes is None else np.min_scalar_type(int(np.sum(test_sizes)))
-    totals = np.empty(errors.shape[1], dtype)
-    for block in blocks(len(totals), max(16, 16 * BLOCK >> len(errors).bit_length())):
-        if test_sizes is None:
-            # Sorted first, so that the same rates in another order still tie.
-            totals[block] = np.sort(errors[:, block], axis=0).mean(axis=0)
-        else:
-            errors[:, block].sum(0, totals.dtype, out=totals[block])
-    return totals
+def energy_value(totals: Any, subsets: Any, denominator: int, epsilon: Fraction) -> Any:
+    sizes, (price, scale) = np.bitwise_count(subsets).astype(np.float64), epsilon.as_integer_ratio()
+    if max(price * MAX_FEATURES, scale) * denominator >= 2**52:
+        return totals / denominator + float(epsilon) * sizes
+    # One rounding only, so that tied subsets show the same number.
+    return scaled_energy(totals.astype(np.float64), sizes, denominator, epsilon) / (
+        scale * denominator
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +44,7 @@ class Energy:
 
     def value(self, subsets: NDArray) -> NDArray[np.float64]:
         """Energies as floats, to show and not to compare."""
-        sizes = np.bitwise_count(subsets).astype(np.float64)
-        price, scale = self.epsilon.as_integer_ratio()
-        if max(price * self.n, scale) * self.denominator >= 2**52:
-            return self.error(subsets) + float(self.epsilon) * sizes
-        # One rounding only, so that tied subsets show the same number.
-        totals = self.totals[subsets].astype(np.float64)
-        scaled = scaled_energy(totals, sizes, self.denominator, self.epsilon)
-        return scaled / (scale * self.denominator)
+        return energy_value(self.totals[subsets], subsets, self.denominator, self.epsilon)
 
     def exact(self, subset: int) -> Fraction:
         """A float counts as the decimal that it prints as."""
@@ -71,38 +54,43 @@ class Energy:
         scaled = scaled_energy(Fraction(str(total)), size, self.denominator, self.epsilon)
         return scaled / (self.denominator * self.epsilon.denominator)
 
-    def keys(self) -> NDArray:
-        """An integer per subset, with the order and the ties of the exact energies.
+    @cached_property
+    def counts(self) -> NDArray:
+        """Whole numbers that compare as the energies do, once each feature has paid `price`."""
+        return self._rank_floats() if self.totals.dtype.kind == "f" else self.totals
 
-        Where the empty subset is no solution, its key is above all others.
-        """
-        keys = self._rank_floats() if self.totals.dtype.kind == "f" else self._scale_counts()
+    @cached_property
+    def highest(self) -> int:
+        """No count is larger."""
+        return int(self.counts.max())
+
+    @cached_property
+    def price(self) -> Fraction:
+        """Of a feature, in counts. One above any difference of counts is as good as more."""
+        if self.totals.dtype.kind == "f":
+            return Fraction(0)
+        return min(self.epsilon * self.denominator, Fraction(self.highest + 1))
+
+    @cached_property
+    def scaling(self) -> tuple[int, NDArray[np.int64]]:
+        """A key is a count times this number, plus the entry for its subset's size."""
+        # A subset of k features pays k x price. The whole part of that is added to its count. The
+        # fractional part has at most n + 1 values, so its rank can stand in for it, and no epsilon
+        # can make a key overflow.
+        prices = [divmod(size * self.price, 1) for size in range(self.n + 1)]
+        rests = sorted({rest for _, rest in prices})
+        return len(rests), np.array(
+            [whole * len(rests) + rests.index(rest) for whole, rest in prices]
+        )
+
+    def keys(self, subsets: NDArray) -> NDArray[np.int64]:
+        """Integers with the order and the ties of the exact energies. No solution is the worst."""
+        scale, penalties = self.scaling
+        keys = self.counts[subsets].astype(np.int64) * scale + penalties.take(
+            np.bitwise_count(subsets)
+        )
         if not self.with_empty:
-            keys[0] = np.iinfo(keys.dtype).max
-        return keys
-
-    def _scale_counts(self) -> NDArray:
-        # In counts, a subset of k features pays k x price. The whole part of that is added to
-        # its total. The fractional part has at most n + 1 values, so its rank can stand in for
-        # it, and no epsilon can make a key overflow.
-        n, highest = self.n, int(self.totals.max())
-        capped = min(self.epsilon, Fraction(highest + 1, self.denominator))
-        prices = [
-            divmod(scaled_energy(0, size, self.denominator, capped), capped.denominator)
-            for size in range(n + 1)
-        ]
-        remainders = sorted({remainder for _, remainder in prices})
-        scale = len(remainders)
-        penalties = [whole * scale + remainders.index(remainder) for whole, remainder in prices]
-        ceiling = highest * scale + penalties[-1] + 1
-        dtype = np.int64 if len(self.totals) <= _ROOMY else np.min_scalar_type(ceiling)
-        penalty = np.array(penalties, dtype)
-        keys = np.empty(len(self.totals), dtype)
-        sizes_within = np.bitwise_count(np.arange(min(len(keys), BLOCK)))
-        for block in blocks(len(keys)):
-            keys[block] = self.totals[block]
-            keys[block] *= scale
-            keys[block] += penalty[block.start.bit_count() :].take(sizes_within)
+            keys[subsets == 0] = np.iinfo(np.int64).max
         return keys
 
     def _rank_floats(self) -> NDArray[np.int64]:

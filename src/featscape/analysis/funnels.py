@@ -10,12 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.analysis.climbing import NO_BASIN, find_root
+from featscape.analysis.plateaus import find_root
 from featscape.analysis.terrain import Terrain
 from featscape.analysis.transitions import flips_within
 from featscape.core.compiling import kernel
 from featscape.core.errors import FeatscapeError
-from featscape.core.subsets import blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,25 +28,15 @@ class Funnels:
 def find_funnels(terrain: Terrain, distance: int = 2) -> Funnels:
     if distance < 1:
         raise FeatscapeError(f"distance must be 1 or more, not {distance}")
-    ranked = terrain.best()
-    ranks = np.arange(len(ranked), dtype=np.uint32)
-    rank_of = np.empty_like(ranks)
-    rank_of[ranked] = ranks
-    keys = terrain.keys[ranked]
-    levels = np.r_[0, np.flatnonzero(keys[1:] != keys[:-1]) + 1, len(keys)]
-    optima = terrain.optima[ranked].astype(np.int64)
-    node, sink = ranks.copy(), np.full_like(ranks, NO_BASIN)
-    # The rank of the optimum that each subset climbs to.
-    ends = np.empty_like(terrain.basins)
-    for block in blocks(len(ends)):
-        ends[block] = rank_of.take(terrain.basins[block], mode="clip")
-    if not terrain.energy.with_empty:
-        ends[0] = NO_BASIN
+    optima, ends = terrain.best(), terrain.basins()
+    ranks = np.arange(len(optima), dtype=np.uint32 if len(optima) < 2**32 else np.int64)
+    levels = np.r_[0, np.flatnonzero(np.diff(terrain.energy.keys(optima))) + 1, len(optima)]
+    node, sink = ranks.copy(), np.full_like(ranks, len(optima))
     flips = flips_within(terrain.n, distance)
     _drain(ends, optima, levels, flips, np.empty_like(flips), node, sink)
 
     sinks = np.flatnonzero(sink == ranks)
-    solutions = np.bincount(sink, terrain.basin_sizes[ranked])[sinks]
+    solutions = np.bincount(sink, terrain.basin_sizes())[sinks]
     return Funnels(
         nodes=int(np.count_nonzero(node == ranks)),
         sinks={
@@ -55,7 +44,7 @@ def find_funnels(terrain: Terrain, distance: int = 2) -> Funnels:
             "size": np.bitwise_count(optima[sinks]).astype(np.int64),
             "error": terrain.energy.error(optima[sinks]),
             "energy": terrain.energy.value(optima[sinks]),
-            "is_global": terrain.is_global[ranked[sinks]],
+            "is_global": terrain.is_global(optima[sinks]),
             "sink_optima": np.bincount(node)[sinks],
             "optima": np.bincount(sink)[sinks],
             "share": solutions / solutions.sum(),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from featscape.analysis.energy import Energy
 from featscape.analysis.terrain import Terrain
 from featscape.core.errors import FeatscapeError
 
@@ -16,21 +17,20 @@ def judge_searches(terrain: Terrain, restarts: int | Iterable[int]) -> pd.DataFr
     restarts = list(restarts) if isinstance(restarts, Iterable) else [restarts]
     if not all(isinstance(count, Integral) and count >= 1 for count in restarts):
         raise FeatscapeError(f"restarts must be whole numbers, 1 or more, not {restarts}")
-    energy, keys = terrain.energy, terrain.energy.keys()
-    best = terrain.optima[terrain.keys.argmin()]
+    energy, ends = terrain.energy, terrain.best()
+    best = ends[:1]
 
     def judge(search: str, runs: int, ends: NDArray, chances: NDArray) -> tuple:
-        is_global = keys[ends] == keys[best]
+        is_global = terrain.is_global(ends)
         gaps = np.where(is_global, 0, np.maximum(energy.value(ends) - energy.value(best), 0))
         success = chances[is_global].sum() / chances.sum()
         return search, runs, success, gaps @ chances, gaps.max(), np.bitwise_count(ends) @ chances
 
     rows = [
-        judge("forward selection", 1, *_greedy_ends(keys, forward=True)),
-        judge("backward elimination", 1, *_greedy_ends(keys, forward=False)),
+        judge("forward selection", 1, *_greedy_ends(energy, forward=True)),
+        judge("backward elimination", 1, *_greedy_ends(energy, forward=False)),
     ]
-    ranked = terrain.best()
-    ends, solutions = terrain.optima[ranked], np.cumsum(terrain.basin_sizes[ranked][::-1])[::-1]
+    solutions = np.cumsum(terrain.basin_sizes()[::-1])[::-1]
     # The best of k climbs is this optimum or a worse one if all k are.
     this_or_worse = np.r_[solutions / solutions[0], 0]
     for count in restarts:
@@ -39,34 +39,31 @@ def judge_searches(terrain: Terrain, restarts: int | Iterable[int]) -> pd.DataFr
     return pd.DataFrame(rows, columns=columns)
 
 
-def _greedy_ends(keys: NDArray, forward: bool) -> tuple[NDArray, NDArray[np.float64]]:
+def _greedy_ends(energy: Energy, forward: bool) -> tuple[NDArray, NDArray[np.float64]]:
     """Where the search can stop, and its chance of each, if it breaks ties at random.
 
     Forward selection adds the best feature while that is strictly better. Backward elimination
     drops the best one to lose while that is no worse. An empty subset that is no solution has the
     highest key, so the one always leaves it and the other never gets there.
     """
-    flips = [1 << bit for bit in range(len(keys).bit_length() - 1)]
-    start = 0 if forward else len(keys) - 1
-    chances = np.zeros(len(keys))
-    chances[start] = 1
-    front, ends = np.array([start]), []
+    flips, start = [1 << bit for bit in range(energy.n)], 0 if forward else 2**energy.n - 1
+    front, chances, ends = np.array([start]), np.ones(1), []
     while len(front):
-        lowest, ties = keys[front], np.zeros(len(front), np.uint8)
+        own = lowest = energy.keys(front)
+        ties = np.zeros(len(front), np.uint8)
         for flip in flips:
-            allowed, reached = (front ^ start) & flip == 0, keys[front ^ flip]
+            allowed, reached = (front ^ start) & flip == 0, energy.keys(front ^ flip)
             ties *= ~(allowed & (reached < lowest))
             ties += allowed & (reached <= lowest)
             lowest = np.where(allowed, np.minimum(lowest, reached), lowest)
-        moves = lowest < keys[front] if forward else ties > 0
-        ends.append(front[~moves])
-        front, lowest = front[moves], lowest[moves]
-        shares, found = chances[front] / ties[moves], []
+        moves = lowest < own if forward else ties > 0
+        ends.append((front[~moves], chances[~moves]))
+        front, lowest, shares, found = front[moves], lowest[moves], chances[moves] / ties[moves], []
         for flip in flips:
-            chosen = ((front ^ start) & flip == 0) & (keys[front ^ flip] == lowest)
-            targets = front[chosen] ^ flip
-            found.append(targets[chances[targets] == 0])
-            chances[targets] += shares[chosen]
-        front = np.sort(np.concatenate(found))
-    stops = np.concatenate(ends)
-    return stops, chances[stops]
+            chosen = ((front ^ start) & flip == 0) & (energy.keys(front ^ flip) == lowest)
+            found.append((front[chosen] ^ flip, shares[chosen]))
+        targets, shares = map(np.concatenate, zip(*found, strict=True))
+        places, front = pd.factorize(targets, sort=True)
+        chances = np.bincount(places, shares)
+    stops, chances = map(np.concatenate, zip(*ends, strict=True))
+    return stops, chances

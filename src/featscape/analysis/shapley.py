@@ -5,7 +5,10 @@ from math import comb
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.core.subsets import BLOCK, bit_table, blocks, hinge
+from featscape.core import lanes, subsets
+from featscape.core.compiling import kernel
+from featscape.core.passes import by_block
+from featscape.core.subsets import bit_table, hinge
 
 
 def shapley_values(
@@ -20,18 +23,37 @@ def shapley_values(
         w = np.r_[0, w[1:] * n / (n - 1)]
     holding, lacking = np.r_[0, w], np.r_[w, 0]
     leading, trailing = map(bit_table, hinge(n))
-    table, values = totals.reshape(len(leading), len(trailing)), np.zeros(n)
-    for rows in blocks(len(table), max(1, BLOCK // len(trailing))):
+    table = totals.reshape(len(leading), len(trailing))
+
+    def add_up(rows: slice) -> NDArray:
         errors = (table[rows] - np.float64(totals[0])) / denominator
-        sizes = np.bitwise_count(
-            np.r_[rows][:, np.newaxis] * len(trailing) + np.r_[: len(trailing)]
-        )
-        for weights, bit in ((holding, 1), (-lacking, 0)):
-            terms = errors * weights[sizes]
-            values += np.r_[
-                terms.sum(axis=1) @ (leading[rows] == bit), terms.sum(axis=0) @ (trailing == bit)
-            ]
-    return values
+        by_row, by_column = np.zeros(len(errors)), np.zeros(len(trailing))
+        lost = _add_terms(errors, rows.start, holding + lacking, lacking, by_row, by_column)
+        return np.r_[by_row @ leading[rows], by_column @ trailing] - lost
+
+    return sum(by_block(add_up, len(table), max(1, subsets.BLOCK // len(trailing))), np.zeros(n))
+
+
+@kernel
+def _add_terms(
+    errors: NDArray,
+    first: int,
+    both: NDArray,
+    lacking: NDArray,
+    by_row: NDArray,
+    by_column: NDArray,
+) -> float:
+    """All features count as lacking, and those that a subset holds get that back."""
+    lost = 0.0
+    for row in range(len(errors)):
+        gained = 0.0
+        for column in range(errors.shape[1]):
+            size = np.uint64(lanes.bit_count(first + row) + lanes.bit_count(column))
+            term = errors[row, column] * both[size]
+            by_column[column] += term
+            gained, lost = gained + term, lost + errors[row, column] * lacking[size]
+        by_row[row] = gained
+    return lost
 
 
 def without_baseline(interactions: NDArray, totals: NDArray, denominator: int) -> NDArray:

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,7 @@ def draw_resamples(repeats: int, resamples: int, seed: int) -> NDArray[np.int64]
 
 
 def share_staying_optimal(
-    errors: NDArray,
+    errors: Any,
     test_sizes: NDArray | None,
     epsilon: Fraction,
     with_empty: bool,
@@ -36,12 +37,12 @@ def share_staying_optimal(
     # added or minus that of one dropped. With the prices as two more columns, that is one product.
     if test_sizes is None:
         price = np.full(len(draws), float(epsilon) * repeats)
-        largest = max(abs(errors.min()), abs(errors.max()))
+        largest = np.abs(errors[:, :]).max()
         slack = 4 * repeats * float(np.spacing(largest))
         weights = np.c_[draws, price + slack, slack - price]
     else:
         # Errors are whole, so a price can be rounded. One above any difference is as good as more.
-        ceiling = repeats * int(errors.max()) + 1
+        ceiling = repeats * int(test_sizes.max()) + 1
         prices = [min(epsilon * rows, ceiling) for rows in (draws @ test_sizes).tolist()]
         weights = np.c_[draws, [math.floor(p) for p in prices], [-math.ceil(p) for p in prices]]
         # Floats hold these integers exactly, and multiply far faster.

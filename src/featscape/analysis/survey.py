@@ -36,6 +36,8 @@ class Survey:
     # A sampled survey knows only the optima that were found, and has no map. What the fields
     # above call global is then the best found.
     sampled: bool = False
+    # How many local optima there are once the errors are dealt to the subsets at random.
+    shuffled_optima: int | None = None
 
     @property
     def n(self) -> int:

@@ -3,19 +3,25 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from featscape.analysis.energy import Energy
+from featscape.analysis.moves import compact
+from featscape.analysis.shuffling import shuffled_optima
 from featscape.analysis.survey import Survey
 from featscape.analysis.terrain import Terrain
 from featscape.analysis.transitions import build_network
-from featscape.core.subsets import blocks, hinge
+from featscape.core import lanes, subsets
+from featscape.core.compiling import kernel
+from featscape.core.passes import for_blocks
+from featscape.core.subsets import bit_table, hinge
 
 MAP_BITS = 10
 
 
 def take_survey(
-    energy: Energy,
+    terrain: Terrain,
     feature_names: Sequence[str],
     *,
     max_optima: int = 100_000,
@@ -24,29 +30,25 @@ def take_survey(
     escape: int = 2,
 ) -> Survey:
     """List the `max_optima` best optima, and keep `max_nodes` of them in the networks."""
-    cells = _best_in_cells(energy)
-    terrain = Terrain(energy)
-    global_optima = terrain.optima[terrain.is_global]
-    cells["local_optima"] = _count_in_cells(terrain.optima, energy.n)
-    cells["global_optima"] = _count_in_cells(global_optima, energy.n)
-    spread = _spread(terrain)  # before the basins take their memory
+    counts, cells = terrain.counts(), _best_in_cells(terrain.energy)
+    terrain.best(max(max_optima, max_nodes))
+    in_cells, shares, spread = _sum_up_optima(terrain)
+    best = terrain.describe(max_optima)
     basin = build_network(terrain, "basin", limit=max_nodes)
     return Survey(
         feature_names=list(feature_names),
-        epsilon=energy.epsilon,
-        counts=terrain.counts(),
-        best=terrain.describe(terrain.best(max_optima)),
-        cells=cells,
+        epsilon=terrain.energy.epsilon,
+        counts=counts,
+        best=best,
+        cells=cells | {"local_optima": in_cells[0], "global_optima": in_cells[1]},
         spread=spread,
-        shares={
-            "local": _shares(terrain.optima, energy.n),
-            "global": _shares(global_optima, energy.n),
-        },
+        shares={"local": shares[0], "global": shares[1]},
         networks={
             "basin": basin,
             "near": basin.near(near),
             "escape": build_network(terrain, "escape", escape, max_nodes),
         },
+        shuffled_optima=shuffled_optima(terrain.energy),
     )
 
 
@@ -58,45 +60,76 @@ def _grid(n: int) -> tuple[int, int, int, int]:
 
 def _best_in_cells(energy: Energy) -> dict[str, NDArray]:
     across, wide, up, tall = _grid(energy.n)
-    subsets = np.empty((across, up), np.int64)
-    for x, column in enumerate(energy.keys().reshape(across, wide, up, tall)):
-        inner_x, inner_y = np.divmod(column.swapaxes(0, 1).reshape(up, -1).argmin(axis=1), tall)
-        subsets[x] = ((x * wide + inner_x) * up + np.arange(up)) * tall + inner_y
-    blank = np.where((subsets == 0) & (not energy.with_empty), np.nan, 0)
+    found, counts = np.zeros((across, up), np.int64), compact(energy.counts)
+    first = 0 if energy.with_empty else 1
+
+    def fill(part: slice) -> None:
+        lowest = np.full(found[part].shape, np.iinfo(np.int64).max)
+        _find_best(counts, *energy.scaling, first, part.start, wide, tall, lowest, found[part])
+
+    for_blocks(fill, across, max(1, subsets.BLOCK * across // len(counts)))
+    blank = np.where(found < first, np.nan, 0)
     return {
-        "subset": subsets,
-        "error": energy.error(subsets) + blank,
-        "energy": energy.value(subsets) + blank,
+        "subset": found,
+        "error": energy.error(found) + blank,
+        "energy": energy.value(found) + blank,
     }
 
 
-def _count_in_cells(subsets: NDArray, n: int) -> NDArray[np.int64]:
-    across, wide, up, tall = _grid(n)
-    counts = np.zeros(across * up, np.int64)
-    for block in blocks(len(subsets)):
-        x, y = np.divmod(subsets[block].astype(np.int64), up * tall)
-        counts += np.bincount(x // wide * up + y // tall, minlength=len(counts))
-    return counts.reshape(across, up)
+@kernel
+def _find_best(
+    counts: NDArray,
+    scale: int,
+    penalties: NDArray,
+    first: int,
+    column: int,
+    wide: int,
+    tall: int,
+    lowest: NDArray,
+    found: NDArray,
+) -> None:
+    up = found.shape[1]
+    for line in range(len(found) * wide):
+        x = line // wide
+        for y in range(up):
+            start, least = ((column * wide + line) * up + y) * tall, lowest[x, y]
+            for subset in range(max(start, first), start + tall):
+                key = (
+                    np.int64(counts[np.uint64(subset)]) * scale
+                    + penalties[np.uint64(lanes.bit_count(subset))]
+                )
+                if key < least:
+                    lowest[x, y], found[x, y], least = key, subset, key
 
 
-def _spread(terrain: Terrain) -> dict[str, NDArray]:
-    parts = []
-    for block in blocks(len(terrain.optima)):
-        energies, distances = terrain.energy.value(terrain.optima[block]), terrain.distances[block]
-        for distance in np.flatnonzero(np.bincount(distances)):
-            levels, counts = np.unique(energies[distances == distance], return_counts=True)
-            parts.append(np.c_[np.full(len(levels), distance), levels, counts])
-    found = np.concatenate(parts)
-    pairs, pair_of = np.unique(found[:, :2], axis=0, return_inverse=True)
-    return {
-        "distance": pairs[:, 0].astype(np.int64),
-        "energy": pairs[:, 1],
-        "count": np.bincount(pair_of, found[:, 2]).astype(np.int64),
+def _sum_up_optima(terrain: Terrain) -> tuple[NDArray, NDArray, dict[str, NDArray]]:
+    """For the local and the global optima, how many lie in each cell, and the share that hold each
+    feature. And how many optima have each distance and energy."""
+    (across, wide, up, tall), measure = _grid(terrain.n), terrain.measurer()
+    in_cells, parts = np.zeros((2, across * up), np.int64), []
+    in_columns, in_rows = np.zeros((2, across * wide)), np.zeros((2, up * tall))
+
+    def spread_of(optima: NDArray) -> tuple:
+        keys, distances = terrain.energy.keys(optima), measure(optima)
+        kinds, distinct = pd.factorize(keys * 64 + distances)
+        examples = np.empty(len(distinct), np.int64)
+        examples[kinds] = optima
+        part = np.c_[distinct % 64, terrain.energy.value(examples), np.bincount(kinds)]
+        return optima, optima[keys == terrain.lowest_key], part
+
+    for *both, part in terrain.over_optima(spread_of):
+        parts.append(part)
+        for kind, optima in enumerate(both):
+            x, y = optima >> hinge(terrain.n)[1], optima & up * tall - 1
+            np.add.at(in_cells[kind], x // wide * up + y // tall, 1)
+            np.add.at(in_columns[kind], x, 1.0)
+            np.add.at(in_rows[kind], y, 1.0)
+    leading, trailing = map(bit_table, hinge(terrain.n))
+    shares = np.c_[in_columns @ leading, in_rows @ trailing] / in_rows.sum(axis=1, keepdims=True)
+    table = pd.DataFrame(np.concatenate(parts), columns=["distance", "energy", "count"])
+    table = table.groupby(["distance", "energy"], as_index=False).sum()
+    spread = {
+        name: column.to_numpy(float if name == "energy" else np.int64)
+        for name, column in table.items()
     }
-
-
-def _shares(subsets: NDArray, n: int) -> NDArray[np.float64]:
-    holding = np.zeros(n)
-    for block in blocks(len(subsets)):
-        holding += [np.count_nonzero(subsets[block] & 1 << bit) for bit in reversed(range(n))]
-    return holding / len(subsets)
+    return in_cells.reshape(2, across, up), shares, spread

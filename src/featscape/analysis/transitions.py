@@ -7,18 +7,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.analysis import EDGE_KINDS
-from featscape.analysis.climbing import CACHE_BLOCK, NO_BASIN
+from featscape.analysis.moves import RUN
 from featscape.analysis.network import Network
 from featscape.analysis.terrain import Terrain
+from featscape.core import lanes
 from featscape.core.compiling import kernel
 from featscape.core.errors import FeatscapeError
-from featscape.core.subsets import blocks
+from featscape.core.limits import MAX_EDGES, MAX_NODES
+from featscape.core.passes import by_block
 
 DEFAULT_DISTANCE = {"basin": None, "near": 3, "escape": 2}
 MAX_ESCAPES = 10**7
 
 # Up to this many nodes, one pass over the space fills a table of all pairs of them.
 _TABLE_NODES = 1024
+# For each of the five bits within a tile of 32 subsets, those that lack it.
+_LACKING = (0x55555555, 0x33333333, 0x0F0F0F0F, 0x00FF00FF, 0x0000FFFF)
 
 Tally = tuple[NDArray, NDArray, NDArray, NDArray]  # source, target, count; all moves per source
 
@@ -34,32 +38,36 @@ def build_network(
         raise FeatscapeError(f"distance must be 1 or more, not {distance}")
     if limit is not None and limit < 1:
         raise FeatscapeError(f"max_nodes must be 1 or more, not {limit}")
-    kept = terrain.best(limit)
-    # Optima that are not kept all count as the one node after the last.
-    node_of = np.full(len(terrain.optima), len(kept), np.uint32)
-    node_of[kept] = np.arange(len(kept))
+    if min(limit or terrain.local_optima, terrain.local_optima) > MAX_NODES:
+        raise _too_large(terrain, f"{MAX_NODES:,} nodes")
+    nodes = terrain.describe(limit)
+    kept, sizes = nodes["subset"], nodes["basin_size"]
     if edges == "escape":
         assert distance is not None
-        origins, starts = terrain.optima[kept].astype(np.int64), np.arange(len(kept) + 1)
-        tally = _tally(terrain, node_of, origins, starts, flips_within(terrain.n, distance))
+        tally = _tally(terrain, kept, np.arange(len(kept) + 1), flips_within(terrain.n, distance))
     elif len(kept) <= _TABLE_NODES:
-        tally = _tally_in_table(terrain, node_of, len(kept))
+        tally = _tally_in_table(terrain, sizes)
     else:
-        tally = _tally(
-            terrain, node_of, *_members(terrain, node_of, kept), flips_within(terrain.n, 1)
-        )
+        tally = _tally(terrain, *_members(terrain, sizes), flips_within(terrain.n, 1))
     source, target, count, moves = tally
     network = Network(
         n=terrain.n,
         edges="escape" if edges == "escape" else "basin",
         distance=distance,
-        total_optima=len(terrain.optima),
-        nodes=terrain.describe(kept),
+        total_optima=terrain.local_optima,
+        nodes=nodes,
         source=source,
         target=target,
         weight=count / moves[source],
     )
     return network.near(distance) if edges == "near" and distance else network
+
+
+def _too_large(terrain: Terrain, size: str) -> FeatscapeError:
+    return FeatscapeError(
+        f"the network of these {terrain.local_optima:,} optima has over {size}, the limit; "
+        "keep only the best with a lower max_nodes, such as 1000"
+    )
 
 
 def flips_within(n: int, distance: int) -> NDArray[np.int64]:
@@ -73,36 +81,33 @@ def flips_within(n: int, distance: int) -> NDArray[np.int64]:
     return np.array([sum(flip) for size in sizes for flip in combinations(bits, size)], np.int64)
 
 
-def _members(terrain: Terrain, node_of: NDArray, kept: NDArray) -> tuple[NDArray, NDArray]:
+def _members(terrain: Terrain, sizes: NDArray) -> tuple[NDArray, NDArray]:
     """The subsets in the kept basins, basin by basin, and where each basin starts."""
-    starts = np.r_[0, np.cumsum(terrain.basin_sizes[kept], dtype=np.int64)]
+    starts = np.r_[0, np.cumsum(sizes)]
     members = np.empty(starts[-1], np.int64)
-    _group(terrain.basins, node_of, starts[:-1].copy(), members)
+    _group(terrain.basins(len(sizes)), starts[:-1].copy(), members)
     return members, starts
 
 
 @kernel
-def _group(basins: NDArray, node_of: NDArray, cursors: NDArray, members: NDArray) -> None:
+def _group(basins: NDArray, cursors: NDArray, members: NDArray) -> None:
     for subset in range(len(basins)):
-        if basins[subset] != NO_BASIN and node_of[basins[subset]] < len(cursors):
-            node = node_of[basins[subset]]
-            members[cursors[node]] = subset
-            cursors[node] += 1
+        if basins[subset] < len(cursors):
+            members[cursors[basins[subset]]] = subset
+            cursors[basins[subset]] += 1
 
 
-def _tally(
-    terrain: Terrain, node_of: NDArray, origins: NDArray, starts: NDArray, flips: NDArray
-) -> Tally:
+def _tally(terrain: Terrain, origins: NDArray, starts: NDArray, flips: NDArray) -> Tally:
     """Count where each flip of each node's origins lands."""
-    nodes = len(starts) - 1
+    nodes, first = len(starts) - 1, 0 if terrain.energy.with_empty else 1
     moves, landed = np.zeros(nodes, np.int64), np.zeros(nodes + 1, np.int64)
     room = np.empty((3, 2**20 + nodes), np.int64)
-    found, done = [], 0
+    found, done, basins = [], 0, terrain.basins(nodes)
     while done < nodes:
-        done, used = _follow(
-            terrain.basins, node_of, origins, starts, flips, done, landed, moves, room
-        )
+        done, used = _follow(basins, first, origins, starts, flips, done, landed, moves, room)
         found.append(room[:, :used].copy())
+        if sum(part.shape[1] for part in found) > MAX_EDGES:
+            raise _too_large(terrain, f"{MAX_EDGES:,} edges")
     source, target, count = np.concatenate(found, axis=1)
     return source, target, count, moves
 
@@ -110,7 +115,7 @@ def _tally(
 @kernel
 def _follow(
     basins: NDArray,
-    node_of: NDArray,
+    first_solution: int,
     origins: NDArray,
     starts: NDArray,
     flips: NDArray,
@@ -125,10 +130,9 @@ def _follow(
         first = used
         for origin in origins[starts[node] : starts[node + 1]]:
             for flip in flips:
-                basin = basins[origin ^ flip]
-                if basin != NO_BASIN:
+                if origin ^ flip >= first_solution:
                     moves[node] += 1
-                    target = node_of[basin]
+                    target = min(np.int64(basins[origin ^ flip]), nodes)
                     if target < nodes and landed[target] == 0:
                         room[1, used] = target
                         used += 1
@@ -140,26 +144,41 @@ def _follow(
     return node, used
 
 
-def _tally_in_table(terrain: Terrain, node_of: NDArray, nodes: int) -> Tally:
-    located = np.empty(len(terrain.basins), np.uint16)
-    for block in blocks(len(located)):
-        located[block] = node_of.take(terrain.basins[block], mode="clip")
+def _tally_in_table(terrain: Terrain, sizes: NDArray) -> Tally:
+    """Only moves between two basins are counted. All the others stay in their own."""
+    nodes, basins = len(sizes), terrain.basins(len(sizes))
+
+    def count(block: slice) -> NDArray:
+        table = np.zeros((nodes + 1, nodes + 1), np.int64)
+        _count_crossings(basins, block.start, block.stop, table)
+        return table
+
+    table = sum(by_block(count, len(basins)), np.zeros((nodes + 1, nodes + 1), np.int64))
+    table, moves = (table + table.T)[:nodes], terrain.n * sizes
+    table[np.arange(nodes), np.arange(nodes)] = moves - table.sum(axis=1)
     if not terrain.energy.with_empty:
-        located[0] = nodes + 1
-    table = np.zeros((nodes + 2, nodes + 2), np.int64)
-    _count_pairs(located, terrain.n, table)
-    table = (table + table.T)[:nodes, : nodes + 1]
+        moves -= np.bincount(basins[1 << np.arange(terrain.n)], minlength=nodes)[:nodes]
     source, target = np.nonzero(table[:, :nodes])
-    return source, target, table[source, target], table.sum(axis=1)
+    return source, target, table[source, target], moves
 
 
 @kernel
-def _count_pairs(located: NDArray, n: int, table: NDArray) -> None:
-    """Count each pair of neighbours once, from the side that lacks the bit."""
-    size = min(len(located) // 2, CACHE_BLOCK)
-    for start in range(0, len(located) // 2, size):
-        for bit in range(n):
-            below = (1 << bit) - 1
-            for pair in range(start, start + size):
-                without = (pair & ~below) << 1 | pair & below
-                table[located[np.uint64(without)], located[np.uint64(without | 1 << bit)]] += 1
+def _count_crossings(basins: NDArray, start: int, stop: int, table: NDArray) -> None:
+    """Each pair of neighbours once, from the side that lacks the bit."""
+    other, inside = len(table) - 1, (1 << min(stop - start, 32)) - 1
+    for first in range(start, stop, RUN):
+        for bit in range(lanes.bit_length(len(basins)) - 1):
+            for at in range(first, min(first + RUN, stop), 32):
+                if at >> bit & 1:
+                    continue
+                ones = lanes.minimum(lanes.load_tile(basins, at), other)
+                twos = lanes.minimum(lanes.load_tile(basins, at + (1 << bit)), other)
+                crossings = (
+                    lanes.as_bits(ones != twos) & inside & (_LACKING[bit] if bit < 5 else -1)
+                )
+                while crossings:
+                    subset, crossings = at + lanes.lowest_bit(crossings), crossings & crossings - 1
+                    one, two = basins[np.uint64(subset)], basins[np.uint64(subset + (1 << bit))]
+                    table[
+                        np.uint64(min(np.int64(one), other)), np.uint64(min(np.int64(two), other))
+                    ] += 1

@@ -5,15 +5,20 @@ linear, and for one such term it is known: each pair in an even T gets 4 w[T] / 
 everything else gets nothing.
 """
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.core.subsets import BLOCK, bit_table, blocks, hinge
+from featscape.core import subsets
+from featscape.core.passes import in_parallel
+from featscape.core.subsets import bit_table, blocks, hinge
 
 _BITS_PER_PASS = 5
+# A space of many blocks is transformed in up to this many parts, so that few floats are held.
+_MOST_PARTS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,24 +54,50 @@ def decompose(totals: NDArray, denominator: int, with_empty: bool) -> Decomposit
     lowest, highest = float(totals.min()), float(totals.max())
     # A power of two, which leaves the transform of counts exact.
     span = float(np.ldexp(0.5, np.frexp(highest - lowest)[1]))
-    coefficients = _transform((totals.astype(np.float64) - lowest) / (span * len(totals)))
-    linear = coefficients[1 << np.arange(n)[::-1]]
-    # A change to subset 0 shifts all coefficients alike. This one leaves it no residual.
-    residual = (float(totals[0]) - lowest) / span - coefficients[0] - linear.sum()
-    shift = 0 if with_empty or n == 1 else residual / (len(totals) - n - 1)
-
-    orders = np.arange(n + 1)
+    parts = min(_MOST_PARTS, max(1, len(totals) // (4 * subsets.BLOCK)))
+    slices, orders = totals.reshape(parts, -1), np.arange(n + 1)
     to_pairs = np.where(orders % 2 == 0, 4 / np.maximum(orders - 1, 1), 0)
-    power, interactions = np.zeros(n + 1), np.zeros((n, n))
+    singles = np.r_[0, 1 << np.arange(n)[::-1]]
     # As a table of leading bits by trailing bits, sums over sets are matrix products.
     leading, trailing = map(bit_table, hinge(n))
-    table = coefficients.reshape(len(leading), len(trailing))
-    for rows in blocks(len(table), max(1, BLOCK // len(trailing))):
-        part = table[rows]
-        order = np.bitwise_count(np.arange(part.size) + rows.start * len(trailing))
-        power += np.bincount(order, (part.ravel() - shift) ** 2, n + 1)
-        order = order.reshape(part.shape)
-        interactions += _sum_by_pair(part * to_pairs[order], leading[rows], trailing)
+
+    def sum_up(part: int) -> tuple[NDArray, ...]:
+        """Of the coefficients whose sets start with the bits of `part`."""
+        signs, values = (
+            (-1.0) ** np.bitwise_count(np.arange(parts) & part),
+            np.empty(slices.shape[1]),
+        )
+        for block in blocks(len(values), 2**12):
+            values[block] = signs @ ((slices[:, block] - np.float64(lowest)) / (span * len(totals)))
+        values, start = _transform(values), part * len(values)
+        sums, squares, pairs = np.zeros(n + 1), np.zeros(n + 1), np.zeros((n, n))
+        table = values.reshape(-1, len(trailing))
+        for rows in blocks(len(table), max(1, subsets.BLOCK // len(trailing))):
+            some, first = table[rows], start // len(trailing) + rows.start
+            order = np.bitwise_count(np.r_[first : first + len(some)])[
+                :, np.newaxis
+            ] + np.bitwise_count(np.arange(len(trailing)))
+            sums += np.bincount(order.ravel(), some.ravel(), n + 1)
+            squares += np.bincount(order.ravel(), some.ravel() ** 2, n + 1)
+            pairs += _sum_by_pair(
+                some * to_pairs[order], leading[first : first + len(some)], trailing
+            )
+        return (
+            values[singles % len(values)] * (singles // len(values) == part),
+            sums,
+            squares,
+            pairs,
+        )
+
+    found = zip(*in_parallel(sum_up, range(parts), most=4), strict=True)
+    (mean, *terms), sums, squares, interactions = (np.sum(each, axis=0) for each in found)
+    # A change to subset 0 shifts all coefficients alike. This one leaves it no residual.
+    linear = np.array(terms)
+    residual = (float(totals[0]) - lowest) / span - mean - linear.sum()
+    shift = 0 if with_empty or n == 1 else residual / (len(totals) - n - 1)
+    sets = np.array([math.comb(n, k) for k in orders])
+    power = squares - 2 * shift * sums + sets * shift**2
+    power[power < 1e-12 * squares] = 0
     interactions = np.triu(interactions, 1)
     return Decomposition(
         unit=span / denominator,

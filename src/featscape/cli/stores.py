@@ -54,5 +54,5 @@ def export(
     land = featscape.open(store)
     if not isinstance(land, featscape.Landscape):
         raise FeatscapeError(f"{store} is a sample, and a table of accuracies needs every subset")
-    write_accuracies(to, land.errors, land.test_sizes, land.feature_names, land.with_empty)
+    write_accuracies(to, land.stored_errors, land.test_sizes, land.feature_names, land.with_empty)
     print(f"Wrote {to}.")

@@ -3,7 +3,7 @@
 from featscape.core.errors import FeatscapeError
 from featscape.core.host import memory_here
 
-MAX_FEATURES = 34
+MAX_FEATURES = 36
 MAX_SAMPLED_FEATURES = 1000
 # A cut's Gini score has a numerator of up to rows**3 / 4, which must fit 64 bits.
 MAX_ROWS = 3_000_000
@@ -13,6 +13,8 @@ MAX_FILE_BYTES = 2 * 2**30
 MAX_REPEATS = 10_000
 # Balanced error counts in units of 1 / (classes x the least common multiple of their test rows).
 MAX_DENOMINATOR = 2**48
+# Of a network or a table that is handed out as Python objects.
+MAX_NODES, MAX_EDGES, MAX_FRAME_FEATURES = 100_000, 5_000_000, 24
 MAX_BUDGET = 20_000_000
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+# Read when it is used, so that tests can shrink it.
 BLOCK = 2**20
 
 
@@ -31,7 +32,8 @@ def bit_table(bits: int) -> NDArray[np.float64]:
     return (np.arange(2**bits)[:, np.newaxis] >> np.arange(bits)[::-1] & 1).astype(np.float64)
 
 
-def blocks(length: int, size: int = BLOCK) -> Iterator[slice]:
+def blocks(length: int, size: int | None = None) -> Iterator[slice]:
     """Slices that cover a long array, so that temporary arrays stay small."""
+    size = size or BLOCK
     for start in range(0, length, size):
         yield slice(start, min(start + size, length))

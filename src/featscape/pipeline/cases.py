@@ -20,8 +20,8 @@ from featscape.scoring.models import Size
 from featscape.scoring.settings import Settings
 from featscape.selection.nesting import Nesting, plan_nesting
 
-# The measures of difficulty hold several float arrays of the whole space at once.
-MAX_DIFFICULTY_FEATURES = 24
+# Funnels need a label for every subset, and several numbers for every optimum.
+MAX_DIFFICULTY_FEATURES = 30
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Case:
     sampling: dict[str, Any] | None = None
     shards: int = 0  # none if one job makes the store
     figures: bool = True
-    insights: bool = True
+    insights: bool | str = True
     page: bool = True
     noise: bool = False
     # The `costs` and `max_size` of its recommendation, if it has one.
@@ -109,7 +109,7 @@ class Case:
     def insight_tables(self) -> tuple[str, ...]:
         if self.sampling or not self.insights:
             return ()
-        if self.n > MAX_DIFFICULTY_FEATURES:
+        if self.n > MAX_DIFFICULTY_FEATURES or self.insights == "brief":
             return FEATURE_TABLES
         return FEATURE_TABLES + DIFFICULTY_TABLES + REPEAT_TABLES * (self.repeats > 1)
 

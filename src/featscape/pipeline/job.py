@@ -12,6 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from featscape.core import passes
 from featscape.core.errors import report_failure
 from featscape.pipeline import ledger
 from featscape.pipeline.paths import RunFolder
@@ -39,6 +40,7 @@ def running(snakemake: Any) -> Iterator[Job]:
     """
     # Most jobs are short, and would spend a fifth of their time seeking garbage among imports.
     gc.set_threshold(200_000)
+    passes.threads = snakemake.threads
     run, params = RunFolder(Path(snakemake.config["out"])), dict(snakemake.params.items())
     with _logging(Path(snakemake.log[0]), snakemake.rule):
         run.scratch.mkdir(parents=True, exist_ok=True)

@@ -20,7 +20,7 @@ from featscape.pipeline.slurm import Partition, find_partition
 _SECONDS_PER_RANK = {"local": 0.5, "allocation": 2, "slurm": 20}
 # What a job may take on a cluster's login node.
 _LOGIN_MB = 2000
-_MOST_DRAWING = 8
+_MOST_DRAWING = _QUEUED_THREADS = 8
 # A job that is the first on its kind of CPU also compiles.
 _COMPILER_MB = 500
 
@@ -135,11 +135,10 @@ class Machine:
         return self.mode == "slurm" and megabytes > _LOGIN_MB
 
     def threads_to_reserve(self, megabytes: int) -> int:
-        """A job takes the cores in step with its memory, so that large ones run one at a time."""
+        """A large analysis uses all the cores, so no two are in memory together."""
         if self.mode == "slurm":
-            return 1
-        share = megabytes * 1e6 / (memory_here() / 2)
-        return min(self.cores, math.ceil(share * self.cores))
+            return min(_QUEUED_THREADS, self.partition.node_cpus) if self.queues(megabytes) else 1
+        return min(self.cores, math.ceil(self.cores * megabytes / min(2000, self.megabytes / 2)))
 
     def why_too_large(self, case: Case) -> str | None:
         job, needed = needs.largest_job(case)

@@ -91,6 +91,8 @@ def _case(
 ) -> Case:
     settings = Settings(**_scoring(choices))
     settings.registered_model.check(settings)
+    if settings.control and (choices.get("recommend") or choices.get("holdout")):
+        raise FeatscapeError("a control ignores the subset, so it has none to recommend or test")
     if "table" in source:
         if "budget" in choices or choices["noise"] or choices.get("recommend"):
             raise FeatscapeError("an imported table has no rows for budget, noise or recommend")
@@ -122,7 +124,7 @@ def _with_defaults(
     """A user's table gets a recommendation, unless that would replace what version 0.1.0 scored."""
 
     def variant(recommends: bool) -> Case:
-        plain = recommends or case.is_bundled
+        plain = recommends or case.is_bundled or case.settings.control
         holdout = 0 if case.is_imported else choices.get("holdout", 0 if plain else DEFAULT_HOLDOUT)
         choosing: Config = {key: choices[key] for key in ("costs", "max_size") if key in choices}
         found = replace(case, holdout=holdout, choosing=choosing if recommends else None)
@@ -131,7 +133,7 @@ def _with_defaults(
         searched = sorted({*epsilons, *[SELECTION_EPSILON] * recommends}, key=parse_epsilon)
         return _sampled(found, choices, searched, folder)
 
-    wanted = variant(choices.get("recommend", "path" in case.source))
+    wanted = variant(choices.get("recommend", "path" in case.source and not case.settings.control))
     if wanted.recommends and "recommend" not in choices and case.folder.path.exists():
         from featscape.pipeline.scored import keys_of_first_release
 
@@ -160,7 +162,8 @@ def _divided(case: Case, execution: Config) -> Case:
 
 
 def _scoring(choices: Config) -> Config:
-    return {part.name: choices[part.name] for part in fields(Settings) if part.name in choices}
+    given = {part.name: choices[part.name] for part in fields(Settings) if part.name in choices}
+    return {name: value for name, value in given.items() if name != "control" or value}
 
 
 def _keyed(case: Case, choices: Config) -> Case:
@@ -197,7 +200,9 @@ def _count_shards(case: Case, execution: Config) -> int:
     begun = [path.stem.split("-")[-1] for path in (case.folder.shards / case.key).glob("[0-9]*")]
     wanted = execution.get("shards") or max(map(int, filter(str.isdigit, begun)), default=None)
     asks_for_mpi = wanted or {"ranks", "launcher", "nodes"} & set(execution)
-    if case.is_imported or (case.seconds < _ONE_JOB_SECONDS and not asks_for_mpi):
+    # Every rank would fit a control's whole pool.
+    is_one_job = case.is_imported or case.settings.pool(case.size)
+    if is_one_job or (case.seconds < _ONE_JOB_SECONDS and not asks_for_mpi):
         return 0
     if tasks:
         return min(wanted or min(math.ceil(case.seconds / 60), 64), tasks)

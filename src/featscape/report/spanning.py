@@ -90,10 +90,10 @@ def save_recommendation(case: Case, problem: "Problem", threads: int, path: Path
     from featscape.selection.recommending import recommend_from
 
     def scored_fold(fold: int) -> "Landscape | Sample":
-        return open(case.folds[fold].folder.store, pooled=True)
+        return open(case.folds[fold].folder.store)
 
     land, prices = (
-        open(case.folder.store, pooled=True),
+        open(case.folder.store),
         Prices(problem.feature_names, **case.choosing or {}),
     )
     choice = recommend_from(problem, land, prices, threads, scored_fold if case.folds else None)
@@ -107,12 +107,12 @@ def save_optima_by_repeats(
 ) -> None:
     """The first k repeats of a landscape are the landscape with k repeats."""
     assert land.test_sizes is not None
-    most, rows = len(land.errors), []
+    most, rows = land.repeats, []
     for repeats in sorted({most, *(2**power for power in range(most.bit_length()))}):
         header = land.info | {"test_sizes": land.test_sizes[:repeats]}
         part = land.from_header(land.errors[:repeats], header)
         study = (case.dataset, case.n, case.settings.split, repeats, case.settings.seed)
-        rows += [(*study, epsilon, len(part.terrain(epsilon).optima)) for epsilon in epsilons]
+        rows += [(*study, epsilon, part.terrain(epsilon).local_optima) for epsilon in epsilons]
     write_csv(path, COLUMNS, rows)
 
 

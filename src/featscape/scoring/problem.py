@@ -58,6 +58,8 @@ class Problem:
 
     def columns_of(self, subsets: NDArray) -> NDArray[np.bool_]:
         """Which columns each subset uses. Past 63 features, `subsets` holds Python integers."""
+        if self.settings.control:
+            return (subsets != 0)[:, np.newaxis] | (self.feature_of == ALWAYS) | self.with_empty
         shifts = (self.n - 1 - self.feature_of).astype(subsets.dtype)
         return (subsets[:, np.newaxis] >> shifts & 1).astype(bool) | (self.feature_of == ALWAYS)
 

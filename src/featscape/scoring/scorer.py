@@ -53,4 +53,7 @@ _scorer_class = cache(pkgutil.resolve_name)
 def make_scorer(problem: Problem) -> Scorer:
     model = problem.settings.registered_model
     model.check(problem.settings)
-    return _scorer_class(model.scorer)(problem)
+    scorer = _scorer_class(model.scorer)(problem)
+    if pool := problem.settings.pool(scorer.problem.size):
+        return _scorer_class("featscape.scoring.pool:PooledScorer")(scorer, pool)
+    return scorer

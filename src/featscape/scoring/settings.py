@@ -13,6 +13,7 @@ from featscape.scoring.models import Model, Size, find_model
 
 # Of the stores that do not name theirs.
 FIRST_SCORER_VERSION = "1.1"
+_POOL, _MOST_CONTROL_ROWS = 2048, 10**8
 _PAIRS = "key-value pairs"
 _CHOICES = {
     "split": ("shared", "per-subset", "given"),
@@ -33,6 +34,7 @@ class Settings:
     seed: int = 0
     ties: str = "random"
     metric: str = "error"
+    control: bool = False
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -48,6 +50,10 @@ class Settings:
             require_whole("folds", self.folds, 2, MAX_REPEATS // self.repeats)
             if self.split != "shared":
                 raise FeatscapeError("folds needs split: shared")
+        if self.control and self.split != "per-subset":
+            raise FeatscapeError(
+                "control needs split: per-subset, or all subsets would score alike"
+            )
         for name in ("repeats", "seed", "folds"):
             if isinstance(number := getattr(self, name), Integral):
                 object.__setattr__(self, name, int(number))  # NumPy's integers can overflow
@@ -78,6 +84,11 @@ class Settings:
     def forks(self) -> bool:
         return self.shares_work and self.registered_model.forks
 
+    def pool(self, size: Size) -> int | None:
+        """How many fits a control draws from, if it is too large for a fit of each subset."""
+        is_large = size.rows * 2**size.n > _MOST_CONTROL_ROWS and 2**size.n > 2 * _POOL
+        return _POOL if self.control and is_large else None
+
     def rough_seconds(self, size: Size, budget: int | None = None) -> float:
         """Core-seconds for all subsets, or a `budget` of them, to a factor of ten or so.
 
@@ -85,7 +96,11 @@ class Settings:
         """
         model, shared = self.registered_model, self.shares_work and budget is None
         each = model.subcube_seconds if shared and model.subcube_seconds else model.fit_seconds
-        return each(size, self.params) * (budget or 2**size.n) * self.scores_per_subset
+        return (
+            each(size, self.params)
+            * (self.pool(size) or budget or 2**size.n)
+            * self.scores_per_subset
+        )
 
     @property
     def json_params(self) -> dict[str, Any]:

@@ -117,3 +117,7 @@ def stratify(labels: NDArray, share: float) -> Strata:
 def subset_key(subset: int) -> int:
     """A subset in 64 bits: itself if it fits, and else its remainder by a prime."""
     return subset if subset < 2**64 else subset % 0xD1B54A32D192ED2D
+
+
+def subset_keys(subsets: NDArray) -> NDArray[np.uint64]:
+    return np.array([*map(subset_key, subsets)] if subsets.dtype == object else subsets, np.uint64)

@@ -70,6 +70,8 @@ def recommend(
             settings.get("split", "shared"), settings.get("folds")
         )
     problem = make_problem(X, y, groups=groups, seed=seed, choosing=True, **settings)
+    if problem.settings.control:
+        raise FeatscapeError("a control ignores the subset, so it has none to recommend")
     if not 0 <= holdout <= 0.5 or (holdout and problem.given_splits):
         raise FeatscapeError("holdout must be from 0 to 0.5, and does not go with given splits")
     return recommend_for(hold_out(problem, holdout), costs, max_size, budget, threads, progress)

@@ -1,6 +1,7 @@
 """The `errors` dataset. Ranks compress its blocks, so the writer and the merge only copy bytes."""
 
 import io
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from featscape.parallel.shards import block_bits
 from featscape.store.files import FILTERS
 
 Block = tuple[int, Any]  # its first subset, and its bytes as HDF5 stores them
-Compressed = tuple[NDArray[np.uint8], ...]  # the bytes of each block of a chunk
+Compressed = tuple[NDArray, NDArray]  # the bytes of a chunk's blocks, and how many each has
 
 
 def create_errors(file: h5py.File, n: int, repeats: int, dtype: DTypeLike) -> h5py.Dataset:
@@ -29,12 +30,20 @@ def compress(errors: NDArray, n: int) -> Compressed:
             "errors", data=errors, chunks=(len(errors), size), **FILTERS
         )
         memory.flush()
-        stored = read_blocks(dataset, 0, errors.shape[1])
-        return tuple(np.frombuffer(block, np.uint8) for _, block in stored)
+        stored = [block for _, block in read_blocks(dataset, 0, errors.shape[1])]
+    return np.frombuffer(b"".join(stored), np.uint8), np.array(list(map(len, stored)))
 
 
 def placed(chunk: range, compressed: Compressed) -> Iterator[Block]:
-    return zip(chunk[:: len(chunk) // len(compressed)], compressed, strict=True)
+    packed, lengths = compressed
+    parts = np.split(packed, lengths.cumsum()[:-1])
+    return zip(chunk[:: len(chunk) // len(lengths)], parts, strict=True)
+
+
+def expand(stored: bytes, dtype: np.dtype, size: int) -> NDArray:
+    """Undo the filters, which unlike HDF5 several threads can do at once. zlib has a checksum."""
+    planes = np.frombuffer(zlib.decompress(stored[:-4]), np.uint8).reshape(dtype.itemsize, -1)
+    return np.ascontiguousarray(planes.T).view(dtype).reshape(-1, size)
 
 
 def read_blocks(dataset: h5py.Dataset, start: int, stop: int) -> Iterator[Block]:

@@ -18,7 +18,8 @@ Header = dict[str, Any]
 def describe(problem: Problem, test_sizes: NDArray) -> Header:
     held_out = 0 if problem.held_out is None else int(problem.held_out.sum())
     columns = zip(problem.column_names, problem.feature_of, strict=True)
-    return {
+    pool = problem.settings.pool(problem.size._replace(rows=len(problem.y) - held_out))
+    return ({"pool": pool} if pool else {}) | {
         "feature_names": problem.feature_names,
         "always": [name for name, feature in columns if feature == ALWAYS],
         "with_empty": problem.with_empty,

@@ -43,21 +43,36 @@ def merge_shards(plan: Path, shards: Sequence[Path], store: Path) -> None:
             write_sample(store, header, _findings(parts))
         else:
             compressed = _blocks(parts, len(header["feature_names"]))
-            write_blocks(store, header, parts[0]["errors"].dtype, compressed)
+            counts = (
+                parts[0]["errors"] if "errors" in parts[0] else parts[0]["packed"].attrs["counts"]
+            )
+            write_blocks(store, header, counts.dtype, compressed)
 
 
 def _blocks(parts: list[h5py.File], n: int) -> Iterator[blocks.Block]:
-    sources = [part["errors"] for part in parts]
-    chunks = sorted(
-        (start, stop, shard)
-        for shard, part in enumerate(parts)
-        for start, stop in part["chunks"][...].tolist()
-    )
-    starts, stops, _ = np.array(chunks).T
+    chunks = sorted((each for part in parts for each in _chunks(part)), key=lambda c: c[0].start)
+    starts, stops = [chunk.start for chunk, _ in chunks], [chunk.stop for chunk, _ in chunks]
     if [*starts, 2**n] != [0, *stops]:
         raise FeatscapeError("the shards do not cover every subset exactly once")
-    for start, stop, shard in chunks:
-        yield from blocks.read_blocks(sources[shard], start, stop)
+    for _, stored in chunks:
+        yield from stored
+
+
+def _chunks(shard: h5py.File) -> list[tuple[range, Iterator[blocks.Block]]]:
+    """Each with its blocks, which are not read yet."""
+    chunks = [range(*ends) for ends in shard["chunks"][...].tolist()]
+    if "errors" in shard:  # format 1
+        errors = shard["errors"]
+        return [(chunk, blocks.read_blocks(errors, chunk.start, chunk.stop)) for chunk in chunks]
+    packed, lengths = shard["packed"], shard["lengths"][...]
+    ends = np.r_[0, lengths.sum(axis=1).cumsum()]
+
+    def read(number: int) -> Iterator[blocks.Block]:
+        yield from blocks.placed(
+            chunks[number], (packed[ends[number] : ends[number + 1]], lengths[number])
+        )
+
+    return [(chunk, read(number)) for number, chunk in enumerate(chunks)]
 
 
 def _findings(parts: list[h5py.File]) -> Findings:

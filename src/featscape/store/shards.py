@@ -1,9 +1,11 @@
 """Score one shard on the ranks of an MPI job."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from featscape.parallel.gathering import score_chunks
 from featscape.parallel.ranks import Ranks
@@ -16,6 +18,8 @@ from featscape.store import blocks, files
 from featscape.store.findings import write_findings
 from featscape.store.journal import Journal
 from featscape.store.seal import SealedFile, sealed
+
+_BATCH = 2**23
 
 
 def score_shard(
@@ -49,19 +53,35 @@ def score_shard(
                 write_findings(file.create_group(str(task)), Findings(*findings))
                 file.raise_if_disk_failed()
         else:
-            blocks.create_errors(file, problem.n, scorer.splits.count, scorer.dtype)
-            _write_chunks(file, results)
+            write_chunks(file, results, scorer.dtype)
         place = {"key": header["key"], "sampling": sampling, "shard": shard, "shards": shards}
         effort = {"workers": sorted(ranks.used), "seconds": time.monotonic() - began}
         files.write_header(file, place | effort)
     journal.discard()
 
 
-def _write_chunks(file: SealedFile, results: Iterator[tuple[range, blocks.Compressed]]) -> None:
-    errors, chunks = file["errors"], []
-    for chunk, compressed in results:
-        chunks.append((chunk.start, chunk.stop))
-        for block in blocks.placed(chunk, compressed):
-            blocks.write_block(errors, *block)
+def write_chunks(
+    file: SealedFile, results: Iterable[tuple[range, blocks.Compressed]], dtype: np.dtype
+) -> None:
+    """Their bytes go end to end, in batches, so that one writer serves many ranks."""
+    packed = file.create_dataset("packed", (0,), np.uint8, maxshape=(None,), chunks=(_BATCH // 64,))
+    chunks, lengths, waiting, size = [], [], [], 0
+
+    def flush() -> None:
+        packed.resize((size,))
+        batch = np.concatenate(waiting)
+        packed[size - len(batch) :] = batch
+        waiting.clear()
         file.raise_if_disk_failed()
-    file["chunks"] = chunks
+
+    written = 0
+    for chunk, (data, block_lengths) in results:
+        if size - written > _BATCH:
+            flush()
+            written = size
+        chunks.append((chunk.start, chunk.stop))
+        lengths.append(block_lengths)
+        waiting.append(data)
+        size += len(data)
+    flush()
+    file["chunks"], file["lengths"], packed.attrs["counts"] = chunks, lengths, np.zeros(0, dtype)

@@ -1,10 +1,14 @@
 """Write a store. Its bytes depend on the landscape alone, and not on how that was scored."""
 
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
+from featscape.core.passes import by_block
+from featscape.parallel.shards import block_bits
 from featscape.sampling.findings import Findings
 from featscape.store import blocks, files
 from featscape.store.findings import read_findings, write_findings
@@ -23,9 +27,18 @@ def write_blocks(
             file.raise_if_disk_failed()
 
 
-def write_errors(path: Path, header: Header, errors: NDArray) -> None:
-    compressed = blocks.compress(errors, len(header["feature_names"]))
-    write_blocks(path, header, errors.dtype, blocks.placed(range(errors.shape[1]), compressed))
+def write_errors(path: Path, header: Header, errors: Any) -> None:
+    """`errors` is read a few blocks at a time, so it may be another store's."""
+    n = len(header["feature_names"])
+    size = max(2 ** block_bits(n, len(errors)), 2**22 >> len(errors).bit_length())
+    parts = by_block(
+        lambda part: blocks.placed(
+            range(part.start, part.stop), blocks.compress(errors[:, part], n)
+        ),
+        2**n,
+        size,
+    )
+    write_blocks(path, header, errors.dtype, chain.from_iterable(parts))
 
 
 def write_sample(path: Path, header: Header, findings: Findings) -> None:

@@ -12,7 +12,7 @@ from featscape.scoring.draws import Splitting
 from featscape.scoring.piece import Piece
 from featscape.scoring.problem import ALWAYS, Problem
 from featscape.scoring.scorer import Scorer
-from featscape.scoring.splits import subset_key
+from featscape.scoring.splits import subset_keys
 
 
 class Cubes(NamedTuple):
@@ -72,9 +72,8 @@ class CompiledScorer(Scorer):
         problem = self.problem
         shifts = problem.n - 1 - problem.feature_of
         is_free = (shifts < free) & (problem.feature_of != ALWAYS)
-        keys = [*map(subset_key, subsets)] if subsets.dtype == object else subsets
         cubes = Cubes(
-            np.array(keys, np.uint64),
+            subset_keys(subsets),
             np.ascontiguousarray(problem.columns_of(subsets)),
             is_free.astype(np.int64) << shifts * is_free,
             free,
