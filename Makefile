@@ -9,12 +9,12 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 PINS := envs/requirements.txt $(if $(filter mpich,$(MPI)),envs/requirements-mpich.txt)
 
-.PHONY: paper quick noise billion install test test-faults test-oldest test-slurm test-wheel lint bench pins
+.PHONY: paper quick noise models billion four-billion install test test-faults test-oldest test-slurm test-wheel lint bench pins
 
 paper: install
 	$(BIN)/featscape run paper $(ARGS)
 
-quick noise billion: install
+quick noise models billion four-billion: install
 	$(BIN)/featscape run $@ --out results-$@ $(ARGS)
 
 test: $(VENV)/.dev

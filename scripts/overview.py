@@ -5,7 +5,7 @@ from functools import partial
 from featscape.pipeline.job import running
 
 with running(snakemake) as job:
-    from featscape.report.figures import draw_overview, save_all
+    from featscape.report.figures import draw_comparison, draw_overview, save_all
     from featscape.report.results import Results
 
     results = Results(job.params.run)
@@ -14,6 +14,13 @@ with running(snakemake) as job:
         from featscape.paper.posters import draw_poster
 
         drawings[path] = partial(draw_poster, path.stem, {c.name: c for c in results.cases})
+    for path in job.output.agreement:
+        from featscape.paper.posters import draw_agreement
+
+        drawings[path] = partial(draw_agreement, results.agreements)
+    for path in job.output.comparisons:
+        cases = results.comparisons[path.stem.removeprefix("compare-")]
+        drawings[path] = partial(draw_comparison, cases)
     if job.output.noise:
         from featscape.plots.noise import noise_figure
         from featscape.report.spanning import save_noise

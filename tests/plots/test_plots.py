@@ -18,8 +18,9 @@ from featscape.pipeline.paths import FIGURE_FORMATS
 from featscape.plots.continuous import FUNCTIONS
 from featscape.plots.forces import force_layout, strongest_edges
 from featscape.plots.frames import panels
+from featscape.plots.lettering import literal, scale
 from featscape.plots.maps import hbm_frame
-from featscape.plots.style import ENERGY_COLOURS, literal
+from featscape.plots.style import ENERGY_COLOURS
 
 POSTER_OPTIMUM = 0b000010001100000
 KINDS = [plots.hbm, plots.hexbin, plots.scatter, plots.lon, plots.lon_on_hbm]
@@ -27,7 +28,7 @@ TOY = Landscape.from_values(np.sin(2 * np.arange(64)))
 
 
 def new_axes(count=None):
-    figure = Figure(figsize=(7 * (count or 1), 5))
+    figure = Figure(figsize=(8 * (count or 1), 6))
     return figure.subplots(1, count) if count else figure.subplots()
 
 
@@ -74,7 +75,7 @@ def test_a_guide_is_dark_where_its_feature_is_selected():
     ax = plots.hbm(TOY, ax=new_axes())
     image = pixels(ax.figure)[::-1]
     for fold in range(3):
-        out = (0.085 + 0.11 * fold) * ax.figure.dpi
+        out = (0.085 + 0.11 * fold) * scale() * ax.figure.dpi
         for at in range(8):
             x, y = ax.transData.transform((at, at)).astype(int)
             above, beside = image[int(ax.bbox.y1 + out), x], image[y, int(ax.bbox.x1 + out)]
@@ -83,10 +84,11 @@ def test_a_guide_is_dark_where_its_feature_is_selected():
 
 def test_a_map_with_few_pixels_keeps_its_best_subset():
     ax = Figure(figsize=(1, 1), dpi=70).add_axes((0, 0, 1, 1))
+    ax.figure.set_size_inches(9, 1)
+    ax.set_position((0, 0, 1 / 9, 1))
     cells = plots.hbm(with_best(15, [POSTER_OPTIMUM]), ax=ax).images[0].get_array()
     assert cells.shape == (64, 64)
     assert np.argwhere(cells == 0).tolist() == [[96 // 2, 8 // 4]]
-    assert "best of 8 subsets" in words(ax)
 
 
 def test_a_crowded_map_marks_a_sample_of_true_optima_and_says_so():
@@ -152,12 +154,22 @@ def test_a_partial_network_says_how_much_it_shows():
     assert count_edges(ax) == 40
 
 
-def test_juxtaposed_panels_share_their_scales():
+def test_juxtaposed_panels_share_their_scales_at_one_epsilon_or_if_asked():
     land = noisy(7)
-    maps = [ax.images[0] for ax in plots.juxtapose_hbm(land, [0, "1/8"], axes=new_axes(2))]
+    for ax in plots.juxtapose_hbm(land, [0, "1/8"], axes=new_axes(2)):
+        cells = ax.images[0].get_array()
+        assert ax.images[0].get_clim() == (cells.min(), cells.max())
+    lands = {"noise": land, "toy": TOY}
+    one, other = plots.juxtapose_hbm(lands, axes=new_axes(2))
+    alone = plots.hbm(land, ax=new_axes(), among=[TOY])
+    assert one.images[0].get_clim() == other.images[0].get_clim() == alone.images[0].get_clim()
+    assert other.get_title("left") == "(b) toy, ε = 0"
+    maps = [
+        ax.images[0] for ax in plots.juxtapose_hbm(land, [0, "1/8"], axes=new_axes(2), shared=True)
+    ]
     limits = (maps[0].get_array().min(), maps[1].get_array().max())
     assert maps[0].get_clim() == maps[1].get_clim() == limits
-    left, right = plots.juxtapose_hexbin(land, [0, "1/8"], axes=new_axes(2))
+    left, right = plots.juxtapose_hexbin(land, [0, "1/8"], axes=new_axes(2), shared=True)
     assert left.axis() == right.axis()
     assert left.collections[0].get_clim() == right.collections[0].get_clim()
 

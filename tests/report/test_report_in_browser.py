@@ -1,9 +1,13 @@
+import json
+import re
 import shutil
+import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from example_runs import AWKWARD, with_best, write_report, write_run
+from running import wait_for
 
 from featscape.landscape import Landscape
 from featscape.plots.style import ENERGY_COLOURS
@@ -42,6 +46,9 @@ def forty_features(epsilon):
 def run(tmp_path_factory):
     cases = {
         "s/credit": CREDIT,
+        "s/edge": with_best(15, [0b000000001000000]),
+        "s/half": Landscape(np.array([[64, 18, 40, 50]], np.uint8), [64]),
+        "s/many": with_best(19, [0b0000100001000100000]),
         "s/odd": with_best(6, [0b111111], AWKWARD),
         "s/wide": forty_features,
         "s/one": Landscape.from_values([1, 0]),
@@ -59,9 +66,11 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser, run):
+def visit(browser, run, request):
     """Opens a case from the front page. Fails on a script error or a request that is no file."""
-    page, trouble = browser.new_page(viewport={"width": 1200, "height": 1500}), []
+    phone = {"viewport": {"width": 390, "height": 800}, "has_touch": True, "is_mobile": True}
+    desk = {"viewport": {"width": 1200, "height": 1500}}
+    page, trouble = browser.new_page(**phone if "phone" in request.node.name else desk), []
     page.on("pageerror", lambda error: trouble.append(error))
     page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
 
@@ -144,3 +153,130 @@ def test_values_that_never_repeat_are_kept(visit):
     page = visit("floats")
     hover(page, 96, 0, 128, 64)
     expect(page.locator(".tip-scores")).to_contain_text("Error 0.7500")
+
+
+def test_zooming_in_on_a_diamond_keeps_it_under_the_pointer(visit):
+    page = visit("edge")
+    box = page.locator(".map-area").bounding_box()
+    x, y = box["x"] + 5, box["y"] + box["height"] / 2 - 4  # on its rim, in another cell
+    for _ in range(6):
+        page.mouse.move(x, y)
+        expect(page.locator(".tip-features")).to_have_text("x9")
+        page.mouse.wheel(0, -240)
+    expect(page.locator(".map-area")).to_have_class("map-area zoomed")
+
+
+def test_the_wheel_scrolls_the_page_unless_ctrl_is_held(visit):
+    page = visit("credit")
+    page.set_viewport_size({"width": 1200, "height": 700})
+    page.evaluate("scrollTo(0, 400)")
+    hover(page, 200, 60, 256, 128)
+    page.mouse.wheel(0, -50)
+    page.wait_for_function("scrollY === 350")
+    expect(page.locator(".map-area")).to_have_class("map-area")
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -200)
+    expect(page.locator(".map-area")).to_have_class("map-area zoomed")
+
+
+def test_the_keyboard_moves_a_cursor(visit):
+    page = visit("credit")
+    page.get_by_role("button", name="Reset").focus()
+    for key, subset in [("Tab", 1120), ("ArrowRight", 1248), ("ArrowDown", 1247), ("Enter", 1247)]:
+        page.keyboard.press(key)
+        expect(page.locator(".tip-bits")).to_contain_text(f"= {subset}")
+    expect(page.locator(".map-area")).to_have_class("map-area zoomed")
+    page.keyboard.press("Escape")
+    expect(page.locator(".map-tip")).to_be_hidden()
+    expect(page.locator(".map-area")).to_have_class("map-area")
+
+
+def test_a_phone_taps_and_pinches(visit):
+    page = visit("many")
+    page.locator(".map-area").scroll_into_view_if_needed()
+    box, tip = page.locator(".map-area").bounding_box(), page.locator(".map-tip")
+    assert min(box["width"], box["height"]) > 280
+    x, y = (
+        box["x"] + box["width"] * 33.5 / 1024 + 7,
+        box["y"] + box["height"] * (1 - 32.5 / 512) - 7,
+    )
+    page.touchscreen.tap(x, y)
+    expect(page.locator(".tip-features")).to_have_text("x5, x10, x14")
+    assert tip.bounding_box()["y"] > box["y"] + box["height"]
+    page.locator("#map h2").tap()
+    expect(tip).to_be_hidden()
+    box, fingers = page.locator(".map-area").bounding_box(), page.context.new_cdp_session(page)
+    for kind, gap in [("touchStart", 20), ("touchMove", 50), ("touchMove", 90), ("touchEnd", 0)]:
+        points = [{"x": 190 + side * gap, "y": box["y"] + 150} for side in (-1, 1) if gap]
+        fingers.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    expect(page.locator(".map-area")).to_have_class("map-area zoomed")
+
+
+def test_no_page_is_wider_than_a_phone(visit, run):
+    page = visit("odd")
+    for path in run.path.rglob("index.html"):
+        page.goto(path.as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390, path
+
+
+def test_a_half_rounds_alike_in_the_table_and_on_the_map(visit):
+    page = visit("half")
+    page.locator(".locate").first.click()
+    expect(page.locator(".tip-scores")).to_contain_text("Error 0.2813")
+    expect(page.locator("#best tbody tr").first).to_contain_text("0.2813")
+
+
+def test_a_page_links_to_its_sections_and_says_that_a_network_is_partial(visit):
+    page = visit("credit")
+    for link in page.locator(".sections a").all():
+        assert page.locator(link.get_attribute("href")).count() == 1
+    total = CREDIT.counts()["local_optima"]
+    expect(page.locator("#best .files").first).to_contain_text(f"best 100 of the {total:,} optima")
+
+
+@pytest.mark.skipif(not shutil.which("firefox-esr"), reason="Debian's Firefox is not installed")
+def test_pointing_in_firefox(run, tmp_path):
+    """Playwright drives only its own build of Firefox, so this speaks WebDriver BiDi."""
+    from websockets.sync.client import connect
+
+    options = ["--headless", "--offline", "--profile", tmp_path, "--remote-debugging-port", "0"]
+    firefox = subprocess.Popen(["firefox-esr", *options], stderr=subprocess.PIPE, text=True)
+    try:
+        address = next(filter(None, (re.search(r"ws://\S+", line) for line in firefox.stderr)))[0]
+        with connect(f"{address}/session", proxy=None) as socket:
+
+            def call(method, **params):
+                socket.send(json.dumps({"id": 1, "method": method, "params": params}))
+                return json.loads(socket.recv(60))["result"]
+
+            call("session.new", capabilities={})
+            tab = {"context": call("browsingContext.getTree")["contexts"][0]["context"]}
+
+            def evaluate(code):
+                found = call("script.evaluate", expression=code, target=tab, awaitPromise=True)
+                return found["result"].get("value")
+
+            call("browsingContext.setViewport", **tab, viewport={"width": 1200, "height": 1500})
+            call(
+                "browsingContext.navigate",
+                **tab,
+                url=run.case("s", "credit").page.as_uri(),
+                wait="complete",
+            )
+            wait_for(lambda: evaluate("document.querySelector('.map').dataset.showing"), 30)
+            box = json.loads(
+                evaluate(
+                    "JSON.stringify(document.querySelector('.map-area').getBoundingClientRect())"
+                )
+            )
+            x, y = box["x"] + box["width"] * 8.5 / 256, box["bottom"] - box["height"] * 96.5 / 128
+            moves = [{"type": "pointerMove", "x": round(x), "y": round(y)}]
+            call(
+                "input.performActions",
+                **tab,
+                actions=[{"type": "pointer", "id": "mouse", "actions": moves}],
+            )
+            assert evaluate("document.querySelector('.tip-features').textContent") == "x5, x9, x10"
+    finally:
+        firefox.terminate()
+        firefox.wait()

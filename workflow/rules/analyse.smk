@@ -62,3 +62,26 @@ for case in RUN.cases:
             choosing=case.choosing,
         script:
             SCRIPTS / "recommend.py"
+
+
+if RUN.comparisons:
+    COMPARED = [case for cases in RUN.comparisons.values() for case in cases]
+    megabytes = max(map(needs.comparing_mb, RUN.comparisons.values()))
+
+    rule compare:
+        input:
+            if_outdated("compare"),
+            stores=[case.folder.store for case in COMPARED],
+        output:
+            table=OUT.comparisons,
+        log:
+            OUT.logs / "compare.log",
+        localrule: not MACHINE.queues(megabytes)
+        threads: MACHINE.threads_to_reserve(megabytes)
+        resources:
+            **MACHINE.job_resources(max(COMPARED, key=lambda case: case.n), megabytes),
+        params:
+            cases=RUN.comparisons,
+            epsilons=RUN.epsilons,
+        script:
+            SCRIPTS / "compare.py"

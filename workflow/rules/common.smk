@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from featscape.analysis import EDGE_KINDS
-from featscape.paper import POSTER_FIGURES
+from featscape.paper import figures_of
+from featscape.paper.published import transcribed
 from featscape.pipeline import paths
 from featscape.pipeline import resources as needs
 from featscape.pipeline.ledger import LOG_MARK, Ledger

@@ -41,6 +41,7 @@ for case, batch in BATCHES:
 
 EXHAUSTIVE = [case for case in RUN.cases if not case.sampling]
 NOISY = [case for case in EXHAUSTIVE if case.noise]
+IS_PUBLISHED = any(transcribed(c, e) for c in EXHAUSTIVE for e in RUN.epsilons)
 
 if EXHAUSTIVE:
 
@@ -52,7 +53,11 @@ if EXHAUSTIVE:
             noise=[case.folder.noise for case in NOISY],
         output:
             figures=figure_files(OUT.figures, paths.OVERVIEW_FIGURES),
-            posters=figure_files(OUT.posters, POSTER_FIGURES * RUN.config["posters"]),
+            posters=figure_files(OUT.posters, figures_of(RUN)),
+            agreement=figure_files(OUT.figures, ("published-counts",) * IS_PUBLISHED),
+            comparisons=figure_files(
+                OUT.figures, [f"compare-{d}" for d in RUN.comparisons]
+            ),
             noise=[OUT.noise, *figure_files(OUT.figures, ("noise",))] * bool(NOISY),
         log:
             OUT.logs / "overview.log",
@@ -73,6 +78,7 @@ rule report:
         analysis=outputs_of("analyse"),
         choices=[case.folder.recommendation for case in RUN.cases if case.recommends],
         noise=[OUT.noise] * bool(NOISY),
+        comparisons=[OUT.comparisons] * bool(RUN.comparisons),
     output:
         front=OUT.report,
         manifest=OUT.manifest,

@@ -44,7 +44,7 @@ $defs:
     properties:
       path: { type: string }
       table: { type: string }
-      scikit_learn: { enum: [breast-cancer, digits, iris, wine] }
+      scikit_learn: { enum: [breast-cancer, digits, digits-32, iris, wine] }
       target: { $ref: "#/$defs/column" }
       ignore: { $ref: "#/$defs/columns" }
       keep: { $ref: "#/$defs/columns" }

@@ -51,7 +51,10 @@ def load_source(source: Source) -> "Dataset":
         from featscape.data.kinds import Coded
 
         name = source["scikit_learn"]
-        X, y = getattr(datasets, f"load_{name.replace('-', '_')}")(return_X_y=True, as_frame=True)
+        loader = getattr(datasets, f"load_{name.removesuffix('-32').replace('-', '_')}")
+        X, y = loader(return_X_y=True, as_frame=True)
+        if name == "digits-32":  # the first 32 pixels that vary in the first 300 rows
+            X, y = X[:300].loc[:, X[:300].nunique() > 1].iloc[:, :32], y[:300]
         columns = {column: Coded(cells.to_numpy(float)) for column, cells in X.items()}
         return Dataset.from_columns(columns, y.to_numpy(), name=name)
     from featscape.data.reader import read_table

@@ -10,6 +10,8 @@ from fractions import Fraction
 from statistics import median
 from typing import Any
 
+from featscape.scoring.settings import Settings
+
 EPSILONS = (Fraction(0), Fraction(1, 32), Fraction(1, 16), Fraction(1, 8))
 # Local optima, then global optima, at each of those epsilons.
 TRANSCRIBED = {
@@ -24,12 +26,20 @@ TRANSCRIBED = {
     "letter-r": ((3964, 16, 16, 16), (1, 1, 1, 1)),
     "hepatitis": ((50985, 23577, 7621, 133), (2284, 3, 3, 3)),
 }
-CLOSE = 2
+# Factors between two counts.
+CLOSE, NEAR = 2, 1.25
+
+
+def follows_the_paper(case: Any) -> bool:
+    """One of its datasets, with an unpruned tree on one 70/30 split for each subset."""
+    own = Settings(split="per-subset", seed=case.settings.seed, control=case.settings.control)
+    is_whole = case.is_bundled and not (case.holdout or case.sampling or case.recommends)
+    return is_whole and case.settings == own
 
 
 def transcribed(case: Any, epsilon: Fraction) -> tuple[int, int] | None:
-    """The published local and global optima. A user's table named `glass` has none."""
-    if not case.is_bundled or case.dataset not in TRANSCRIBED or epsilon not in EPSILONS:
+    """The published local and global optima, for a case that they can be compared with."""
+    if not follows_the_paper(case) or epsilon not in EPSILONS:
         return None
     local, best = TRANSCRIBED[case.dataset]
     return local[EPSILONS.index(epsilon)], best[EPSILONS.index(epsilon)]
@@ -58,25 +68,22 @@ class Agreement:
     """How one study's counts compare with the transcribed ones."""
 
     study: str
+    is_control: bool
     local: list[Gap]
-    best: list[Gap]
+
+    def within(self, factor: float) -> int:
+        return sum(gap.factor <= factor for gap in self.local)
 
     @property
-    def far(self) -> list[Gap]:
-        """The counts of local optima that are not close, furthest first."""
-        return sorted((g for g in self.local if not g.is_close), key=lambda gap: -gap.factor)
-
-    @property
-    def median_ratio(self) -> float:
-        return median(gap.ours / gap.theirs for gap in self.local)
+    def median_deviation(self) -> float:
+        return median(gap.factor for gap in self.local) - 1
 
 
 def agreement(study: str, cases: Sequence[Any]) -> Agreement | None:
-    local, best = [], []
+    local = []
     for case in cases:
         for epsilon in case.epsilons:
             if theirs := transcribed(case, epsilon):
                 counts = case.outcomes[epsilon].counts
                 local.append(Gap(case.dataset, epsilon, counts["local_optima"], theirs[0]))
-                best.append(Gap(case.dataset, epsilon, counts["global_optima"], theirs[1]))
-    return Agreement(study, local, best) if local else None
+    return Agreement(study, cases[0].settings.control, local) if local else None

@@ -1,6 +1,6 @@
 """Run tasks on threads in this process, with a progress bar."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -32,12 +32,23 @@ class Threads:
         try:
             results: Any = pool.map(work, tasks)
             if self._progress or (self._progress is None and self._seconds > 5):
-                from rich.console import Console
-                from rich.progress import track
-
-                console = Console(stderr=True)
-                hidden = not (self._progress or console.is_terminal or console.is_jupyter)
-                results = track(results, self._label, len(tasks), console=console, disable=hidden)
+                results = _with_progress(results, self._label, len(tasks), bool(self._progress))
             yield from zip(tasks, results, strict=True)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _with_progress(results: Iterable[Any], label: str, count: int, insist: bool) -> Iterator[Any]:
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    if not console.is_jupyter:
+        yield from track(
+            results, label, count, console=console, disable=not (insist or console.is_terminal)
+        )
+        return
+    # There, Rich's bar needs ipywidgets.
+    for done, result in enumerate(results, 1):
+        print(f"\r{label}: {done / count:.0%}", end="\n" if done == count else "", flush=True)
+        yield result

@@ -137,6 +137,15 @@ class Run:
         """All that has a store."""
         return [each for case in self.cases for each in (case, *case.folds)]
 
+    @property
+    def comparisons(self) -> dict[str, list[Case]]:
+        """By dataset, the cases of those that several studies score in full and give a page."""
+        found: dict[str, list[Case]] = {}
+        for case in self.cases:
+            if case.page and not case.sampling:
+                found.setdefault(case.dataset, []).append(case)
+        return {dataset: cases for dataset, cases in found.items() if len(cases) > 1}
+
     def title(self, case: Case) -> str:
         first = case.study == self.cases[0].study
         return case.dataset if first else f"{case.dataset} ({case.study})"

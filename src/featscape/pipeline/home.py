@@ -8,7 +8,10 @@ HOME = _PACKAGE / "workflow" if (_PACKAGE / "workflow").is_dir() else _PACKAGE.p
 
 SHIPPED_CONFIGS = {
     "paper": HOME / "config" / "config.yaml",
-    **{name: HOME / "config" / f"{name}.yaml" for name in ("quick", "noise", "billion", "digits")},
+    **{
+        name: HOME / "config" / f"{name}.yaml"
+        for name in ("quick", "noise", "models", "billion", "four-billion", "digits")
+    },
 }
 TEMPLATE = HOME / "config" / "template.yaml"
 SCHEMA = HOME / "workflow" / "schemas" / "config.schema.yaml"

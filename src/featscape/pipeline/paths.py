@@ -87,6 +87,7 @@ class RunFolder:
     summary = _Inside("summary.csv")
     manifest = _Inside("run.json")  # the config with its defaults, and the cases
     tables = _Inside("tables")
+    comparisons = _Inside("tables/comparisons.csv")
     figures = _Inside("figures")
     noise = _Inside("figures/noise.csv")
     posters = _Inside("posters")

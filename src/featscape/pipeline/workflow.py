@@ -18,7 +18,7 @@ from featscape.pipeline.resources import analysis_seconds
 from featscape.pipeline.scored import Scored
 
 # An epsilon that takes this long to analyse is worth a process of its own.
-_OWN_JOB_SECONDS = 0.3
+_OWN_JOB_SECONDS = 1
 
 
 class Batch(NamedTuple):

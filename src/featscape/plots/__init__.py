@@ -1,5 +1,8 @@
 """Figures. Each function draws on the Axes it is given, or makes one, and returns it."""
 
+from importlib import import_module
+from types import ModuleType
+
 from featscape.plots.choice import recommendation
 from featscape.plots.continuous import continuous_function, continuous_functions
 from featscape.plots.distances import hexbin, scatter
@@ -27,3 +30,10 @@ __all__ = [
     "save_figure",
     "scatter",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """These take tables, and so import pandas, which other figures can do without."""
+    if name in ("difficulty", "noise", "sweep"):
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

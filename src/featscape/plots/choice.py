@@ -6,13 +6,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
-from featscape.plots import frames
+from featscape.plots import dressing, frames
+from featscape.plots.dressing import dress, headline
 from featscape.plots.frames import Frame
-from featscape.plots.style import FAINT, GLOBAL, LOCAL, MUTED, dress, headline
+from featscape.plots.style import FAINT, GLOBAL, LOCAL, MUTED
 
-CHOICE_FRAME = Frame(4.9, 2.7, left=0.7, bottom=0.95, right=0.25, top=0.55)
+CHOICE_FRAME = Frame(4.9, 2.7).plus(note=True, legend=True)
 
 
 def recommendation(choice: Any, *, ax: Axes | None = None, title: str | None = None) -> Axes:
@@ -33,8 +34,8 @@ def recommendation(choice: Any, *, ax: Axes | None = None, title: str | None = N
     ax.axvline(at, color=GLOBAL, lw=1, zorder=1)
     keys.append(Line2D([], [], color=GLOBAL, lw=1, label="Recommended"))
     ax.set_ylim(max(0, ax.get_ylim()[0]), None)
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=not plain["by_cost"], steps=[1, 2, 5]))
-    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5]))
+    ax.xaxis.set_major_locator(dressing.ticks(ax, 0, 9, integer=not plain["by_cost"]))
+    ax.yaxis.set_major_locator(dressing.ticks(ax, 1, 6))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     ax.grid(axis="y", color=FAINT, lw=0.5)
     ax.set_axisbelow(True)
@@ -42,5 +43,5 @@ def recommendation(choice: Any, *, ax: Axes | None = None, title: str | None = N
     words = "The best subset at each " + ("cost" if plain["by_cost"] else "size")
     note = words if plain["features"] else "No subset beats guessing"
     headline(ax, "What more features buy" if title is None else title, note)
-    frames.legend_below(ax, keys, 0.5, columns=len(keys))
+    dressing.legend_below(ax, keys)
     return ax

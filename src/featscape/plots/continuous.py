@@ -9,9 +9,11 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from featscape.core.errors import FeatscapeError
+from featscape.plots.dressing import dress
 from featscape.plots.frames import Frame, panels
+from featscape.plots.lettering import small
 from featscape.plots.sources import check_choice
-from featscape.plots.style import ENERGY_COLOURS, FAINT, INK, RULE, TITLE_SIZE, dress
+from featscape.plots.style import ENERGY_COLOURS, FAINT, INK, RULE
 
 SURFACE_FRAME = Frame(2.7, 2.6, left=0.05, bottom=0.2, right=0.35, top=0.25)
 
@@ -55,7 +57,7 @@ def continuous_function(name: str, *, ax: Axes | None = None) -> Axes:
     else:
         ax.contourf(x, y, function(x, y), levels=20, cmap=ENERGY_COLOURS)
         dress(ax, "x", "y")
-    ax.set_title(name, size=TITLE_SIZE, color=INK, y=1, pad=0 if ax.name == "3d" else 6)
+    ax.set_title(name, color=INK, y=1, pad=0 if ax.name == "3d" else 6)
     return ax
 
 
@@ -78,5 +80,5 @@ def _draw_surface(ax: Any, x: NDArray, y: NDArray, z: NDArray) -> None:
         axis.line.set(color=RULE, linewidth=0.6)
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 4, 5, 10]))
     ax.grid(False)
-    ax.tick_params(labelsize=6.5, labelcolor=INK, color=RULE, pad=-2)
+    ax.tick_params(labelsize=0.87 * small(), labelcolor=INK, color=RULE, pad=-2)
     ax.tick_params(axis="z", pad=1)

@@ -1,20 +1,21 @@
 """The optima's energy against their distance to the closest global optimum."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import Colormap
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from featscape.analysis.survey import Survey
 from featscape.core.epsilon import EpsilonLike
-from featscape.plots import frames
+from featscape.plots import dressing, frames
+from featscape.plots.dressing import dress, headline
 from featscape.plots.frames import Frame
-from featscape.plots.sources import Source, survey_of
+from featscape.plots.sources import Source, survey_of, surveys_among
 from featscape.plots.style import (
     COUNT_COLOURS,
     FAINT,
@@ -22,14 +23,10 @@ from featscape.plots.style import (
     INK,
     LOCAL,
     counted,
-    dress,
     epsilon_label,
-    headline,
 )
 
-HEXBIN_FRAME = Frame(3.7, 2.9, bottom=0.75, right=frames.BAR_ROOM + 0.05)
-SCATTER_FRAME = Frame(4.35, 2.9, bottom=0.75, right=0.25)
-_LEGEND_DROP = 0.48
+HEXBIN_FRAME, SCATTER_FRAME = Frame(3.7, 2.9), Frame(4.35, 2.9)
 _MOST_POINTS, _MERGED_LEVELS = 3000, 150
 _CORNERS = np.array([(2, 0), (1, 1), (-1, 1), (-2, 0), (-1, -1), (1, -1)]) / (3, 2)
 
@@ -46,12 +43,19 @@ def hexbin(
     *,
     ax: Axes | None = None,
     title: str | None = None,
+    subtitle: bool | None = None,
+    legend: bool | None = None,
     colour_bar: bool = True,
-    among: Sequence[Survey] = (),
+    cmap: Colormap | str = COUNT_COLOURS,
+    among: Iterable[Source] = (),
 ) -> Axes:
     """The local optima in hexagonal bins, darker for more. Scales also cover those in `among`."""
     survey = survey_of(source, epsilon)
-    ax = frames.axes_for(ax, HEXBIN_FRAME)
+    among = surveys_among(among, survey)
+    subtitle, legend = frames.shows_note(subtitle, ax), frames.shows_legend(legend, ax)
+    ax = frames.axes_for(
+        ax, HEXBIN_FRAME.plus(bar=colour_bar or bool(among), note=subtitle, legend=legend)
+    )
     extent = _extent([survey, *among])
     # A column of hexagons stands on each whole distance, so no bin mixes two distances.
     per_bit = max(1, round((20 if among else 14) / extent.reach))
@@ -64,8 +68,8 @@ def hexbin(
     bins = PolyCollection(
         list(centres[:, np.newaxis] + _CORNERS * step),
         array=counts,
-        cmap=COUNT_COLOURS,
-        norm=frames.count_scale(1, max([counts.max(), *crowds])),
+        cmap=cmap,
+        norm=dressing.count_scale(1, max([counts.max(), *crowds])),
         edgecolors="white",
         linewidths=0.5,
     )
@@ -73,8 +77,8 @@ def hexbin(
     ax.set_xlim(-1.2 * step[0], extent.reach + 1.2 * step[0])
     ax.set_ylim(extent.low - 0.8 * step[1], extent.high + 1.2 * step[1])
     if colour_bar:
-        frames.colour_bar(ax, bins, "Local optima in the bin", whole=True)
-    _annotate(ax, survey, title, [])
+        dressing.colour_bar(ax, bins, "Local optima in the bin|Optima", whole=True)
+    _annotate(ax, survey, title, [], subtitle, legend)
     return ax
 
 
@@ -84,11 +88,15 @@ def scatter(
     *,
     ax: Axes | None = None,
     title: str | None = None,
-    among: Sequence[Survey] = (),
+    subtitle: bool | None = None,
+    legend: bool | None = None,
+    among: Iterable[Source] = (),
 ) -> Axes:
     """The local optima as points, larger where several coincide."""
     survey = survey_of(source, epsilon)
-    ax = frames.axes_for(ax, SCATTER_FRAME)
+    among = surveys_among(among, survey)
+    subtitle, legend = frames.shows_note(subtitle, ax), frames.shows_legend(legend, ax)
+    ax = frames.axes_for(ax, SCATTER_FRAME.plus(note=subtitle, legend=legend))
     extent = _extent([survey, *among])
     points, counts = _points(survey, extent)
     most = max(_points(other, extent)[1].max() for other in (survey, *among))
@@ -100,22 +108,27 @@ def scatter(
 
     colour = (LOCAL, 0.55)
     ax.scatter(
-        points[:, 0], points[:, 1], s=area(counts), color=colour, edgecolors="white", linewidths=0.3
+        points[:, 0],
+        points[:, 1],
+        s=area(counts) * frames.mark_scale(ax) ** 2,
+        color=colour,
+        edgecolors="white",
+        linewidths=0.3,
     )
     room = 0.07 * (extent.high - extent.low)
     ax.set(xlim=(-0.5, extent.reach + 0.5), ylim=(extent.low - room, extent.high + room))
     keys = [
-        frames.marker_key(counted(k, "optimum", "optima"), "o", area(k) ** 0.5, "none", colour)
+        dressing.marker_key(counted(k, "optimum", "optima"), "o", area(k) ** 0.5, "none", colour)
         for k in sorted({1, int(most)})
     ]
-    _annotate(ax, survey, title, keys)
+    _annotate(ax, survey, title, keys, subtitle, legend)
     return ax
 
 
 def _extent(surveys: Sequence[Survey]) -> _Extent:
     energies = np.concatenate([survey.spread["energy"] for survey in surveys])
     reach = max(int(survey.spread["distance"].max()) for survey in surveys)
-    return _Extent(max(reach, 2), *frames.span(energies.min(), energies.max()))
+    return _Extent(max(reach, 2), *dressing.span(energies.min(), energies.max()))
 
 
 def _hexagons(survey: Survey, per_bit: int, low: float, height: float) -> tuple[NDArray, NDArray]:
@@ -138,27 +151,31 @@ def _merge(x: NDArray, y: NDArray, counts: NDArray) -> tuple[NDArray, NDArray]:
     return np.c_[places.real, places.imag], np.bincount(place_of, counts).astype(np.int64)
 
 
-def _annotate(ax: Axes, survey: Survey, title: str | None, keys: list[Line2D]) -> None:
+def _annotate(
+    ax: Axes, survey: Survey, title: str | None, keys: list[Line2D], subtitle: bool, legend: bool
+) -> None:
     distance, energy, count = (survey.spread[name] for name in ("distance", "energy", "count"))
     label = "Global optimum" if survey.counts["global_optima"] == 1 else "Global optima"
-    ax.plot(0, energy.min(), marker="D", ms=5.5, mfc=GLOBAL, mec="white", mew=0.8, zorder=4)
+    marks = frames.mark_scale(ax)
+    ax.plot(0, energy.min(), marker="D", ms=5.5 * marks, mfc=GLOBAL, mec="white", mew=0.8, zorder=4)
     note = counted(survey.counts["local_optima"], "local optimum", "local optima")
     best = "global optimum"
     if survey.sampled:
         label, note, best = "Best found", f"Sampled: {note} found", "best found"
-    keys = [*keys, frames.marker_key(label, "D", 5.5, "none", GLOBAL)]
+    keys = [*keys, dressing.marker_key(label, "D", 5.5, "none", GLOBAL)]
     if np.isnan(r := survey.correlation):
         note += "; no correlation, as all are equally good"
     else:
         note += f"; correlation r = {r:z.2f}".replace("-", "−")
         ends = np.array([0, distance.max()])
         fit = np.polyval(np.polyfit(distance, energy, 1, w=np.sqrt(count)), ends)
-        ax.plot(ends, fit, color="white", lw=2, alpha=0.7)
-        keys += ax.plot(ends, fit, color=INK, lw=0.9, ls=(0, (4, 2)), label="Linear fit")
-    dress(ax, f"Hamming distance to the closest {best}", "Energy")
-    ax.xaxis.set_major_locator(MaxNLocator(12, integer=True, steps=[1, 2, 5, 10]))
-    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        ax.plot(ends, fit, color="white", lw=2 * marks, alpha=0.7)
+        keys += ax.plot(ends, fit, color=INK, lw=0.9 * marks, ls=(0, (4, 2)), label="Linear fit")
+    dress(ax, f"Hamming distance to the closest {best}|Distance to a {best}|Distance", "Energy")
+    ax.xaxis.set_major_locator(dressing.ticks(ax, 0, 12, 2, integer=True))
+    ax.yaxis.set_major_locator(dressing.ticks(ax, 1, 6))
     ax.grid(axis="y", color=FAINT, lw=0.5)
     ax.set_axisbelow(True)
-    headline(ax, epsilon_label(survey.epsilon) if title is None else title, note)
-    frames.legend_below(ax, keys, _LEGEND_DROP, columns=len(keys))
+    headline(ax, epsilon_label(survey.epsilon) if title is None else title, note * subtitle)
+    if legend:
+        dressing.legend_below(ax, keys)

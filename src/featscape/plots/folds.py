@@ -6,15 +6,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.path import Path
-from matplotlib.transforms import Bbox, TransformedBbox, blended_transform_factory
+from matplotlib.transforms import Affine2D, Bbox, TransformedBbox, blended_transform_factory
 from numpy.typing import NDArray
 
 from featscape.core.subsets import hinge
 from featscape.plots.frames import inches_from, size_in_points
-from featscape.plots.style import FAINT, INK, literal
+from featscape.plots.lettering import literal, scale, width_of
+from featscape.plots.style import FAINT, INK
 
 MAX_FOLDS = 10
 NAME_LENGTH = 20
+# In the points and the inches of a `Frame`.
 _NAME_SIZE = 6.5
 _GAP, _PITCH, _THICKNESS = 0.05, 0.11, 0.07
 _SELECTED, _BLURRED = "#66737f", "#b4bcc4"
@@ -26,12 +28,9 @@ def guide_depth(bits: int) -> float:
 
 
 def name_room(names: Sequence[str]) -> float:
-    """Inches that the longest of these names takes, at a generous guess."""
-    widths = (
-        sum(0.08 if c.isupper() or c in "mw" else 0.056 for c in literal(name, NAME_LENGTH))
-        for name in names[:MAX_FOLDS]
-    )
-    return 0.12 + max(widths, default=0)
+    """Inches that the longest of these names takes."""
+    widths = (width_of(literal(name, NAME_LENGTH), _NAME_SIZE) for name in names[:MAX_FOLDS])
+    return 0.14 + max(widths, default=0)
 
 
 def draw_folds(ax: Axes, names: Sequence[str]) -> None:
@@ -43,7 +42,7 @@ def draw_folds(ax: Axes, names: Sequence[str]) -> None:
 
 def _draw_strips(ax: Axes, names: Sequence[str], upright: bool) -> None:
     order = slice(None, None, -1 if upright else 1)  # turns (along, outward) into (x, y)
-    corner = inches_from(ax, 1, 0) if upright else inches_from(ax, 1, 1)
+    corner = Affine2D().scale(scale()) + inches_from(ax, 1, 0 if upright else 1)
     length, points = 2 ** len(names), size_in_points(ax)[order][0]
     paths, colours = [], []
     for fold, name in enumerate(names[:MAX_FOLDS]):
@@ -60,7 +59,7 @@ def _draw_strips(ax: Axes, names: Sequence[str], upright: bool) -> None:
             *((middle, -0.05) if upright else (0.05, middle)),
             literal(name, NAME_LENGTH),
             transform=corner,
-            size=_NAME_SIZE,
+            size=_NAME_SIZE * scale(),
             color=INK,
             ha="right" if upright else "left",
             va="center_baseline",

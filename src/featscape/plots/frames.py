@@ -1,36 +1,59 @@
-"""Panels with fixed margins, and the colour bars and legends that sit in those margins."""
+"""Fit an Axes and its margins into its *cell*: the part of the figure that is its own.
 
-from collections.abc import Sequence
+Placing by hand costs far less than a layout engine. Where a figure has one, it has the last word,
+and the place found here only tells text and marks how large to be.
+"""
+
 from math import ceil
 from typing import Any, NamedTuple, cast
+from weakref import WeakKeyDictionary
 
+import matplotlib as mpl
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
-from matplotlib.transforms import ScaledTranslation, Transform, blended_transform_factory
+from matplotlib.transforms import Bbox, ScaledTranslation, Transform
 from numpy.typing import NDArray
 
-from featscape.plots.style import INK, LABEL_SIZE, RULE, SMALL_SIZE, blank_figure, place_axes
+from featscape.core.errors import FeatscapeError
+from featscape.plots import lettering
+from featscape.plots.style import blank_figure, place_axes
 
-BAR_ROOM = 0.85
-# What Matplotlib's default subplots leave free around an Axes: left, bottom, right, top.
-_USUAL_MARGINS = (0.7, 0.45, 0.2, 0.3)
+# These, like all margins, are in inches for the text of a run's figures.
+BAR_ROOM, NOTE_ROOM, LEGEND_ROOM = 0.72, 0.16, 0.2
+# In inches of the figure.
+_cells: WeakKeyDictionary[Axes, Bbox] = WeakKeyDictionary()
 
 
 class Frame(NamedTuple):
-    """The size of an Axes and of the margins around it, in inches."""
+    """The size that an Axes has if nothing else decides, and its margins."""
 
     width: float
     height: float
-    left: float = 0.65
-    bottom: float = 0.5
-    right: float = 0.2
-    top: float = 0.5
+    left: float = 0.62
+    bottom: float = 0.44
+    right: float = 0.15
+    top: float = 0.3
+
+    def plus(self, *, bar: bool = False, note: bool = False, legend: bool = False) -> "Frame":
+        return self._replace(
+            right=max(self.right, BAR_ROOM * bar),
+            top=self.top + NOTE_ROOM * note,
+            bottom=self.bottom + LEGEND_ROOM * legend,
+        )
+
+    @property
+    def margins(self) -> NDArray:
+        """Left and bottom, then right and top."""
+        return np.reshape(self[2:], (2, 2)) * lettering.scale()
+
+
+NOTED = Frame(3.8, 3.5).plus(note=True)
+
+
+def with_names(labels: list[str]) -> Frame:
+    """For a plot that has these labels down its side."""
+    return NOTED._replace(left=0.15 + max(lettering.width_of(label, 7.5) for label in labels))
 
 
 def panels(
@@ -38,37 +61,114 @@ def panels(
     count: int = 1,
     columns: int | None = None,
     *,
+    width: float | None = None,
     managed: bool = False,
-    inner_right: float | None = None,
     **options: Any,
 ) -> list[Axes]:
-    """A new figure of `count` frames. `inner_right` is the right margin between columns."""
-    columns = min(count, columns or (2 if count in (2, 4) else 3))
-    rows = ceil(count / columns)
-    across = frame.left + frame.width + (frame.right if inner_right is None else inner_right)
-    up = frame.bottom + frame.height + frame.top
-    width = across * (columns - 1) + frame.left + frame.width + frame.right
-    figure = blank_figure(width, up * rows, managed)
-    corners = (
-        (frame.left + across * (at % columns), frame.bottom + up * (rows - 1 - at // columns))
-        for at in range(count)
-    )
-    return [place_axes(figure, *at, frame.width, frame.height, **options) for at in corners]
+    """A new figure of `count` cells, `width` inches wide in all if that is given."""
+    columns, margins = column_count(count, columns), frame.margins.sum(axis=0)
+    inside = np.array(frame[:2])
+    if width is not None:
+        if not width / columns - margins[0] > 0.3:
+            raise FeatscapeError(
+                f"{columns} panel(s) across do not fit in a width of {width} inches"
+            )
+        inside *= (width / columns - margins[0]) / frame.width
+    (across, up), rows = inside + margins, ceil(count / columns)
+    figure, axes = blank_figure(across * columns, up * rows, managed), []
+    for at in range(count):
+        corner = np.array([across * (at % columns), up * (rows - 1 - at // columns)])
+        axes.append(place_axes(figure, *(corner + frame.margins[0]), *inside, **options))
+        _cells[axes[-1]] = Bbox.from_bounds(*corner, across, up)
+    return axes
+
+
+def column_count(count: int, columns: int | None = None) -> int:
+    return min(count, columns or (2 if count in (2, 4) else 3))
 
 
 def axes_for(ax: Axes | None, frame: Frame) -> Axes:
-    """New Axes in `frame`, or `ax`, shrunk if nothing else will make room for the margins."""
+    """New Axes in `frame`, or `ax`, moved to leave those margins within its cell."""
     if ax is None:
         return panels(frame, managed=True)[0]
-    figure = figure_of(ax)
-    engine = figure.get_layout_engine()
-    if ax.get_subplotspec() is not None and engine is None and not ax.has_data():
-        box = ax.get_position()
-        extra = np.maximum(np.subtract(frame[2:], _USUAL_MARGINS), 0).reshape(2, 2)
-        before, after = np.minimum(extra / figure.get_size_inches(), np.multiply(box.size, 0.35))
-        ax.set_position((*(box.p0 + before), *(box.size - before - after)))
-        ax.set_in_layout(True)
+    if not ax.has_data() and (ax in _cells or ax.get_subplotspec() is not None):
+        cell = _cells[ax] = cell_of(ax)
+        before, after = frame.margins * np.minimum(1, 0.7 * cell.size / frame.margins.sum(axis=0))
+        _move(ax, Bbox([cell.p0 + before, cell.p1 - after]))
     return ax
+
+
+def cell_of(ax: Axes) -> Bbox:
+    if ax in _cells:
+        return _cells[ax]
+    figure, box, spec = figure_of(ax), _in_inches(ax, ax.bbox), ax.get_subplotspec()
+    page = _in_inches(ax, cast(Any, ax.figure).bbox)
+    if spec is None:
+        before, after = np.array([[0.7, 0.6], [0.8, 0.5]]) * lettering.scale()
+        return Bbox([np.maximum(box.p0 - before, page.p0), np.minimum(box.p1 + after, page.p1)])
+    grid: Any = spec.get_gridspec()
+    given = vars(grid.get_subplot_params(ax.figure))
+    is_spaced = any(
+        value != mpl.rcParams[cast(Any, f"figure.subplot.{k}")] for k, value in given.items()
+    )
+    if spec.get_topmost_subplotspec() != spec or (is_spaced and not figure.get_layout_engine()):
+        gaps = box.size * (given["wspace"], given["hspace"])
+        is_first, is_last = (
+            (spec.is_first_col(), spec.is_last_row()),
+            (spec.is_last_col(), spec.is_first_row()),
+        )
+        low = np.where(is_first, np.maximum(box.p0 - 0.9, page.p0), box.p0 - 0.6 * gaps)
+        return Bbox(
+            [low, np.where(is_last, np.minimum(box.p1 + 0.9, page.p1), box.p1 + 0.4 * gaps)]
+        )
+    xs, ys = (
+        np.r_[0, np.cumsum(r)] / sum(r) for r in (grid.get_width_ratios(), grid.get_height_ratios())
+    )
+    shares = [
+        (xs[spec.colspan.start], 1 - ys[spec.rowspan.stop]),
+        (xs[spec.colspan.stop], 1 - ys[spec.rowspan.start]),
+    ]
+    heading = 0.35 * lettering.scale() * bool(figure.get_suptitle())
+    return Bbox(page.p0 + (page.size - (0, heading)) * shares)
+
+
+def has_room(cell: Any, width: float, height: float) -> bool:
+    """Whether a cell of this size, an Axes' or one that is yet to be made, is at least that."""
+    size = cell_of(cell).size if isinstance(cell, Axes) else cell
+    return size is None or bool((np.divide(size, lettering.scale()) >= (width, height)).all())
+
+
+def shows_note(wanted: bool | None, cell: Any) -> bool:
+    return has_room(cell, 2.2, 2) if wanted is None else wanted
+
+
+def shows_legend(wanted: bool | None, cell: Any) -> bool:
+    return has_room(cell, 2.7, 2.1) if wanted is None else wanted
+
+
+def reach(ax: Axes) -> float:
+    """Inches from the left of the Axes to the right of its cell, less what a layout may shift."""
+    slack = 0.15 if figure_of(ax).get_layout_engine() else 0.04
+    return cell_of(ax).x1 - _in_inches(ax, ax.bbox).x0 - slack
+
+
+def raise_bottom(ax: Axes, depth: float) -> None:
+    """Leave at least `depth` inches of its cell below the Axes."""
+    if ax in _cells:
+        box = _in_inches(ax, ax.bbox)
+        bottom = np.clip(_cells[ax].y0 + depth, box.y0, box.y0 + 0.6 * box.height)
+        _move(ax, Bbox([(box.x0, bottom), box.p1]))
+
+
+def _move(ax: Axes, inches: Bbox) -> None:
+    ax.set_position(
+        inches.transformed(figure_of(ax).dpi_scale_trans - cast(Any, ax.figure).transSubfigure)
+    )
+    ax.set_in_layout(True)
+
+
+def _in_inches(ax: Axes, box: Any) -> Bbox:
+    return Bbox(box.get_points() / figure_of(ax).dpi)
 
 
 def figure_of(ax: Axes) -> Figure:
@@ -81,75 +181,11 @@ def size_in_points(ax: Axes) -> NDArray[np.float64]:
     return np.array(ax.bbox.size) * 72 / figure_of(ax).dpi
 
 
+def mark_scale(ax: Axes) -> float:
+    """Of markers and lines: 1 in a panel of about four inches."""
+    return float(np.clip((size_in_points(ax).prod() / 270**2) ** 0.4, 0.55, 6))
+
+
 def inches_from(ax: Axes, x: float, y: float) -> Transform:
     """Coordinates in inches from the point (x, y) of the Axes, wherever that later moves."""
     return figure_of(ax).dpi_scale_trans + ScaledTranslation(x, y, cast(Any, ax.transAxes))
-
-
-def span(low: float, high: float) -> tuple[float, float]:
-    """The range from `low` to `high`, widened if it is a single value."""
-    room = 0 if high > low else abs(low) / 10 or 0.1
-    return float(low - room), float(high + room)
-
-
-def count_scale(least: int, most: int) -> Normalize:
-    """A scale for counts, logarithmic when they are far apart."""
-    return LogNorm(least, most) if most > 100 * least else Normalize(least, max(most, least + 1))
-
-
-def short_count(count: float, _position: int | None = None) -> str:
-    return f"{count / 1e6:g}M" if count >= 1e6 else f"{count:,.0f}"
-
-
-def colour_bar(
-    ax: Axes, colours: ScalarMappable, label: str, gap: float = 0.14, whole: bool = False
-) -> None:
-    """A bar `gap` inches to the right of `ax`. `whole` keeps its ticks to whole numbers."""
-    beside = blended_transform_factory(inches_from(ax, 1, 0), ax.transAxes)
-    # Each shade is a shape of its own in a PDF, and the eye cannot tell 256 from this many.
-    shades = ScalarMappable(colours.norm, colours.get_cmap().resampled(64))
-    bar = figure_of(ax).colorbar(shades, cax=ax.inset_axes((gap, 0, 0.1, 1), transform=beside))
-    if isinstance(colours.norm, LogNorm):
-        bar.locator = FixedLocator([10**power for power in range(12)])
-        bar.ax.yaxis.set_minor_locator(NullLocator())
-    else:
-        bar.locator = MaxNLocator(7, steps=[1, 2, 5, 10], integer=whole)
-    if whole:
-        bar.formatter = FuncFormatter(short_count)
-    bar.ax.spines[:].set(color=RULE, linewidth=0.4)
-    bar.ax.tick_params(color=RULE, labelcolor=INK, labelsize=SMALL_SIZE, length=2, width=0.6, pad=2)
-    bar.set_label(label, size=LABEL_SIZE, color=INK)
-    if bar.solids is not None:
-        bar.solids.set(rasterized=False, edgecolor="face", linewidth=0.2)
-
-
-def marker_key(label: str, marker: str, size: float, edge: str, face: Any = "none") -> Line2D:
-    return Line2D([], [], ls="", label=label, marker=marker, ms=size, mec=edge, mfc=face, mew=1.1)
-
-
-def add_legend(ax: Axes, keys: Sequence[Artist], **options: Any) -> None:
-    options = {"borderpad": 0, "handlelength": 1.5, "handletextpad": 0.45} | options
-    labels = [str(key.get_label()) for key in keys]
-    ax.legend(keys, labels, fontsize=SMALL_SIZE, labelcolor=INK, frameon=False, **options)
-
-
-def legend_below(ax: Axes, keys: Sequence[Artist], drop: float, columns: int) -> None:
-    """A legend `drop` inches under the Axes, in as many of `columns` as there is room for."""
-    lengths = [len(str(key.get_label())) for key in keys]
-    room = size_in_points(ax)[0] + 10
-    while columns > 1:
-        widths = (22 + 4.1 * part.max(initial=0) for part in np.array_split(lengths, columns))
-        if sum(widths) <= room:
-            break
-        columns -= 1
-    add_legend(
-        ax,
-        keys,
-        loc="upper left",
-        bbox_to_anchor=(0, -drop),
-        bbox_transform=inches_from(ax, 0, 0),
-        ncols=columns,
-        borderaxespad=0,
-        columnspacing=1.1,
-        labelspacing=0.7,
-    )

@@ -1,12 +1,13 @@
 """The local optima network (LON), in a force layout or on a hinged bitstring map."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PathCollection
-from matplotlib.colors import Normalize, to_rgba
+from matplotlib.colors import Colormap, Normalize, to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
 from numpy.typing import NDArray
@@ -17,24 +18,22 @@ from featscape.analysis.survey import Survey
 from featscape.core.epsilon import EpsilonLike
 from featscape.core.errors import FeatscapeError
 from featscape.core.subsets import bitstring, hinge
-from featscape.plots import frames
+from featscape.plots import dressing, frames, lettering
+from featscape.plots.dressing import LEGEND_DROP, headline
 from featscape.plots.forces import force_layout, strongest_edges
 from featscape.plots.frames import Frame
-from featscape.plots.maps import LEGEND_DROP, hbm, hbm_position
+from featscape.plots.maps import hbm, hbm_position, look_for
 from featscape.plots.sources import Source, check_choice, survey_of
 from featscape.plots.style import (
     BASIN_COLOURS,
     ENERGY_COLOURS,
     GLOBAL,
     INK,
-    SMALL_SIZE,
     counted,
     epsilon_label,
-    headline,
-    literal,
 )
 
-LON_FRAME = Frame(4.3, 4.1, left=0.2, bottom=0.35, right=frames.BAR_ROOM + 0.1)
+LON_FRAME = Frame(4.3, 4.1, left=0.15, bottom=0.12)
 MAX_EDGES, MAX_EDGES_ON_MAP = 250, 100
 _EDGE_COLOUR = "#39434d"
 _BEND = 0.13
@@ -51,7 +50,10 @@ def lon(
     ax: Axes | None = None,
     title: str | None = None,
     max_edges: int = MAX_EDGES,
+    subtitle: bool | None = None,
+    legend: bool | None = None,
     colour_bar: bool = True,
+    cmap: Colormap | str | None = None,
     layout_edges: str | None = None,
     among_edges: Sequence[str] = (),
 ) -> Axes:
@@ -63,26 +65,30 @@ def lon(
     """
     survey = survey_of(source, epsilon)
     network = _network(survey, edges)
-    measure = "Climbs that ended there" if survey.sampled else "Subsets in the basin"
-    colours, values = _node_colours(network, colour)
+    measure = "Climbs that ended there|Climbs" if survey.sampled else "Subsets in the basin|Basin"
+    colours, values = _node_colours(network, colour, cmap)
     shown = _edges_to_draw(network, max_edges)
     places = force_layout(_network(survey, layout_edges or edges))
     pen = _pen([_network(survey, kind) for kind in (edges, *among_edges)], max_edges)
 
-    ax = frames.axes_for(ax, LON_FRAME)
+    subtitle, legend = frames.shows_note(subtitle, ax), frames.shows_legend(legend, ax)
+    bar = colour_bar or bool(among_edges)
+    ax = frames.axes_for(ax, LON_FRAME.plus(bar=bar, note=subtitle, legend=legend))
     ax.set(xlim=(-1.14, 1.14), ylim=(-1.17, 1.12))
     ax.set_axis_off()
     sizes = _diameters(network, frames.size_in_points(ax).min())
     keys = _draw_nodes(ax, network, places, sizes, colours.to_rgba(values))
     keys += _draw_edges(ax, network, shown, places, sizes, *pen)
-    if len(places) <= _MOST_LABELS and survey.n <= _LONGEST_LABEL:
+    is_roomy = frames.size_in_points(ax).min() > 230 * lettering.scale()
+    if is_roomy and len(places) <= _MOST_LABELS and survey.n <= _LONGEST_LABEL:
         _label_nodes(ax, network, places, sizes)
     title = epsilon_label(survey.epsilon) if title is None else title
-    headline(ax, title, _account(network, len(shown)))
+    headline(ax, title, _account(network, len(shown)) * subtitle)
     if colour_bar:
         label = "Energy" if colour == "energy" else measure
-        frames.colour_bar(ax, colours, label, whole=colour == "basin")
-    frames.legend_below(ax, keys, 0.08, columns=len(keys))
+        dressing.colour_bar(ax, colours, label, whole=colour == "basin")
+    if legend:
+        dressing.legend_below(ax, keys, 0.08)
     return ax
 
 
@@ -94,13 +100,19 @@ def lon_on_hbm(
     ax: Axes | None = None,
     title: str | None = None,
     max_edges: int = MAX_EDGES_ON_MAP,
-    guides: bool = True,
+    colour: str = "basin",
+    **options: Any,
 ) -> Axes:
-    """The network with each optimum on its own cell of a pale hinged bitstring map."""
+    """The network with each optimum on its own cell of a pale map, which takes the `options`."""
     survey = survey_of(source, epsilon)
     _edges_to_draw(_network(survey, edges), max_edges)  # refuse before anything is drawn
-    ax = hbm(survey, ax=ax, title=title, rings=False, guides=guides, pale=True)
-    return overlay_lon(survey, ax=ax, edges=edges, max_edges=max_edges)
+    look = look_for(
+        survey, ax, *(options.pop(part, None) for part in ("guides", "subtitle", "legend"))
+    )
+    ax = hbm(survey, ax=ax, title=title, rings=False, pale=True, **look._asdict(), **options)
+    return overlay_lon(
+        survey, ax=ax, edges=edges, max_edges=max_edges, colour=colour, legend=look.legend
+    )
 
 
 def overlay_lon(
@@ -110,6 +122,8 @@ def overlay_lon(
     ax: Axes,
     edges: str = "basin",
     max_edges: int = MAX_EDGES_ON_MAP,
+    colour: str = "basin",
+    legend: bool | None = None,
 ) -> Axes:
     """Lay a network on the map in `ax`, which may be of another epsilon or another model."""
     survey = survey_of(source, epsilon)
@@ -120,27 +134,38 @@ def overlay_lon(
         raise FeatscapeError(f"ax must hold a map of {survey.n} features; draw one with hbm first")
     places = hbm_position(network.nodes["subset"], survey.n)
     sizes = _diameters(network, 0.8 * np.sqrt(frames.size_in_points(ax).prod()))
-    colours, basins = _node_colours(network, "basin")
-    kinds = _draw_nodes(ax, network, places, sizes, colours.to_rgba(basins))
+    (colours, values), basins = _node_colours(network, colour, None), network.nodes["basin_size"]
+    if colour == "energy":
+        colours.set_norm(ax.images[0].norm)
+    legend = frames.shows_legend(legend, ax)
+    if legend:
+        frames.raise_bottom(ax, (LEGEND_DROP + 2 * frames.LEGEND_ROOM) * lettering.scale())
+    faces = colours.to_rgba(values)
+    kinds = _draw_nodes(ax, network, places, sizes, faces)
     widths = _draw_edges(ax, network, shown, places, sizes, *_pen([network], max_edges))
+    if not legend:
+        return ax
     examples = [
-        frames.marker_key(
-            f"Basin of {basins[node]:,}", "o", min(sizes[node], 9), "none", colours.to_rgba(size)
+        dressing.marker_key(
+            f"Basin of {basins[node]:,}", "o", min(sizes[node], 9), "none", faces[node]
         )
         for size, node in zip(*np.unique(basins, return_index=True), strict=True)
         if size in (basins.min(), basins.max())
     ]
     keys: list = [*examples, kinds[-1], *widths[-1:]]
-    if (legend := ax.get_legend()) is not None:
-        keys += [key for key in legend.legend_handles if key is not None]
-    frames.legend_below(ax, keys, LEGEND_DROP + 0.2, columns=4)
+    if (earlier := ax.get_legend()) is not None:
+        keys += [key for key in earlier.legend_handles if key is not None]
+    dressing.legend_below(ax, keys, LEGEND_DROP + 0.18)
+    clauses = _account(network, len(shown)).split("; ")
     ax.text(
         0,
-        -LEGEND_DROP,
-        literal(_account(network, len(shown))),
+        -LEGEND_DROP * lettering.scale(),
+        lettering.first_to_fit(
+            ["; ".join(clauses), clauses[0]], lettering.small(), frames.reach(ax)
+        ),
         transform=frames.inches_from(ax, 0, 0),
         va="top",
-        size=SMALL_SIZE,
+        size=lettering.small(),
         color=INK,
     )
     return ax
@@ -179,24 +204,26 @@ def _account(network: Network, edges_shown: int) -> str:
     links = counted(edges, "edge", "edges")
     if edges_shown < edges:
         links = f"strongest {edges_shown:,} of {links}"
-    return f"{kind}: {optima}, {links}; no loops"
+    return f"{kind}: {optima}; {links}; no loops"
 
 
-def _node_colours(network: Network, colour: str) -> tuple[ScalarMappable, NDArray]:
+def _node_colours(network: Network, colour: str, cmap: Any) -> tuple[ScalarMappable, NDArray]:
     check_choice("colour", colour, ("basin", "energy"))
     if colour == "energy":
         energy = network.nodes["energy"]
-        norm = Normalize(*frames.span(energy.min(), energy.max()))
-        return ScalarMappable(norm, ENERGY_COLOURS), energy
+        norm = Normalize(*dressing.span(energy.min(), energy.max()))
+        return ScalarMappable(norm, cmap or ENERGY_COLOURS), energy
     basins = network.nodes["basin_size"]
-    return ScalarMappable(frames.count_scale(basins.min(), basins.max()), BASIN_COLOURS), basins
+    return ScalarMappable(
+        dressing.count_scale(basins.min(), basins.max()), cmap or BASIN_COLOURS
+    ), basins
 
 
 def _diameters(network: Network, side: float) -> NDArray:
     """In points. Area grows with the basin, and together the nodes leave room for edges."""
     share = network.nodes["basin_size"] / network.nodes["basin_size"].max()
     largest = min(0.085 * side, 0.24 * side / np.sqrt(share.sum()))
-    least = min(4.0, largest)
+    least = min(max(side / 70, 2), largest)
     return np.sqrt(least**2 + (largest**2 - least**2) * share)
 
 
@@ -207,7 +234,7 @@ def _draw_nodes(
     order = np.argsort(-sizes, kind="stable")
     others, best = order[~is_global[order]], order[is_global[order]]
     diamonds = sizes[best] * np.sqrt(np.pi / 4)  # of the same area as the circles
-    rim = 1.2 if len(best) < 30 else 0.7
+    rim = (1.2 if len(best) < 30 else 0.7) * frames.mark_scale(ax)
     for gid, chosen, marker, size, face, edge, width in (
         ("local-nodes", others, "o", sizes[others], colours[others], INK, 0.4),
         ("global-rims", best, "D", diamonds + 2.4 * rim, "white", GLOBAL, rim),
@@ -226,10 +253,10 @@ def _draw_nodes(
             gid=gid,
         )
         nodes.set_in_layout(False)
-    local = frames.marker_key("Local optimum", "o", 6, INK)
+    local = dressing.marker_key("Local optimum", "o", 6, INK)
     local.set_markeredgewidth(0.5)
     best_label = "Best found" if network.edges == "sampled" else "Global optimum"
-    return [local, frames.marker_key(best_label, "D", 5.5, GLOBAL)]
+    return [local, dressing.marker_key(best_label, "D", 5.5, GLOBAL)]
 
 
 def _draw_edges(
@@ -248,7 +275,8 @@ def _draw_edges(
     # Edges of one strength are one shape, which a PDF takes far less time to write.
     strength = np.round(network.weight[shown] / heaviest * _STRENGTHS) / _STRENGTHS
     firsts = np.unique(strength, return_index=True)[1]
-    widths = 0.25 + (thickest - 0.25) * strength
+    marks = frames.mark_scale(ax)
+    widths = (0.25 + (thickest - 0.25) * strength) * marks
     colours = np.tile(to_rgba(_EDGE_COLOUR), (len(firsts), 1))
     colours[:, 3] = 0.2 + 0.55 * strength[firsts]
 
@@ -263,7 +291,7 @@ def _draw_edges(
     reach = np.abs(end - control)
     clearance = sizes / 2 + np.where(network.nodes["is_global"], 3, 1)
     tip = end - heading * np.minimum(clearance[network.target[shown]], 0.6 * reach)
-    head = heading * np.minimum(2.2 + 1.7 * widths, 0.35 * reach)
+    head = heading * np.minimum(2.2 * marks + 1.7 * widths, 0.35 * reach)
     neck = tip - head
 
     def shapes(codes: list, *corners: NDArray) -> list[Path]:
@@ -281,7 +309,7 @@ def _draw_edges(
         collection.set(zorder=3, clip_on=False, in_layout=False, transform=ax.transData)
         ax.add_collection(collection, autolim=False)
     label = f"Weight {heaviest:.2g}"
-    return [Line2D([], [], color=_EDGE_COLOUR, alpha=0.75, lw=thickest, label=label)]
+    return [Line2D([], [], color=_EDGE_COLOUR, alpha=0.75, lw=thickest * marks, label=label)]
 
 
 def _label_nodes(ax: Axes, network: Network, places: NDArray, sizes: NDArray) -> None:
@@ -294,7 +322,7 @@ def _label_nodes(ax: Axes, network: Network, places: NDArray, sizes: NDArray) ->
             textcoords="offset points",
             ha="center",
             va="top",
-            size=6,
+            size=0.8 * lettering.small(),
             color=INK,
             zorder=5,
             bbox={"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 0.8},

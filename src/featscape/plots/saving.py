@@ -10,15 +10,31 @@ from matplotlib.figure import Figure
 from featscape.core.atomic import replacing
 from featscape.plots.style import DPI
 
+# Without a date, the same figure always gives the same bytes.
+_METADATA: dict[str, Any] = {
+    ".pdf": {"CreationDate": None},
+    ".svg": {"Date": None},
+    ".png": {},
+    ".eps": {},
+}
+# The font type can only be chosen through rcParams; publishers refuse the default, Type 3.
+_OPTIONS: Any = {
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "svg.hashsalt": "featscape",
+    "savefig.bbox": "standard",
+}
+
 
 def save_figure(figure: Figure, stem: str | Path, dpi: int = DPI) -> None:
-    """Write `stem`.pdf, and `stem`.png at `dpi`. The same figure always gives the same bytes."""
-    # The font type can only be chosen through rcParams; publishers refuse the default, Type 3.
-    options: Any = {"pdf.fonttype": 42, "savefig.bbox": "standard"}
-    with mpl.rc_context(options), replacing(f"{stem}.pdf") as partial:
-        figure.savefig(
-            partial, dpi=max(dpi, DPI), facecolor="white", metadata={"CreationDate": None}
-        )
+    """Write a .pdf, .svg, .eps or .png file. With no such suffix, write both a PDF and a PNG."""
+    suffix = Path(stem).suffix.lower()
+    path, suffix = (stem, suffix) if suffix in _METADATA else (f"{stem}.pdf", ".pdf")
+    with mpl.rc_context(_OPTIONS), replacing(path) as partial:
+        fine = dpi if suffix == ".png" else max(dpi, DPI)
+        figure.savefig(partial, dpi=fine, facecolor="white", metadata=_METADATA[suffix])
+    if path == stem:
+        return
     # Rendering that takes a sixth of the time that Matplotlib needs to draw the figure again.
     with pypdfium2.PdfDocument(f"{stem}.pdf") as document, replacing(f"{stem}.png") as partial:
         image = document[0].render(dpi / 72, rev_byteorder=True).to_pil()

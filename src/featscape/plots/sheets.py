@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from featscape.analysis import EDGE_KINDS
 from featscape.analysis.survey import Survey
 from featscape.plots import style
 from featscape.plots.distances import HEXBIN_FRAME, SCATTER_FRAME, hexbin, scatter
 from featscape.plots.frames import Frame, figure_of, panels
 from featscape.plots.juxtapose import juxtapose_hbm, juxtapose_hexbin, juxtapose_lon, titled
-from featscape.plots.maps import guide_room, hbm, hbm_frame
+from featscape.plots.lettering import literal
+from featscape.plots.maps import hbm, hbm_frame
 from featscape.plots.networks import LON_FRAME, lon, lon_on_hbm
 
 
@@ -19,15 +19,15 @@ def at_epsilon(name: str, survey: Survey | None, title: str) -> Figure:
     """There is no survey of a sample in which no optimum was found."""
     if survey is None:
         figure = style.blank_figure(5, 1)
-        words = style.literal(f"{title}: no local optimum was found at this ε")
+        words = literal(f"{title}: no local optimum was found at this ε")
         figure.text(0.5, 0.5, words, ha="center", va="center", color=style.MUTED)
         return figure
     kinds: dict[str, tuple[Callable[..., Axes], Frame]] = {
-        "hexbin": (hexbin, HEXBIN_FRAME),
-        "scatter": (scatter, SCATTER_FRAME),
-        "lon": (lon, LON_FRAME),
+        "hexbin": (hexbin, HEXBIN_FRAME.plus(bar=True, note=True, legend=True)),
+        "scatter": (scatter, SCATTER_FRAME.plus(note=True, legend=True)),
+        "lon": (lon, LON_FRAME.plus(bar=True, note=True, legend=True)),
         "hbm": (hbm, hbm_frame(survey)),
-        "lon-hbm": (lon_on_hbm, hbm_frame(survey, overlay=True)),
+        "lon-hbm": (lon_on_hbm, hbm_frame(survey).plus(legend=True)),
     }
     draw, frame = kinds[name]
     return figure_of(draw(survey, ax=panels(frame)[0], title=titled(title, survey)))
@@ -36,14 +36,6 @@ def at_epsilon(name: str, survey: Survey | None, title: str) -> Figure:
 def across_epsilons(name: str, surveys: Sequence[Survey], title: str) -> Figure:
     """`lon-lon` is of the first survey alone."""
     if name == "lon-lon":
-        return across_edges(surveys[0], EDGE_KINDS, title)
-    if name == "hbm-hbm":
-        axes = panels(hbm_frame(surveys[0]), len(surveys), inner_right=guide_room(surveys[0]))
-        return figure_of(juxtapose_hbm(surveys, axes=axes, title=title)[0])
-    axes = panels(HEXBIN_FRAME, len(surveys), inner_right=0.15)
-    return figure_of(juxtapose_hexbin(surveys, axes=axes, title=title)[0])
-
-
-def across_edges(survey: Survey, edges: Sequence[str], title: str) -> Figure:
-    axes = panels(LON_FRAME, len(edges), inner_right=0.15)
-    return figure_of(juxtapose_lon(survey, edges=edges, axes=axes, title=title)[0])
+        return figure_of(juxtapose_lon(surveys[0], title=title, managed=False)[0])
+    draw = juxtapose_hbm if name == "hbm-hbm" else juxtapose_hexbin
+    return figure_of(draw(surveys, title=title, managed=False)[0])

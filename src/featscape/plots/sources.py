@@ -1,7 +1,7 @@
 """Turn what a user hands to a figure into surveys."""
 
-from collections.abc import Collection, Iterable, Iterator
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from featscape.analysis.survey import Survey
 from featscape.core.epsilon import PAPER_EPSILONS, EpsilonLike, parse_epsilon, parse_epsilons
@@ -51,6 +51,27 @@ def surveys_of(source: Sweep, epsilons: Iterable[EpsilonLike] | None = None) -> 
         raise FeatscapeError("there is nothing to draw: give at least one epsilon or survey")
     yield first
     yield from surveys
+
+
+def surveys_among(among: Iterable[Source], survey: Survey) -> list[Survey]:
+    """A landscape among them is taken at the epsilon of the `survey`."""
+    others = among.values() if isinstance(among, Mapping) else among
+    return [
+        each if isinstance(each, Survey) else survey_of(each, survey.epsilon) for each in others
+    ]
+
+
+def named_surveys(source: Any, epsilons: Iterable[EpsilonLike] | None) -> list[tuple[str, Survey]]:
+    """Of one landscape, or of several by name or in a list, at each epsilon."""
+    if not isinstance(source, Iterable):
+        return [("", survey) for survey in surveys_of(source, epsilons)]
+    named = list(source.items()) if isinstance(source, Mapping) else [("", each) for each in source]
+    if not named:
+        raise FeatscapeError("there is nothing to draw: give at least one landscape or survey")
+    if epsilons is not None and any(isinstance(each, Survey) for _, each in named):
+        raise FeatscapeError("epsilons goes with a Landscape; surveys have their own")
+    prices: list = [None] if epsilons is None else parse_epsilons(epsilons)
+    return [(str(name), survey_of(each, epsilon)) for name, each in named for epsilon in prices]
 
 
 def check_choice(argument: str, value: str, allowed: Collection[str]) -> None:

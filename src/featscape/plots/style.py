@@ -34,20 +34,7 @@ BASIN_COLOURS = LinearSegmentedColormap.from_list(
     "basin", ["#e4dcf3", "#b3a2da", "#8068bd", "#552f96", "#2d0f5c"]
 )
 
-TITLE_SIZE = 10.5
-LABEL_SIZE = 9
-SMALL_SIZE = 7.5
 DPI = 200
-
-
-def literal(text: str, limit: int | None = None) -> str:
-    """`text` as a one-line label that is never read as maths, cut to `limit` characters."""
-    text = "".join(character if character.isprintable() else " " for character in text)
-    if limit is not None and len(text) > limit:
-        # Long names tend to differ at their ends, so the middle goes.
-        tail = (limit - 1) // 3
-        text = f"{text[: limit - 1 - tail]}…{text[len(text) - tail :]}"
-    return text.replace("$", r"\$")
 
 
 def epsilon_label(epsilon: Fraction) -> str:
@@ -75,28 +62,3 @@ def place_axes(
     """Add Axes at a place given in inches, which costs far less than a layout engine."""
     across, up = figure.get_size_inches()
     return figure.add_axes((left / across, bottom / up, width / across, height / up), **options)
-
-
-def dress(ax: Axes, xlabel: str = "", ylabel: str = "") -> None:
-    """Quiet spines and ticks, and the labels of the two axes."""
-    ax.spines[["top", "right"]].set_visible(False)
-    ax.spines[:].set(color=RULE, linewidth=0.6)
-    ax.tick_params(color=RULE, labelcolor=INK, labelsize=SMALL_SIZE, length=2.5, width=0.6, pad=2)
-    ax.set_xlabel(xlabel, size=LABEL_SIZE, color=INK)
-    ax.set_ylabel(ylabel, size=LABEL_SIZE, color=INK)
-
-
-def headline(ax: Axes, title: str, note: str = "", lift: float = 0) -> None:
-    """A title, and under it a line that says what is shown. `lift` raises both, in points."""
-    pad = lift + (18 if note else 7)
-    ax.set_title(literal(title), loc="left", y=1, pad=pad, size=TITLE_SIZE, color=INK)
-    if note:
-        ax.annotate(
-            literal(note),
-            (0, 1),
-            (0, lift + 6.5),
-            xycoords="axes fraction",
-            textcoords="offset points",
-            size=SMALL_SIZE,
-            color=MUTED,
-        )

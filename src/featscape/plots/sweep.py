@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from featscape.core.epsilon import EpsilonLike, parse_epsilon
-from featscape.plots import style
+from featscape.plots import dressing, frames, lettering, style
 
 # More breakpoints than this would merge into a band.
 MAX_DOTS = 300
@@ -19,7 +19,7 @@ def optima_by_epsilon(
     steps: pd.DataFrame, epsilons: Iterable[EpsilonLike] = (), ax: Axes | None = None
 ) -> Axes:
     """`Landscape.optima_by_epsilon()` as a step function, with `epsilons` marked on it."""
-    ax = ax or style.place_axes(style.blank_figure(6.4, 4.8, managed=True), 1.7, 0.7, 3.8, 3.5)
+    ax = frames.axes_for(ax, frames.NOTED)
     marked = sorted(set(map(parse_epsilon, epsilons)))
     breakpoints, after = steps["epsilon"].to_numpy(float), steps["optima_after"].to_numpy()
     end = 1.15 * max([breakpoints[-1], *map(float, marked)]) or 1.0
@@ -34,7 +34,13 @@ def optima_by_epsilon(
 
     # Most of the change comes at small epsilons, and a log scale has no place for 0.
     ax.set_xscale("function", functions=(lambda x: np.sqrt(np.maximum(x, 0)), np.square))
-    ax.set_xticks(np.square(MaxNLocator(6, steps=[1, 2, 5]).tick_values(0, np.sqrt(end))))
+    ax.set_xticks(
+        np.square(
+            MaxNLocator(dressing.tick_count(ax, 0, 7, 6), steps=[1, 2, 5]).tick_values(
+                0, np.sqrt(end)
+            )
+        )
+    )
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     ax.set_xlim(0, end)
     highest = steps["optima_at"].max()
@@ -44,15 +50,16 @@ def optima_by_epsilon(
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.yaxis.set_minor_locator(NullLocator())
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(fontsize=style.SMALL_SIZE, edgecolor=style.RULE).get_frame().set_linewidth(0.5)
-    style.dress(ax, "ε (square-root scale)", "Local optima")
-    style.headline(ax, "Local optima at every ε", "Ties lift the count at a breakpoint itself")
+        ax.legend(edgecolor=style.RULE).get_frame().set_linewidth(0.5)
+    dressing.dress(ax, "ε (square-root scale)", "Local optima")
+    dressing.headline(ax, "Local optima at every ε", "Ties lift the count at a breakpoint itself")
     return ax
 
 
 def global_path(path: pd.DataFrame, feature_names: Sequence[str], ax: Axes | None = None) -> Axes:
     """`Landscape.global_path()`: the features of the global optimum between breakpoints."""
-    ax = ax or style.place_axes(style.blank_figure(6.4, 4.8, managed=True), 1.7, 0.7, 3.8, 3.5)
+    labels = [lettering.literal(name, 20) for name in feature_names]
+    ax = frames.axes_for(ax, frames.with_names(labels)._replace(bottom=0.75))
     stages, n = path[path["low"] < path["high"]], len(feature_names)
     stage, feature = np.nonzero(stages["subset"].to_numpy()[:, None] >> np.arange(n)[::-1] & 1)
     ax.hlines(range(n), 0, len(stages), color=style.FAINT, lw=0.6, zorder=0)
@@ -61,21 +68,21 @@ def global_path(path: pd.DataFrame, feature_names: Sequence[str], ax: Axes | Non
     ax.set(xlim=(0, len(stages)), ylim=(n - 0.5, -0.5))
     ticks = [*(f"{float(low):.2g}" for low in stages["low"]), "∞"]
     ax.set_xticks(range(len(ticks)), ticks, rotation=90 if len(stages) > 5 else 0)
-    ax.set_yticks(range(n), [style.literal(name, 20) for name in feature_names])
-    style.dress(ax, "ε (a column per interval)")
+    ax.set_yticks(range(n), labels)
+    dressing.dress(ax, "ε (a column per interval)|ε")
     tied = "; the first of tied subsets" if (stages["ties"] > 1).any() else ""
-    style.headline(ax, "Path of the global optimum", f"Its features{tied}")
+    dressing.headline(ax, "Path of the global optimum", f"Its features{tied}")
     return ax
 
 
 def best_by_size(best: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """`Landscape.best_by_size()`, with the Pareto front picked out."""
-    ax = ax or style.place_axes(style.blank_figure(6.4, 4.8, managed=True), 1.7, 0.7, 3.8, 3.5)
+    ax = frames.axes_for(ax, frames.NOTED)
     front = best[best["is_pareto"]]
     ax.plot(best["size"], best["error"], "o-", c=style.RULE, mfc="white", ms=4, lw=0.8)
     ax.plot(front["size"], front["error"], "o", c=style.SERIES[0], ms=5.5, label="Pareto front")
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5]))
-    ax.legend(fontsize=style.SMALL_SIZE, edgecolor=style.RULE).get_frame().set_linewidth(0.5)
-    style.dress(ax, "Features", "Lowest error")
-    style.headline(ax, "Best subset of each size", "On the front, no smaller subset is as good")
+    ax.xaxis.set_major_locator(dressing.ticks(ax, 0, 9, 2, integer=True))
+    ax.legend(edgecolor=style.RULE).get_frame().set_linewidth(0.5)
+    dressing.dress(ax, "Features", "Lowest error")
+    dressing.headline(ax, "Best subset of each size", "On the front, no smaller subset is as good")
     return ax

@@ -5,11 +5,13 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import matplotlib as mpl
 from matplotlib.figure import Figure
 
 from featscape import plots
 from featscape.plots.fonts import use_light_font
-from featscape.plots.frames import Frame, figure_of, panels
+from featscape.plots.frames import Frame, column_count, figure_of, panels
+from featscape.plots.lettering import RUN_SIZES
 from featscape.plots.trends import COUNTS_FRAME
 from featscape.report.results import CaseResults, Results
 
@@ -24,6 +26,7 @@ _drawings: dict[Path, Callable[[], Figure]] = {}
 def save_all(drawings: Mapping[Path, Callable[[], Figure]], processes: int, scratch: Path) -> None:
     """Each figure is drawn once, for both its files."""
     use_light_font(scratch)
+    mpl.rcParams.update(RUN_SIZES)
     stems = {path.with_suffix(""): draw for path, draw in drawings.items()}
     _drawings.update(stems)
     if processes == 1:
@@ -40,18 +43,25 @@ def _save(stem: Path) -> None:
 def draw_overview(name: str, results: Results) -> Figure:
     cases = _overview_cases(results)
     if name == "best-energies":
-        frame = Frame(2.5, 2.0, bottom=0.55, right=0.15, top=0.35)
+        frame = Frame(2.5, 2.0)
         axes = panels(frame, len(cases), columns=4 if len(cases) > 9 else None)
         for ax, (label, case) in zip(axes, cases.items(), strict=True):
             plots.best_energies(case.surveys(), ax=ax, title=label)
         return figure_of(axes[0])
-    axes = panels(COUNTS_FRAME, 2, inner_right=0.1)
+    axes = panels(COUNTS_FRAME, 2)
     for ax, kind in zip(axes, ("local", "global"), strict=True):
         sweeps = {label: case.surveys() for label, case in cases.items()}
-        plots.optima_counts(sweeps, kind=kind, ax=ax, legend=kind == "global")
+        plots.optima_counts(sweeps, kind=kind, ax=ax)
     axes[1].set_ylim(axes[0].get_ylim())
     axes[1].yaxis.set_major_locator(axes[0].yaxis.get_major_locator())
     return figure_of(axes[0])
+
+
+def draw_comparison(cases: list[CaseResults]) -> Figure:
+    """The maps of one dataset's studies, on one scale."""
+    surveys = {case.study: case.survey(case.epsilons[0]) for case in cases[:_MOST_IN_OVERVIEW]}
+    width = 3.8 * column_count(len(surveys))
+    return figure_of(plots.juxtapose_hbm(surveys, width=width, guides=False, managed=False)[0])
 
 
 def _overview_cases(results: Results) -> dict[str, CaseResults]:

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from featscape.plots import difficulty, style, sweep
+from featscape.plots import difficulty, lettering, style, sweep
 
 
 def draw_insight(
@@ -42,7 +42,9 @@ def draw_insight(
 def _panels(title: str, tall: float, *places: tuple[float, float]) -> tuple[Figure, list[Axes]]:
     width, height = sum(places[-1]) + 0.25, tall + 1.6
     figure = style.blank_figure(width, height)
-    figure.text(0.15 / width, 1 - 0.3 / height, style.literal(title, 120), size=12, color=style.INK)
+    figure.text(
+        0.15 / width, 1 - 0.3 / height, lettering.literal(title, 120), size=12, color=style.INK
+    )
     return figure, [style.place_axes(figure, left, 0.7, wide, tall) for left, wide in places]
 
 

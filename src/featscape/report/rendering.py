@@ -61,5 +61,7 @@ def about(count: float | str) -> str:
 
 
 def _number(style: str) -> Callable[[float | str], str]:
-    """An empty cell of a table is an undefined value."""
-    return lambda cell: "–" if cell == "" or math.isnan(float(cell)) else format(float(cell), style)
+    """An empty cell of a table is an undefined value. A half rounds up, as it does in map.js."""
+    return lambda cell: (
+        "–" if cell == "" or math.isnan(float(cell)) else format(float(cell) * (1 + 1e-12), style)
+    )

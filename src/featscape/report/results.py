@@ -13,6 +13,7 @@ from featscape.analysis.survey import Survey
 from featscape.core.csvtext import read_csv
 from featscape.core.errors import FeatscapeError
 from featscape.core.subsets import bitstring, features_of
+from featscape.paper.published import Agreement, agreement
 from featscape.pipeline.cases import Case, Run
 
 TOP = 3
@@ -35,6 +36,7 @@ class Outcome:
 
     counts: dict[str, int]
     best: list[Optimum]
+    shuffled: int | None
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,8 @@ class CaseResults:
             f"{settings.model} model",
             f"{splits} drawn anew for each subset" if anew else f"{splits} shared by all subsets",
             settings.registered_metric.label * (settings.metric != "error"),
+            "a control that fits all the features, whatever the subset" * settings.control,
+            f"drawn from a pool of {pool:,} fits" if (pool := self.about.get("pool")) else "",
             f"seed {settings.seed}",
         ]
         return ", ".join(filter(None, parts))
@@ -130,7 +134,10 @@ class CaseResults:
 
     @cached_property
     def outcomes(self) -> dict[Fraction, Outcome]:
-        return {s.epsilon: Outcome(s.counts, best_optima(s, TOP)) for s in self.surveys()}
+        return {
+            s.epsilon: Outcome(s.counts, best_optima(s, TOP), s.shuffled_optima)
+            for s in self.surveys()
+        }
 
 
 class Results:
@@ -152,6 +159,29 @@ class Results:
         for case in self.cases:
             studies.setdefault(case.study, []).append(case)
         return studies
+
+    @property
+    def featured(self) -> list[str]:
+        """Studies with no page, such as a sweep over seeds, are many: they are folded away."""
+        shown = [name for name, cases in self.studies.items() if any(case.page for case in cases)]
+        return shown or list(self.studies)[:1]
+
+    @property
+    def agreements(self) -> list[Agreement]:
+        found = [each for name, cases in self.studies.items() if (each := agreement(name, cases))]
+        return [each for each in found if each.study in self.featured][:6] or found[:1]
+
+    @property
+    def comparisons(self) -> dict[str, list[CaseResults]]:
+        named = {case.name: case for case in self.cases}
+        return {
+            name: [named[c.name] for c in cases] for name, cases in self.run.comparisons.items()
+        }
+
+    @cached_property
+    def pairs(self) -> dict[tuple[str, ...], dict[str, str]]:
+        """The rows of the comparisons, by dataset, epsilon, source and target."""
+        return {tuple(row.values())[:4]: row for row in read_csv(self.run.folder.comparisons)}
 
 
 def _read_json(path: Path) -> dict[str, Any]:

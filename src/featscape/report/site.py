@@ -15,8 +15,8 @@ from featscape.analysis import EDGE_KINDS
 from featscape.core.atomic import write_text
 from featscape.core.colours import ENERGY_RAMP
 from featscape.data.catalog import DATASETS
-from featscape.paper import POSTER_FIGURES
-from featscape.paper.published import agreement, transcribed
+from featscape.paper import figures_of
+from featscape.paper.published import transcribed
 from featscape.pipeline.paths import ASSETS, RunFolder
 from featscape.report.mapdata import map_script
 from featscape.report.noise import noise_rows
@@ -25,8 +25,8 @@ from featscape.report.results import CaseResults, Results, best_optima
 from featscape.report.rows import SubsetRow, counts_rows, has_transcribed, subset_rows
 
 RUN_SECTIONS = (
-    *("answers", "noise", "counts", "differences", "samples"),
-    *("posters", "overview", "studies", "cases", "record"),
+    *("answers", "differences", "noise", "counts", "samples"),
+    *("posters", "overview", "studies", "comparisons", "cases", "record"),
 )
 CASE_SECTIONS = (
     *("counts", "map", "best", "answer", "shares", "figures", "comparisons"),
@@ -43,6 +43,8 @@ class View:
     folder: str
     counts: dict[str, int]
     transcribed: tuple[int, int] | None
+    shuffled: int | None
+    nodes: int
     listed: int
     best: list[SubsetRow]
     shares: list[tuple[str, float, float]]
@@ -66,9 +68,6 @@ def save_report(results: Results, run: RunFolder) -> None:
 
 def _front_page(results: Results) -> dict[str, Any]:
     studies = counts_rows(results)
-    # Studies with no page, such as a sweep over seeds, are many: they are folded away.
-    featured = [name for name, rows in studies.items() if any(row.case.page for row in rows)]
-    featured = featured or list(studies)[:1]
     versions: dict[str, set[str]] = {}
     for case in results.all_cases:
         for library, version in case.about["versions"].items():
@@ -77,10 +76,10 @@ def _front_page(results: Results) -> dict[str, Any]:
         "root": "",
         "sections": RUN_SECTIONS,
         "studies": studies,
-        "featured": featured,
+        "featured": results.featured,
         "compared": has_transcribed(studies),
-        "agreements": [a for name in featured if (a := agreement(name, results.studies[name]))],
-        "posters": POSTER_FIGURES if results.run.config["posters"] else (),
+        "agreements": results.agreements,
+        "posters": figures_of(results.run),
         "measured": [case for case in results.cases if case.has_difficulty],
         "noise": noise_rows(results),
         "versions": versions,
@@ -101,6 +100,8 @@ def _case_page(run: RunFolder, case: CaseResults) -> dict[str, Any]:
             folder=case.folder.at(epsilon).name,
             counts=survey.counts,
             transcribed=transcribed(case, epsilon),
+            shuffled=survey.shuffled_optima,
+            nodes=len(survey.networks["basin"].nodes["subset"]),
             listed=len(survey.best["subset"]),
             best=subset_rows(best_optima(survey, _BEST_LISTED), names),
             shares=list(zip(names, *shares, strict=True)),

@@ -13,11 +13,14 @@ const featscapeMaps = (() => {
   const xBits = names.length - yBits;
   const [width, height] = [2 ** xBits, 2 ** yBits];
   const ARRAYS = { uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array, float32: Float32Array };
-  const [PITCH, STRIP, NAME_ROOM, MOST_RINGS] = [13, 8, 110, 1500];
+  const [NAME_ROOM, PIXELS_PER_RING, NARROW] = [110, 250, 560];
 
   const loaded = new Map();
   const view = { x: 0, y: 0, zoom: 1 };
-  let wanted, map, box, pointed, dragging, frame;
+  const marked = { local: [], global: [] };
+  const fingers = new Map();
+  let wanted, map, box, pointed, gesture, frame;
+  let scrolledAt = -Infinity;
 
   // Data
 
@@ -46,8 +49,8 @@ const featscapeMaps = (() => {
     map = loaded.get(key);
     point(undefined);
     if (map) {
-      root.querySelector(".map-low").textContent = map.low.toFixed(3);
-      root.querySelector(".map-high").textContent = map.high.toFixed(3);
+      root.querySelector(".map-low").textContent = fixed(map.low, 3);
+      root.querySelector(".map-high").textContent = fixed(map.high, 3);
       draw();
       root.dataset.showing = key;
       return;
@@ -59,6 +62,9 @@ const featscapeMaps = (() => {
     script.onerror = () => (status.textContent = "The map is missing: keep the assets folder with this page.");
     document.head.append(script);
   }
+
+  // A half rounds up, as it does in the tables.
+  const fixed = (number, places) => (number * (1 + 1e-12)).toFixed(places);
 
   function ones(half) {
     let count = 0;
@@ -95,23 +101,28 @@ const featscapeMaps = (() => {
   }
 
   const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-  const scale = () => (box.width * view.zoom) / width;
-  const screenX = (x) => box.left + (x - view.x) * scale();
-  const screenY = (y) => box.bottom - (y - view.y) * scale();
+  const scaleX = () => (box.width * view.zoom) / width;
+  const scaleY = () => (box.height * view.zoom) / height;
+  const screenX = (x) => box.left + (x - view.x) * scaleX();
+  const screenY = (y) => box.bottom - (y - view.y) * scaleY();
 
   function resize() {
-    const [left, top] = [46, PITCH * xBits + 8];
+    // On a phone, the map gets the room of the strips' names, and is as tall as it is wide.
     const full = root.clientWidth;
-    const room = full - left - Math.max(PITCH * yBits + 8, Math.min(NAME_ROOM, full / 5));
+    const narrow = full < NARROW;
+    const pitch = narrow ? 4 : 13;
+    const [left, top] = [narrow ? 8 + 7 * String(height).length : 46, pitch * xBits + 8];
+    const room = full - left - Math.max(pitch * yBits + 8, narrow ? 0 : Math.min(NAME_ROOM, full / 5));
     const across = Math.max(Math.min(room, (640 * width) / height), 60);
-    const up = (across * height) / width;
-    box = { left, top, width: across, height: up, right: left + across, bottom: top + up, full };
+    const up = narrow ? across : (across * height) / width;
+    box = { left, top, width: across, height: up, right: left + across, bottom: top + up, full, narrow, pitch };
     pen.font = "11px system-ui, sans-serif";
     const longest = Math.max(0, ...names.slice(xBits).map((name) => pen.measureText(name).width));
-    const total = box.bottom + clamp(longest + 10, 26, NAME_ROOM);
+    const total = box.bottom + clamp(narrow ? 0 : longest + 10, 26, NAME_ROOM);
     canvas.style.height = `${total}px`;
     [canvas.width, canvas.height] = [full, total].map((side) => Math.round(side * devicePixelRatio));
     Object.assign(area.style, { left: `${left}px`, top: `${top}px`, width: `${across}px`, height: `${up}px` });
+    tip.classList.toggle("below", narrow);
     draw();
   }
 
@@ -131,37 +142,39 @@ const featscapeMaps = (() => {
     pen.beginPath();
     pen.rect(box.left, box.top, box.width, box.height);
     pen.clip();
-    const cell = [map.wide * scale(), map.tall * scale()];
+    const cell = [map.wide * scaleX(), map.tall * scaleY()];
     pen.imageSmoothingEnabled = Math.min(...cell) * devicePixelRatio < 1;
-    pen.drawImage(map.image, screenX(0), screenY(height), width * scale(), height * scale());
-    const notes = [drawRings("local", "#1238b8"), drawRings("global", "#e0201b")];
-    if (pointed !== undefined) {
-      const [x, y] = centre(pointed);
-      const [across, up] = cell.map((side) => Math.max(side, 7));
-      Object.assign(pen, { strokeStyle: "#1f2933", lineWidth: 2 });
-      pen.strokeRect(x - across / 2, y - up / 2, across, up);
-    }
+    pen.drawImage(map.image, screenX(0), screenY(height), width * scaleX(), height * scaleY());
     pen.restore();
     drawGuides();
     drawTicks();
+    const notes = [drawRings("local", "#1238b8"), drawRings("global", "#e0201b")];
+    if (pointed !== undefined) {
+      const [x, y] = centre(pointed);
+      const [across, up] = cell.map((side) => clamp(side, 7, 90));
+      Object.assign(pen, { strokeStyle: "#1f2933", lineWidth: 2 });
+      pen.strokeRect(x - across / 2, y - up / 2, across, up);
+    }
     const merged = map.wide * map.tall;
     if (merged > 1) notes.unshift(`Each cell is the best of ${merged.toLocaleString("en")} subsets.`);
     status.textContent = notes.filter(Boolean).join(" ");
   }
 
   function centre(cell) {
-    return [screenX((Math.floor(cell / map.up) + 0.5) * map.wide), screenY(((cell % map.up) + 0.5) * map.tall)];
+    const [x, y] = middle(cell);
+    return [screenX(x), screenY(y)];
   }
 
   function drawRings(kind, colour) {
     const inView = map.optima[kind].filter((cell) => {
       const [x, y] = centre(cell);
-      return x >= box.left && x <= box.right && y >= box.top && y <= box.bottom;
+      return x >= box.left - 1 && x <= box.right + 1 && y >= box.top - 1 && y <= box.bottom + 1;
     });
-    const side = Math.min(map.wide, map.tall) * scale();
-    const most = side >= 8 ? Infinity : kind === "local" ? MOST_RINGS : MOST_RINGS / 5;
+    const side = Math.min(map.wide * scaleX(), map.tall * scaleY());
+    const most = side >= 8 ? Infinity : (box.width * box.height) / PIXELS_PER_RING / (kind === "local" ? 1 : 5);
     // A fixed scramble of the cell numbers, so that the same rings stay as the view moves.
     const drawn = inView.filter((cell) => (Math.imul(cell, 2654435761) >>> 0) / 2 ** 32 < most / inView.length);
+    marked[kind] = drawn;
     const radius = clamp(0.3 * side, drawn.length > 100 ? 2.6 : 4.5, 16);
     pen.beginPath();
     for (const [x, y] of drawn.map(centre)) {
@@ -190,23 +203,25 @@ const featscapeMaps = (() => {
       const fold = upright ? position - xBits : position;
       const [side, start] = upright ? [height, view.y] : [width, view.x];
       const [run, end] = [side / 2 ** (fold + 1), start + side / view.zoom];
-      const offset = upright ? box.right + 6 + PITCH * fold : box.top - 6 - STRIP - PITCH * fold;
+      const [strip, scale] = [Math.ceil(0.6 * box.pitch), upright ? scaleY() : scaleX()];
+      const offset = upright ? box.right + 6 + box.pitch * fold : box.top - 6 - strip - box.pitch * fold;
       const fill = (colour, from, to) => {
-        const length = (to - from) * scale();
+        const length = (to - from) * scale;
         pen.fillStyle = colour;
-        if (upright) pen.fillRect(offset, screenY(to), STRIP, length);
-        else pen.fillRect(screenX(from), offset, length, STRIP);
+        if (upright) pen.fillRect(offset, screenY(to), strip, length);
+        else pen.fillRect(screenX(from), offset, length, strip);
       };
       const held = bits[position] === "1";
-      const visible = run * scale() >= 1.5;
+      const visible = run * scale >= 1.5;
       fill(visible ? "#e6eaee" : "#b4bcc4", start, end);
       for (let at = (2 * Math.floor(start / run / 2) + 1) * run; visible && at < end; at += 2 * run) {
         fill(held ? "#0f6b45" : "#66737f", Math.max(at, start), Math.min(at + run, end));
       }
+      if (box.narrow) return;
       pen.save();
       pen.fillStyle = held ? "#0f6b45" : bits ? "#9aa5b1" : "#1f2933";
       pen.textAlign = upright ? "right" : "left";
-      pen.translate(...(upright ? [offset + STRIP / 2, box.bottom + 6] : [box.right + 6, offset + STRIP / 2]));
+      pen.translate(...(upright ? [offset + strip / 2, box.bottom + 6] : [box.right + 6, offset + strip / 2]));
       pen.rotate(upright ? -Math.PI / 2 : 0);
       pen.fillText(shortened(name, (upright ? NAME_ROOM : box.full - box.right) - 8), 0, 0);
       pen.restore();
@@ -221,7 +236,7 @@ const featscapeMaps = (() => {
   }
 
   function drawTicks() {
-    const step = 2 ** Math.max(Math.ceil(Math.log2(55 / scale())), 0);
+    const step = 2 ** Math.max(Math.ceil(Math.log2(55 / Math.min(scaleX(), scaleY()))), 0);
     pen.fillStyle = "#5f6b76";
     pen.textAlign = "center";
     for (let x = Math.ceil((view.x - 0.5) / step) * step; screenX(x + 0.5) < box.right - 14; x += step) {
@@ -242,7 +257,7 @@ const featscapeMaps = (() => {
     const [local, global] = [map.local[cell], map.global[cell]];
     let standing = global ? "Global optimum" : local ? "Local optimum" : "";
     if (map.wide * map.tall > 1) standing = `Best of its cell. Optima in the cell: ${local} local, ${global} global`;
-    const scores = `Error ${found.error.toFixed(4)}, energy ${found.energy.toFixed(4)}`;
+    const scores = `Error ${fixed(found.error, 4)}, energy ${fixed(found.energy, 4)}`;
     return {
       features: features || "No features",
       scores: found.isSolution ? scores : "Not a solution",
@@ -261,21 +276,35 @@ const featscapeMaps = (() => {
     );
     tip.replaceChildren(...lines);
     const [x, y] = centre(cell);
-    const clear = Math.min((map.wide * scale()) / 2, 40) + 12;
+    const clear = Math.min((map.wide * scaleX()) / 2, 40) + 12;
     const left = x + clear + tip.offsetWidth < box.full ? x + clear : x - clear - tip.offsetWidth;
     tip.style.left = `${Math.max(left, 0)}px`;
     tip.style.top = `${clamp(y, box.top, box.bottom) - tip.offsetHeight / 2}px`;
   }
 
-  function under(event) {
+  function under({ clientX, clientY }) {
     const bounds = area.getBoundingClientRect();
-    return [view.x + (event.clientX - bounds.left) / scale(), view.y + (bounds.bottom - event.clientY) / scale()];
+    return [view.x + (clientX - bounds.left) / scaleX(), view.y + (bounds.bottom - clientY) / scaleY()];
   }
 
-  function pointAt(x, y) {
-    if (!map) return;
+  function cellAt(x, y) {
     const column = clamp(Math.floor(x / map.wide), 0, map.across - 1);
-    point(column * map.up + clamp(Math.floor(y / map.tall), 0, map.up - 1));
+    return column * map.up + clamp(Math.floor(y / map.tall), 0, map.up - 1);
+  }
+
+  const middle = (cell) => [(Math.floor(cell / map.up) + 0.5) * map.wide, ((cell % map.up) + 0.5) * map.tall];
+
+  // A marker is larger than a small cell, and a finger larger still. Both mean the optimum.
+  function aimedAt(event) {
+    const [x, y] = under(event);
+    const reaches = event.pointerType === "touch" ? { global: 20, local: 8 } : { global: 7, local: 3 };
+    for (const [kind, reach] of Object.entries(reaches)) {
+      if (Math.min(map.wide * scaleX(), map.tall * scaleY()) > 2 * reach) continue;
+      const gap = (cell) => Math.hypot(centre(cell)[0] - screenX(x), centre(cell)[1] - screenY(y));
+      const near = marked[kind].filter((cell) => gap(cell) <= reach);
+      if (near.length) return near.reduce((one, other) => (gap(other) < gap(one) ? other : one));
+    }
+    return cellAt(x, y);
   }
 
   function move(x, y) {
@@ -285,10 +314,24 @@ const featscapeMaps = (() => {
     point(undefined);
   }
 
-  function zoom(factor, x = view.x + width / view.zoom / 2, y = view.y + height / view.zoom / 2) {
+  // The point `to`, in the view as it is, comes to show (x, y).
+  function zoom(factor, [x, y] = [view.x + width / view.zoom / 2, view.y + height / view.zoom / 2], to = [x, y]) {
     const before = view.zoom;
     view.zoom = clamp(before * factor, 1, Math.max((map?.across ?? 1) / 8, 2));
-    move(x - ((x - view.x) * before) / view.zoom, y - ((y - view.y) * before) / view.zoom);
+    move(x - ((to[0] - view.x) * before) / view.zoom, y - ((to[1] - view.y) * before) / view.zoom);
+  }
+
+  function zoomAt(event, factor) {
+    const cell = aimedAt(event);
+    zoom(factor, map.local[cell] ? middle(cell) : under(event), under(event));
+    point(cell);
+  }
+
+  function reveal(cell) {
+    const [x, y] = middle(cell);
+    const [across, up] = [width / view.zoom - map.wide / 2, height / view.zoom - map.tall / 2];
+    move(clamp(view.x, x - across, x - map.wide / 2), clamp(view.y, y - up, y - map.tall / 2));
+    point(cell);
   }
 
   function locate(bits) {
@@ -297,36 +340,62 @@ const featscapeMaps = (() => {
     view.zoom = Math.max(map.across / 64, 1);
     move(x - width / view.zoom / 2, y - height / view.zoom / 2);
     area.scrollIntoView({ block: "center" });
-    pointAt(x, y);
+    point(cellAt(x, y));
   }
 
-  area.addEventListener("wheel", (event) => {
-    if (view.zoom === 1 && event.deltaY > 0) return; // let the page scroll
+  // Where one finger is or two are on average, and how far apart.
+  function grip() {
+    const [one, other = one] = fingers.values();
+    const [clientX, clientY] = [(one.clientX + other.clientX) / 2, (one.clientY + other.clientY) / 2];
+    return { clientX, clientY, gap: Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY) };
+  }
+
+  const listen = (type, handle) => area.addEventListener(type, (event) => map && handle(event), { passive: false });
+  addEventListener("scroll", () => (scrolledAt = performance.now()));
+  listen("wheel", (event) => {
+    // A page that is being scrolled must not be caught by a map that passes under the pointer.
+    const isAimed = map.global[pointed] && performance.now() - scrolledAt > 400 && (event.deltaY < 0 || view.zoom > 1);
+    if (!(event.ctrlKey || event.metaKey || isAimed)) return;
     event.preventDefault();
-    zoom(2 ** (-event.deltaY / (event.deltaMode ? 10 : 240)), ...under(event));
-    pointAt(...under(event));
-  }, { passive: false });
-  area.addEventListener("pointerdown", (event) => {
-    dragging = under(event);
+    zoomAt(event, 2 ** (-event.deltaY / (event.deltaMode ? 10 : 240)));
+  });
+  listen("pointerdown", (event) => {
+    fingers.set(event.pointerId, event);
     area.setPointerCapture(event.pointerId);
-    pointAt(...dragging);
+    gesture = { ...grip(), isTap: fingers.size === 1 };
   });
-  area.addEventListener("pointermove", (event) => {
-    const [x, y] = under(event);
-    if (dragging) move(view.x + dragging[0] - x, view.y + dragging[1] - y);
-    else pointAt(x, y);
+  listen("pointermove", (event) => {
+    if (!fingers.has(event.pointerId)) return point(aimedAt(event));
+    fingers.set(event.pointerId, event);
+    const now = grip();
+    if (gesture.isTap && Math.hypot(now.clientX - gesture.clientX, now.clientY - gesture.clientY) < 5) return;
+    zoom(gesture.gap && now.gap ? now.gap / gesture.gap : 1, under(gesture), under(now));
+    gesture = now;
   });
-  area.addEventListener("lostpointercapture", () => (dragging = undefined));
-  area.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && point(undefined));
-  area.addEventListener("dblclick", (event) => zoom(2, ...under(event)));
-  area.addEventListener("keydown", (event) => {
+  listen("pointerup", (event) => {
+    const cell = aimedAt(event);
+    if (gesture?.isTap) point(cell === pointed && event.pointerType === "touch" ? undefined : cell);
+  });
+  listen("lostpointercapture", (event) => {
+    fingers.delete(event.pointerId);
+    gesture = fingers.size ? grip() : undefined;
+  });
+  listen("pointerleave", (event) => event.pointerType === "mouse" && point(undefined));
+  listen("dblclick", (event) => zoomAt(event, 2));
+  listen("focus", () => area.matches(":focus-visible") && reveal(pointed ?? map.optima.global[0]));
+  listen("blur", () => point(undefined));
+  listen("keydown", (event) => {
     const step = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] }[event.key];
-    const factor = { "+": 2, "=": 2, "-": 0.5, 0: 0 }[event.key];
+    const factor = { Enter: 2, "+": 2, "=": 2, "-": 0.5, 0: 0, Escape: 0 }[event.key];
     if (event.ctrlKey || event.metaKey || (!step && factor === undefined)) return;
     event.preventDefault();
-    if (step) move(view.x + (step[0] * 60) / scale(), view.y + (step[1] * 60) / scale());
-    else zoom(factor);
+    const cell = pointed ?? map.optima.global[0];
+    const [[x, y], far] = [middle(cell), event.shiftKey ? 8 : 1];
+    if (step) return reveal(cellAt(x + step[0] * far * map.wide, y + step[1] * far * map.tall));
+    zoom(factor, [x, y]);
+    if (event.key !== "Escape") reveal(cell);
   });
+  addEventListener("pointerdown", (event) => event.target === area || point(undefined));
   for (const button of root.querySelectorAll("[data-zoom]")) {
     button.addEventListener("click", () => zoom(Number(button.dataset.zoom)));
   }

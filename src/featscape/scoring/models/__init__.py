@@ -29,6 +29,7 @@ class Model:
         subcube_seconds: The same for each subset of a subcube that is scored as a whole, on a
             shared split. None if subsets have no work to share.
         forks: Whether halving a subcube loses much of that shared work, however large it is.
+        workspace_bytes: The most that its scorer holds, beyond what grows with the table.
         defaults: Its parameters.
         takes: For each parameter, whether the scorer can do a value.
         otherwise: The model that takes over for any other parameters.
@@ -43,6 +44,7 @@ class Model:
     fit_seconds: Callable[[Size, Params], float]
     subcube_seconds: Callable[[Size, Params], float] | None = None
     forks: bool = False
+    workspace_bytes: int = 0
     defaults: Params = field(default_factory=dict)
     takes: Mapping[str, Callable[[Any], bool]] = field(default_factory=dict)
     otherwise: "Model | None" = None
@@ -170,6 +172,7 @@ MODELS = {
             f"{_HERE}.tree.forest_scorer:ForestScorer",
             costs.forest,
             costs.shared_forest,
+            workspace_bytes=2**26,
             defaults={"n_estimators": 100, "max_features": "sqrt", "bootstrap": True},
             takes={
                 "n_estimators": _count(10_000),
