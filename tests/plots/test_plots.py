@@ -150,7 +150,7 @@ def test_every_node_keeps_its_heaviest_edge():
 def test_a_partial_network_says_how_much_it_shows():
     land = noisy(11)
     ax = plots.lon(land.survey(max_nodes=30), ax=new_axes(), colour="energy", max_edges=40)
-    assert f"best 30 of {land.counts()['local_optima']} optima, strongest 40 of" in words(ax)
+    assert f"best 30 of {land.counts()['local_optima']} optima; strongest 40 of" in words(ax)
     assert count_edges(ax) == 40
 
 

@@ -72,7 +72,7 @@ def assert_tidy(figure, monkeypatch):
 )
 def test_every_figure_fits(land, name, size, font, monkeypatch):
     with mpl.rc_context({"font.size": font}):
-        ax = DRAWINGS[name](land, ax=Figure(figsize=size, dpi=60).subplots())
+        ax = DRAWINGS[name](land, ax=Figure(figsize=size, dpi=100).subplots())
         assert_tidy(ax.figure, monkeypatch)
     assert ax.xaxis.label.get_size() == font and ax.bbox.width > 0.5 * ax.figure.bbox.width
 
@@ -87,7 +87,7 @@ def test_six_panels_fit_seven_inches(land, layout, font, monkeypatch):
             for ax, draw in zip(row, (plots.hbm, plots.hexbin, plots.lon), strict=True):
                 draw(land, epsilon, ax=ax)
         assert_tidy(figure, monkeypatch)
-    assert min(min(ax.bbox.size) for ax in figure.axes) > 0.8 * figure.dpi
+    assert min(min(ax.bbox.size) for ax in figure.axes) > (0.85 if font == 10 else 1.2) * figure.dpi
 
 
 def test_the_six_panels_of_the_docs(monkeypatch, tmp_path):

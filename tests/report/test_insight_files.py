@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 import featscape as fs
 from featscape.analysis.noise import COLUMNS, summarise_noise
 from featscape.pipeline.paths import DIFFICULTY_TABLES, FEATURE_TABLES, REPEAT_TABLES
-from featscape.plots import difficulty, noise, style, sweep
+from featscape.plots import difficulty, lettering, noise, sweep
 from featscape.report import spanning
 from featscape.report.insight_figures import draw_insight
 
@@ -62,7 +62,7 @@ def test_long_tables_are_cut_but_keep_the_given_epsilons(land, tmp_path, monkeyp
 def test_names_survive_the_tables(land, tmp_path):
     figure = draw_insight("sweep", save(land, EPSILONS, tmp_path), EPSILONS, "$toy$")
     labels = [label.get_text() for label in figure.axes[1].get_yticklabels()]
-    assert labels == list(map(style.literal, NAMES))
+    assert labels == list(map(lettering.literal, NAMES))
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_the_path_shows_each_stages_features(ax):
 
 def test_shapley_bars_have_the_values(land, ax):
     difficulty.shapley(land.shapley(), ax)
-    assert [bar.get_width() for bar in ax.patches] == land.shapley().tolist()
+    assert [bar.get_width() for bar in ax.patches] == (100 * land.shapley()).tolist()
 
 
 def test_the_noise_figure_has_a_panel_per_dataset_and_epsilon(tmp_path):

@@ -205,9 +205,10 @@ def test_a_phone_taps_and_pinches(visit):
     assert tip.bounding_box()["y"] > box["y"] + box["height"]
     page.locator("#map h2").tap()
     expect(tip).to_be_hidden()
+    page.locator(".map-area").scroll_into_view_if_needed()
     box, fingers = page.locator(".map-area").bounding_box(), page.context.new_cdp_session(page)
     for kind, gap in [("touchStart", 20), ("touchMove", 50), ("touchMove", 90), ("touchEnd", 0)]:
-        points = [{"x": 190 + side * gap, "y": box["y"] + 150} for side in (-1, 1) if gap]
+        points = [{"x": 190 + k * gap, "y": box["y"] + 150, "id": k + 1} for k in (-1, 1) if gap]
         fingers.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
     expect(page.locator(".map-area")).to_have_class("map-area zoomed")
 

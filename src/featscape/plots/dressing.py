@@ -129,7 +129,8 @@ def colour_bar(
     bar.ax.spines[:].set(color=RULE, linewidth=0.4)
     bar.ax.tick_params(color=RULE, labelcolor=INK, length=2 * scale(), width=0.6, pad=2 * scale())
     wording = first_to_fit(label.split("|"), size_of("axes.labelsize"), _lengths(ax)[1])
-    bar.set_label(wording, color=INK, labelpad=2 * scale())
+    if frames.has_room(ax, 2.1, 0):
+        bar.set_label(wording, color=INK, labelpad=2 * scale())
     if bar.solids is not None:
         bar.solids.set(rasterized=False, edgecolor="face", linewidth=0.2)
 

@@ -21,6 +21,7 @@ from featscape.plots.style import blank_figure, place_axes
 
 # These, like all margins, are in inches for the text of a run's figures.
 BAR_ROOM, NOTE_ROOM, LEGEND_ROOM = 0.72, 0.16, 0.2
+_BARE_BAR_ROOM = 0.46  # in a cell too narrow for its label
 # In inches of the figure.
 _cells: WeakKeyDictionary[Axes, Bbox] = WeakKeyDictionary()
 
@@ -93,6 +94,8 @@ def axes_for(ax: Axes | None, frame: Frame) -> Axes:
         return panels(frame, managed=True)[0]
     if not ax.has_data() and (ax in _cells or ax.get_subplotspec() is not None):
         cell = _cells[ax] = cell_of(ax)
+        if frame.right == BAR_ROOM and not has_room(ax, 2.1, 0):
+            frame = frame._replace(right=_BARE_BAR_ROOM)
         before, after = frame.margins * np.minimum(1, 0.7 * cell.size / frame.margins.sum(axis=0))
         _move(ax, Bbox([cell.p0 + before, cell.p1 - after]))
     return ax

@@ -33,8 +33,8 @@ def scale() -> float:
 
 
 def width_of(text: str, size: float) -> float:
-    """In inches."""
-    return _width(text.replace(r"\$", "$"), FontProperties(size=10)) * size / 720
+    """In inches, with a little to spare for a renderer that fits letters to pixels."""
+    return _width(text.replace(r"\$", "$"), FontProperties(size=10)) * size / 690
 
 
 @lru_cache(4096)
