@@ -69,5 +69,5 @@ pins:
 test-oldest:
 	uv venv --quiet --clear --python 3.11 $(VENV)-oldest
 	uv pip install --quiet --python $(VENV)-oldest --resolution lowest-direct --editable ".[mpi]"
-	uv pip install --quiet --python $(VENV)-oldest hypothesis playwright pytest pytest-xdist
+	uv pip install --quiet --python $(VENV)-oldest hypothesis ioh playwright pymoo pytest pytest-xdist websockets
 	$(VENV)-oldest/bin/pytest --numprocesses 2 --dist loadgroup $(ARGS)

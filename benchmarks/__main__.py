@@ -9,7 +9,17 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from llvmlite import binding
 
-from benchmarks import choosing, cluster, coverage, released, rivals, scoring, workflow
+from benchmarks import (
+    choosing,
+    cluster,
+    coverage,
+    plans,
+    released,
+    reproduction,
+    rivals,
+    scoring,
+    workflow,
+)
 from featscape.store.header import versions
 
 PARTS = {
@@ -20,8 +30,10 @@ PARTS = {
     "mlxtend": rivals.mlxtend,
     "graphfla": rivals.graphfla,
     "ranks": workflow.two_ranks,
-    "paper": workflow.whole_paper,
     "runs": released.small_runs,
+    "large-runs": released.large_runs,
+    "plans": plans.plans,
+    "reproduction": reproduction.reproduction,
     "cluster": cluster.projections,
     "recommendation": choosing.recommendation,
     "coverage": coverage.coverage,

@@ -20,6 +20,7 @@ from featscape.scoring.piece import Piece
 from featscape.scoring.scorer import Scorer, make_scorer
 from featscape.store import blocks
 from featscape.store.seal import sealed
+from featscape.store.shards import write_chunks
 
 # With more pieces than this, a random sample is timed, and each of the others is given the cost
 # of a timed piece with as many features.
@@ -60,9 +61,7 @@ def _time_pieces(scorer: Scorer, pieces: list[Piece]) -> tuple[NDArray, float]:
     costs, results = np.zeros(len(pieces)), []
     for place in timed:
         start = time.process_time()
-        results += blocks.placed(
-            pieces[place].chunk, blocks.compress(scorer.score_piece(pieces[place]), n)
-        )
+        results.append((pieces[place].chunk, blocks.compress(scorer.score_piece(pieces[place]), n)))
         costs[place] = time.process_time() - start
     sizes = np.array([piece.chunk.start.bit_count() for piece in pieces])
     for size in np.unique(sizes):
@@ -72,9 +71,7 @@ def _time_pieces(scorer: Scorer, pieces: list[Piece]) -> tuple[NDArray, float]:
 
     def write(path: Path) -> None:
         with sealed(path) as file:
-            errors = blocks.create_errors(file, n, 1, scorer.dtype)
-            for block in results:
-                blocks.write_block(errors, *block)
+            write_chunks(file, results, scorer.dtype)
 
     with tempfile.TemporaryDirectory() as folder:
         return costs, seconds(write, Path(folder, "shard.h5")) / len(timed)

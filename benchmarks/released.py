@@ -78,6 +78,16 @@ def small_runs() -> None:
         _compare("ten tiny tables, CPU time", *(timed([config], side).cpu for side in sides))
 
 
+def large_runs() -> None:
+    with release() as theirs:
+        header("on two cores", RELEASE, "now", "ratio")
+        for config in ("paper", "billion"):
+            _compare(
+                f"`make {config}`",
+                *(timed([config], side).wall for side in (theirs, dict(os.environ))),
+            )
+
+
 def _compare(what: str, theirs: float, ours: float) -> None:
     row(what, duration(theirs), duration(ours), f"{ours / theirs:.2f}")
 

@@ -27,6 +27,18 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path):
     assert "Warning" not in featscape("-c", source, program=sys.executable, cwd=tmp_path, env=env)
 
 
+def test_the_notebook_runs_with_figures_and_no_warning(tmp_path, monkeypatch):
+    nbclient = pytest.importorskip("nbclient")
+    monkeypatch.setenv("PATH", f"{BIN}:{os.defpath}")
+    monkeypatch.delenv("MPLBACKEND", raising=False)
+    book = pytest.importorskip("nbformat").read(ROOT / "docs/tour.ipynb", 4)
+    nbclient.execute(book, cwd=tmp_path)
+    outputs = [output for cell in book.cells for output in cell.get("outputs", ())]
+    assert [output for output in outputs if output.get("name") == "stderr"] == []
+    assert sum("image/png" in output.get("data", ()) for output in outputs) == 2
+    assert any("Scoring: 100%" in output.get("text", "") for output in outputs)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_to_files_and_headings(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):

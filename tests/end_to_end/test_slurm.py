@@ -169,10 +169,10 @@ def test_plain_srun_is_refused_with_the_fix(tmp_path, brisk):
 
 
 def wide_table(tmp_path):
-    columns = np.random.default_rng(0).integers(0, 2, (16, 24))
+    columns = np.random.default_rng(0).integers(0, 2, (16, 29))
     np.savetxt(tmp_path / "wide.csv", np.c_[columns, columns[:, 0]], "%d", ",")
     source = {"path": "wide.csv", "target": -1, "header": False}
-    study = BARE | {"repeats": 1, "holdout": 0, "insights": True}
+    study = BARE | {"repeats": 1, "holdout": 0, "model": "naive-bayes", "recommend": False}
     return write_config(
         tmp_path / "wide.json", epsilons=["1/8"], datasets={"wide": source}, studies={"s": study}
     )

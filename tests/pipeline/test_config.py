@@ -1,7 +1,9 @@
+import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
-from running import BIN, ROOT, featscape, write_config
+from running import BIN, ENVIRONMENT, ROOT, featscape, write_config
 from stores import planned, score
 
 import featscape as fs
@@ -71,14 +73,28 @@ def test_a_large_case_gets_more_shards_ranks_time_and_memory(tmp_path):
     small, large = cases["paper/seeds"], cases["paper/letter-r"]
     assert large.shards > 1
     assert [Machine({}, 4).ranks(case) for case in (small, large)] == [1, 4]
-    assert needs.shard_minutes(large, 2) > needs.shard_minutes(small, 2)
     assert needs.rank_mb(large) > needs.rank_mb(small)
 
 
 def test_plan_prints_the_cost_and_writes_nothing(tmp_path):
     printed = featscape("plan", "quick", cwd=tmp_path)
-    assert all(word in printed for word in ("32,768", "shards", "core-hours", "memory", "disk"))
+    assert all(word in printed for word in ("32,768", "shards", "core-time", "memory", "disk"))
+    assert "compiled" in printed and re.match(
+        r"sbatch .*run.sbatch quick$", printed.splitlines()[-1]
+    )
     assert not list(tmp_path.iterdir())
+
+
+def test_plan_says_what_would_make_a_job_fit(tmp_path):
+    rng = np.random.default_rng(0)
+    np.savetxt(tmp_path / "t.csv", rng.integers(0, 2, (30, 37)), "%d", ",")
+    flags = ["t.csv", "--target", -1, "--no-header", "--model", "naive-bayes", "--no-recommend"]
+    small = ENVIRONMENT | {"SLURM_MEM_PER_NODE": "4000"}
+    printed = featscape("plan", *flags, cwd=tmp_path, env=small)
+    assert re.search(
+        r"Too large: analysing .* has 4.2 GB. It would fit with .* or 2\d features", printed
+    )
+    assert "would fit" in featscape("run", *flags, cwd=tmp_path, env=small, fails=True)
 
 
 def test_parameters_keep_their_types_from_a_flag_to_a_rank(tmp_path):

@@ -1,0 +1,83 @@
+"""What differs from site to site, where the test cluster cannot set it up."""
+
+import threading
+import time
+
+import pytest
+
+from featscape.cli.progress import Work
+from featscape.core.host import cgroup_limits
+from featscape.pipeline import lock
+from featscape.pipeline.config import complete
+from featscape.pipeline.failures import Causes
+from featscape.pipeline.paths import RunFolder, progress_file
+from featscape.pipeline.planning import plan_run
+from featscape.pipeline.slurm import this_allocation
+
+
+@pytest.mark.parametrize(
+    ("group", "limit"),
+    [
+        ("0::/slurm/job_1/step_0", "slurm/job_1/memory.max"),
+        ("4:memory:/slurm/job_1/step_0", "memory/slurm/job_1/memory.limit_in_bytes"),
+    ],
+)
+def test_the_limit_of_a_control_group_above_this_one_counts(tmp_path, group, limit):
+    files = {
+        "proc/self/cgroup": group,
+        f"sys/fs/cgroup/{limit}": "4000\n",
+        "sys/fs/cgroup/memory.max": "max",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert list(cgroup_limits(tmp_path)) == [4000]
+
+
+def test_the_cpus_of_unlike_nodes_are_added_up(monkeypatch):
+    monkeypatch.setenv("SLURM_JOB_CPUS_PER_NODE", "32(x3),16")
+    assert this_allocation() == {"mode": "allocation", "nodes": 4, "max_ranks": 112}
+
+
+def test_a_run_on_another_node_is_seen_where_locks_are_local(tmp_path, monkeypatch):
+    monkeypatch.setattr(lock, "_PULSE_SECONDS", 0.1)
+    run, ended = RunFolder(tmp_path), threading.Event()
+    run.lock.parent.mkdir()
+    run.lock.write_text("elsewhere 0")
+
+    def beat():
+        with run.lock.open("r+") as file:
+            while not ended.wait(0.02):
+                file.seek(0)
+                print("elsewhere", time.time(), file=file, flush=True)
+
+    (other := threading.Thread(target=beat)).start()
+    assert lock.is_busy(run)
+    ended.set()
+    other.join()
+    assert not lock.is_busy(run)
+
+
+def test_progress_learns_the_real_cost_and_never_goes_back(tmp_path):
+    study = {"datasets": ["credit-a"], "split": "per-subset"}
+    run = plan_run(
+        complete({"epsilons": [0], "studies": {"s": study}, "execution": {"shards": 2}}, tmp_path),
+        tmp_path,
+        {},
+    )
+    work, report = Work(run), progress_file(run.cases[0].shard_files[0])
+    report.parent.mkdir(parents=True)
+    for now, share in [(0, 0.1), (100, 0.2), (101, 0.05)]:
+        report.write_text(f"{share} 4")
+        work.look(now)
+    assert work.done_and_total() == pytest.approx((800, 8000), rel=0.01)
+
+
+def test_a_job_that_says_nothing_shows_the_end_of_its_log(tmp_path):
+    causes = Causes()
+    causes.read(
+        "SLURM-job '7' failed, SLURM status is: 'FAILED'. Detailed failure reason unavailable"
+    )
+    (tmp_path / "7.log").write_text("python: error while loading shared libraries: libpython3.so\n")
+    error = causes.error([tmp_path / "7.log"])
+    assert "libpython3.so" in error.output[-1] and not error.was_cut_short

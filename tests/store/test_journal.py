@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from running import flip_a_byte
+
+from featscape.parallel.ranks import Ranks
+from featscape.store import journal
+from featscape.store.journal import Journal, journal_of
+
+
+@pytest.fixture(autouse=True)
+def saving_at_once(monkeypatch):
+    monkeypatch.setattr(journal, "_MOST_BYTES", 0)
+
+
+def result_of(task):
+    return np.arange(task) if task % 2 else (np.full(900, task), np.array([1, 2]))
+
+
+def do(shard, stop=None):
+    """The results, and the tasks that had to be worked on."""
+    worked, results = [], {}
+    for task, result in Journal(Ranks(None), shard).share(
+        lambda t: worked.append(t) or result_of(t), range(10, 16)
+    ):
+        results[task] = result
+        if len(results) == stop:
+            break
+    return results, worked
+
+
+def test_saved_pieces_are_not_done_again_unless_damaged(tmp_path):
+    do(shard := tmp_path / "0-of-1.h5", stop=4)
+    flip_a_byte(max(journal_of(shard).iterdir(), key=lambda path: path.stat().st_size))
+    results, worked = do(shard)
+    assert len(worked) == 3 and worked[1:] == [14, 15]
+    np.testing.assert_equal(results, {task: result_of(task) for task in range(10, 16)})
+
+
+def test_the_work_divides_as_it_did_at_first(tmp_path):
+    first = Journal(Ranks(None), shard := tmp_path / "0-of-1.h5")
+    first.size = 64
+    next(first.share(result_of, [1, 2]))
+    assert Journal(Ranks(None), shard).size == 64
+    first.discard()
+    assert not list(tmp_path.iterdir())
