@@ -59,7 +59,7 @@ def _follow(
                 labels[subset] = other if (label == unknown) & (move >= NOWHERE) else label
                 starts[kept], reached[kept] = subset, at ^ np.uint64(1) << np.uint64(move & 63)
                 kept += np.uint64((label == unknown) & (move < NOWHERE))
-            pending = np.int64(kept)
+            pending = int(np.int64(kept))
 
 
 @kernel

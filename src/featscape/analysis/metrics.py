@@ -36,7 +36,7 @@ def measure(terrain: Terrain, spectrum: NDArray[np.float64]) -> dict[str, float]
     }
 
 
-def _judge(energy: Energy, distances: NDArray) -> tuple[float, float, float, float]:
+def _judge(energy: Energy, distances: NDArray) -> tuple[float, ...]:
     """The shares of moves that are level and of improving ones that lead away from the best, and
     Pearson's r of energy with distance and with a neighbour's energy."""
     n, first, counts = energy.n, 0 if energy.with_empty else 1, compact(energy.counts)

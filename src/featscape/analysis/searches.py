@@ -47,7 +47,8 @@ def _greedy_ends(energy: Energy, forward: bool) -> tuple[NDArray, NDArray[np.flo
     highest key, so the one always leaves it and the other never gets there.
     """
     flips, start = [1 << bit for bit in range(energy.n)], 0 if forward else 2**energy.n - 1
-    front, chances, ends = np.array([start]), np.ones(1), []
+    chances: NDArray = np.ones(1)
+    front, ends = np.array([start]), []
     while len(front):
         own = lowest = energy.keys(front)
         ties = np.zeros(len(front), np.uint8)

@@ -72,7 +72,8 @@ class Terrain:
         return self._ranked[:limit]
 
     def _rank(self, limit: int) -> NDArray[np.int64]:
-        parts, to_beat = [], np.iinfo(np.int64).max
+        parts: list[tuple[NDArray, NDArray]] = []
+        to_beat = np.iinfo(np.int64).max
 
         def merged() -> tuple[NDArray, NDArray]:
             keys, optima = map(np.concatenate, zip(*parts, strict=True))

@@ -132,7 +132,7 @@ def _follow(
             for flip in flips:
                 if origin ^ flip >= first_solution:
                     moves[node] += 1
-                    target = min(np.int64(basins[origin ^ flip]), nodes)
+                    target = min(int(np.int64(basins[origin ^ flip])), nodes)
                     if target < nodes and landed[target] == 0:
                         room[1, used] = target
                         used += 1
@@ -180,5 +180,6 @@ def _count_crossings(basins: NDArray, start: int, stop: int, table: NDArray) -> 
                     subset, crossings = at + lanes.lowest_bit(crossings), crossings & crossings - 1
                     one, two = basins[np.uint64(subset)], basins[np.uint64(subset + (1 << bit))]
                     table[
-                        np.uint64(min(np.int64(one), other)), np.uint64(min(np.int64(two), other))
+                        np.uint64(min(int(np.int64(one)), other)),
+                        np.uint64(min(int(np.int64(two)), other)),
                     ] += 1

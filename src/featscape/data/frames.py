@@ -24,7 +24,7 @@ def cells_of(frame: pd.DataFrame) -> Cells:
 
 
 def column_names(X: Any, names: Sequence[str] | None) -> list[str]:
-    if hasattr(X, "toarray"):
+    if hasattr(type(X), "toarray"):
         raise FeatscapeError("X is sparse; pass X.toarray()")
     if len(shape := np.shape(X)) != 2 or 0 in shape:
         raise FeatscapeError(f"X must be a table of rows and columns; its shape is {shape}")
@@ -52,10 +52,7 @@ def code_frame(X: Any, y: Any, groups: Any, names: list[str], kept: Collection[s
             f"X was read with group_by={read['group_by']!r}, so pass its groups too: "
             "groups=data.groups. To do without them, call X.attrs.clear() first"
         )
-    # A copy has no attrs, which pandas would copy again for each column.
-    table = pd.DataFrame(X if isinstance(X, pd.DataFrame) else np.asarray(X), copy=False)
-    if not table.columns.is_unique:
-        table = table.set_axis(names, axis=1)
+    table = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X), copy=False)
     features = _features(table, names)
     target = _labels("y", y, table.index, read.get("classes", ()))
     group = None if groups is None else _labels("groups", groups, table.index)
@@ -66,11 +63,13 @@ def code_frame(X: Any, y: Any, groups: Any, names: list[str], kept: Collection[s
 def _features(table: pd.DataFrame, names: list[str]) -> list[Any]:
     """A Series for each column would cost more than scoring a small landscape does."""
     floats = [place for place, kind in enumerate(table.dtypes.to_numpy()) if kind == np.float64]
+    if len(floats) < len(names):
+        table = pd.DataFrame(table, copy=False)  # without attrs, which each column would copy
     numbers = (table if len(floats) == len(names) else table.take(floats, axis=1)).to_numpy().T
     plain = {} if np.isinf(numbers).any() else dict(zip(floats, numbers, strict=True))
     return [
-        Plain(name, plain[place]) if place in plain else _raw(name, table[label])
-        for place, (name, label) in enumerate(zip(names, table.columns.tolist(), strict=True))
+        Plain(name, plain[place]) if place in plain else _raw(name, table.iloc[:, place])
+        for place, name in enumerate(names)
     ]
 
 

@@ -52,7 +52,7 @@ def _draw_paper_figure(name: str, glass: Any, heart: Any) -> Figure:
     if name.endswith("maps"):
         return sheets.across_epsilons("hbm-hbm", list(map(case.survey, ends)), case.dataset)
     if name.endswith("networks"):
-        options = {"networks": True, "colour": "energy", "managed": False}
+        options: dict[str, Any] = {"networks": True, "colour": "energy", "managed": False}
         return figure_of(
             plots.juxtapose_hbm(list(case.surveys()), title=case.dataset, **options)[0]
         )

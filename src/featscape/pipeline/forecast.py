@@ -59,6 +59,8 @@ def _measure(case: Case, ranks: int) -> tuple[float, float]:
         problem, settings=replace(problem.settings, repeats=min(problem.settings.repeats, 8))
     )
     scorer, rng = make_scorer(problem), np.random.default_rng(0)
+    pool = problem.settings.pool(scorer.problem.size)
+    scorer = getattr(scorer, "fitter", scorer)
     scorer.score(np.array([1]), range(1))  # compiles
 
     def budget(seconds_each: float) -> float:
@@ -74,7 +76,9 @@ def _measure(case: Case, ranks: int) -> tuple[float, float]:
     errors = errors[:, : 2 ** (errors.shape[1].bit_length() - 1)]
     taken, blocks = _timed(lambda: compress(errors, errors.shape[1].bit_length() + 9))
     size = min(sum(block.nbytes for block in blocks), errors.nbytes)
-    return seconds + taken / max(errors.size, 2**16), size / errors.size
+    return seconds * (pool or case.subsets) / case.subsets + taken / max(
+        errors.size, 2**16
+    ), size / errors.size
 
 
 def _timed(work: Callable) -> tuple:

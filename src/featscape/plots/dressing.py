@@ -100,7 +100,7 @@ def count_scale(least: int, most: int) -> Normalize:
     return LogNorm(least, most) if most > 100 * least else Normalize(least, max(most, least + 1))
 
 
-def short_count(count: float, _position: int | None = None) -> str:
+def short_count(count: float, _position: float | None = None) -> str:
     return (
         f"{count / 1e6:g}M"
         if count >= 1e6

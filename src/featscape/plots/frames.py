@@ -80,7 +80,7 @@ def panels(
     for at in range(count):
         corner = np.array([across * (at % columns), up * (rows - 1 - at // columns)])
         axes.append(place_axes(figure, *(corner + frame.margins[0]), *inside, **options))
-        _cells[axes[-1]] = Bbox.from_bounds(*corner, across, up)
+        _cells[axes[-1]] = Bbox([corner, np.add(corner, (across, up))])
     return axes
 
 
@@ -96,7 +96,9 @@ def axes_for(ax: Axes | None, frame: Frame) -> Axes:
         cell = _cells[ax] = cell_of(ax)
         if frame.right == BAR_ROOM and not has_room(ax, 2.1, 0):
             frame = frame._replace(right=_BARE_BAR_ROOM)
-        before, after = frame.margins * np.minimum(1, 0.7 * cell.size / frame.margins.sum(axis=0))
+        before, after = frame.margins * np.minimum(
+            1, 0.7 * np.array(cell.size) / frame.margins.sum(axis=0)
+        )
         _move(ax, Bbox([cell.p0 + before, cell.p1 - after]))
     return ax
 
@@ -115,7 +117,7 @@ def cell_of(ax: Axes) -> Bbox:
         value != mpl.rcParams[cast(Any, f"figure.subplot.{k}")] for k, value in given.items()
     )
     if spec.get_topmost_subplotspec() != spec or (is_spaced and not figure.get_layout_engine()):
-        gaps = box.size * (given["wspace"], given["hspace"])
+        gaps = np.array(box.size) * (given["wspace"], given["hspace"])
         is_first, is_last = (
             (spec.is_first_col(), spec.is_last_row()),
             (spec.is_last_col(), spec.is_first_row()),
@@ -132,7 +134,7 @@ def cell_of(ax: Axes) -> Bbox:
         (xs[spec.colspan.stop], 1 - ys[spec.rowspan.start]),
     ]
     heading = 0.35 * lettering.scale() * bool(figure.get_suptitle())
-    return Bbox(page.p0 + (page.size - (0, heading)) * shares)
+    return Bbox(page.p0 + np.subtract(page.size, (0, heading)) * shares)
 
 
 def has_room(cell: Any, width: float, height: float) -> bool:

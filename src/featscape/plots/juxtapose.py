@@ -108,7 +108,11 @@ def juxtapose_lon(
     chosen = _axes(axes, frame, len(shown), columns, width, managed)
     for at, (ax, (name, survey, kind)) in enumerate(zip(chosen, shown, strict=True)):
         heading = _numbered(at, titled(", ".join(filter(None, (title, name))), survey))
-        own = {"colour_bar": kind == edges[-1], "layout_edges": edges[0], "among_edges": edges}
+        own: dict[str, Any] = {
+            "colour_bar": kind == edges[-1],
+            "layout_edges": edges[0],
+            "among_edges": edges,
+        }
         lon(survey, ax=ax, edges=kind, title=heading, **own | options)
     return chosen
 

@@ -16,7 +16,7 @@ class PooledScorer(Scorer):
 
     def __init__(self, scorer: Scorer, size: int) -> None:
         super().__init__(scorer.problem)
-        self._scorer, self._size, self.stopped = scorer, size, scorer.stopped
+        self.fitter, self._size, self.stopped = scorer, size, scorer.stopped
         self._pools: dict[int, NDArray] = {}
         self._lock = threading.Lock()
 
@@ -31,7 +31,7 @@ class PooledScorer(Scorer):
         with self._lock:
             if repeat not in self._pools:
                 fits = np.arange(self._size + 1)
-                self._pools[repeat] = self._scorer.score(fits, range(repeat, repeat + 1))[0]
+                self._pools[repeat] = self.fitter.score(fits, range(repeat, repeat + 1))[0]
         return self._pools[repeat]
 
     def _drawn(self, subsets: NDArray, repeat: int) -> NDArray:
@@ -44,4 +44,6 @@ class PooledScorer(Scorer):
 def _draw(seed: int, repeat: int, keys: NDArray, size: int, drawn: NDArray) -> None:
     state = branch(np.uint64(seed), repeat)
     for place in range(len(keys)):
-        drawn[place] = 1 + below(branch(state, np.int64(keys[place])), size) if keys[place] else 0
+        drawn[place] = (
+            1 + below(branch(state, int(np.int64(keys[place]))), size) if keys[place] else 0
+        )

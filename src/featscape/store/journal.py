@@ -31,8 +31,10 @@ class Journal:
 
     def __init__(self, ranks: Ranks, shard: Path) -> None:
         self._ranks, self._folder = ranks, journal_of(shard)
-        first = lambda: int(min(self._files("[0-9]*"), default=Path("0")).name.split("-")[0])  # noqa: E731
-        self.size: int = ranks.agree(first) or ranks.size
+        self.size: int = ranks.agree(self._first_size) or ranks.size
+
+    def _first_size(self) -> int:
+        return min((int(path.name.split("-")[0]) for path in self._files("[0-9]*")), default=0)
 
     def share(self, work: Callable[[Any], Any], tasks: Sequence[Any]) -> Iterator[tuple[Any, Any]]:
         stem = f"{self.size}-{hashlib.sha256(repr(tasks).encode()).hexdigest()[:12]}"
@@ -44,7 +46,8 @@ class Journal:
             done.update(numbers)
         left = [number for number in range(len(tasks)) if number not in done]
         began = last = time.monotonic()
-        unsaved, size = {}, 0
+        unsaved: dict[str, Any] = {}
+        size = 0
         for number, result in self._ranks.share(lambda k: work(tasks[k]), left):
             arrays = _named(number, result)
             unsaved |= arrays

@@ -65,23 +65,19 @@ def write_chunks(
 ) -> None:
     """Their bytes go end to end, in batches, so that one writer serves many ranks."""
     packed = file.create_dataset("packed", (0,), np.uint8, maxshape=(None,), chunks=(_BATCH // 64,))
-    chunks, lengths, waiting, size = [], [], [], 0
+    chunks, lengths, batch = [], [], bytearray()
 
     def flush() -> None:
-        packed.resize((size,))
-        batch = np.concatenate(waiting)
-        packed[size - len(batch) :] = batch
-        waiting.clear()
+        packed.resize((len(packed) + len(batch),))
+        packed[len(packed) - len(batch) :] = np.frombuffer(bytes(batch), np.uint8)
+        batch.clear()
         file.raise_if_disk_failed()
 
-    written = 0
     for chunk, (data, block_lengths) in results:
-        if size - written > _BATCH:
+        if len(batch) > _BATCH:
             flush()
-            written = size
         chunks.append((chunk.start, chunk.stop))
         lengths.append(block_lengths)
-        waiting.append(data)
-        size += len(data)
+        batch.extend(data.data)
     flush()
     file["chunks"], file["lengths"], packed.attrs["counts"] = chunks, lengths, np.zeros(0, dtype)

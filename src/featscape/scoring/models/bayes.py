@@ -57,18 +57,22 @@ class BayesScorer(DesignScorer):
         design, classes = self.make_design(cubes, trains + tests), len(self.problem.classes)
         highs = 2 ** max(cubes.free // 2, cubes.free - _LOW_BITS)
         work = _Work(
-            float(self.params["var_smoothing"]),
-            -(2.0**61) / self._columns.widths.sum(),
-            *np.ones((4, len(design.Z) * classes + WIDTH)),
-            np.zeros(classes),
-            np.zeros(self.problem.n + 1),
-            np.zeros((cubes.free + 1, classes), np.int64),
-            *np.zeros((2, 2, 2**_LOW_BITS + 1), np.int64),
-            _LONE_BITS,
-            np.zeros((2**_LOW_BITS + 1) * WIDTH, np.int32),
-            np.zeros(highs, np.int64),
-            np.zeros(highs * WIDTH, np.int32),
-            np.zeros(2**cubes.free + 32, np.uint8),
+            smoothing=float(self.params["var_smoothing"]),
+            floor=-(2.0**61) / self._columns.widths.sum(),
+            means=np.ones(len(design.Z) * classes + WIDTH),
+            variances=np.ones(len(design.Z) * classes + WIDTH),
+            precisions=np.ones(len(design.Z) * classes + WIDTH),
+            logs=np.ones(len(design.Z) * classes + WIDTH),
+            likelihoods=np.zeros(classes),
+            spreads=np.zeros(self.problem.n + 1),
+            terms=np.zeros((cubes.free + 1, classes), np.int64),
+            sums=np.zeros((2, 2**_LOW_BITS + 1), np.int64),
+            subsets=np.zeros((2, 2**_LOW_BITS + 1), np.int64),
+            lone_bits=_LONE_BITS,
+            leaders=np.zeros((2**_LOW_BITS + 1) * WIDTH, np.int32),
+            highs=np.zeros(highs, np.int64),
+            wrong=np.zeros(highs * WIDTH, np.int32),
+            tallies=np.zeros(2**cubes.free + 32, np.uint8),
         )
         return lambda splitting, errors: _score(design, work, splitting, cubes, errors)
 
@@ -221,7 +225,7 @@ def _find_mistakes(work: _Work, classes: int, truth: int, free: int, low: int) -
         for high in range(1 << free - low):
             wins, needed = 0, -highs[high]
             for bit in range(low - 1, -1, -1):
-                wins += np.int64(sums[np.uint64(wins + (1 << bit) - 1)] > needed) << bit
+                wins += int(sums[np.uint64(wins + (1 << bit) - 1)] > needed) << bit
             wins += sums[np.uint64(wins)] > needed
             bits = lanes.load(work.wrong, high * WIDTH) | lanes.load(work.leaders, wins * WIDTH)
             lanes.store(work.wrong, high * WIDTH, bits)
@@ -245,7 +249,7 @@ def _sort_low_sums(work: _Work, rival: int, truth: int, low: int) -> None:
         kept, shifted, mirror = 0, 0, sums[0] + sums[count - 1] - abs(step)
         for place in range(count):
             one, other = sums[np.uint64(kept)], sums[np.uint64(shifted)] - abs(step)
-            shifts = np.int64(other > one)
+            shifts = int(other > one)
             subset = subsets[np.uint64(shifted if shifts else kept)] | shifts << bit
             new_sums[place], new_subsets[place] = max(one, other), subset
             back = np.uint64(2 * count - 1 - place)

@@ -57,14 +57,17 @@ class DiscriminantScorer(DesignScorer):
         at_once = min(tests, max(_SCORES_AT_ONCE // classes, WIDE, width))
         tests_at, at_once = (size + -size % WIDE for size in (width + classes, at_once))
         work = _Work(
-            width,
-            tests_at,
-            np.zeros((width, tests_at)),
-            np.zeros(width),
-            aligned(cubes.free + 1, width, tests_at + at_once),
-            aligned(cubes.free + 1, classes, at_once),
-            *np.zeros((3, at_once)),
-            *np.zeros((2, classes)),
+            means_at=width,
+            tests_at=tests_at,
+            model=np.zeros((width, tests_at)),
+            origins=np.zeros(width),
+            matrices=aligned(cubes.free + 1, width, tests_at + at_once),
+            scores=aligned(cubes.free + 1, classes, at_once),
+            truths=np.zeros(at_once),
+            costs=np.zeros(at_once),
+            guesses=np.zeros(at_once),
+            slopes=np.zeros(classes),
+            halves=np.zeros(classes),
         )
         return lambda splitting, errors: _score(design, work, splitting, cubes, errors)
 

@@ -65,19 +65,23 @@ class NeighboursScorer(DesignScorer):
         depths, room = max(cubes.free - _TAIL, 0) + 1, trains + WIDE
         classes = len(self.problem.classes)
         work = _Work(
-            k,
-            max(self.problem.n - _TAIL, 0),
-            kdtree.make_tree(1 if cubes.free else trains, len(design.Z), k),
-            np.arange(room),
-            np.zeros(room, np.int32),
-            np.zeros(room),
-            *np.zeros((3, depths, room), np.float32),
-            *np.zeros((3, room * WIDE), np.float32),
-            np.zeros((depths, room), np.uint32),
-            np.zeros(depths, np.int64),
-            np.zeros(depths, np.float32),
-            np.ones(classes, np.float32),
-            np.zeros(3 * classes * WIDE, np.int32),
+            k=k,
+            first_tail=max(self.problem.n - _TAIL, 0),
+            tree=kdtree.make_tree(1 if cubes.free else trains, len(design.Z), k),
+            places=np.arange(room),
+            labels=np.zeros(room, np.int32),
+            squares=np.zeros(room),
+            terms=np.zeros((depths, room), np.float32),
+            rests=np.zeros((depths, room), np.float32),
+            heads=np.zeros((depths, room), np.float32),
+            tails=np.zeros(room * WIDE, np.float32),
+            distances=np.zeros(room * WIDE, np.float32),
+            spare=np.zeros(room * WIDE, np.float32),
+            voters=np.zeros((depths, room), np.uint32),
+            counts=np.zeros(depths, np.int64),
+            limits=np.zeros(depths, np.float32),
+            sizes=np.ones(classes, np.float32),
+            tallies=np.zeros(3 * classes * WIDE, np.int32),
         )
 
         def count(splitting: Splitting, errors: NDArray) -> None:

@@ -50,29 +50,37 @@ class LogisticScorer(DesignScorer):
         (width, room), classes = design.Z.shape, len(self.problem.classes)
         design.Z[-1], count = 1, width * classes + WIDE
         goal = Objective(
-            design.Z,
-            np.full(width + 4, width - 1),
-            *np.zeros((2, room)),
-            *aligned(2, classes, ROWS_AT_ONCE),
-            aligned(ROWS_AT_ONCE),
-            np.zeros((classes, width, min(width + 4, BAND))),
+            Z=design.Z,
+            active=np.full(width + 4, width - 1),
+            truths=np.zeros(room),
+            row_weights=np.zeros(room),
+            residuals=aligned(classes, ROWS_AT_ONCE),
+            bends=aligned(classes, ROWS_AT_ONCE),
+            weighted=aligned(ROWS_AT_ONCE),
+            curvature=np.zeros((classes, width, min(width + 4, BAND))),
         )
         solver = Solver(
-            int(self.params["max_iter"]),
-            *np.zeros((4, count)),
-            *np.zeros((2, MEMORY, count)),
-            *np.zeros((2, MEMORY)),
+            most_steps=int(self.params["max_iter"]),
+            tried=np.zeros(count),
+            gradient=np.zeros(count),
+            new_gradient=np.zeros(count),
+            direction=np.zeros(count),
+            moves=np.zeros((MEMORY, count)),
+            changes=np.zeros((MEMORY, count)),
+            inverses=np.zeros(MEMORY),
+            shares=np.zeros(MEMORY),
         )
         # Where subsets are only ever scored one at a time, their smaller ones would be extra work.
         warm = 0 if self.splits.per_subset or n > MAX_FEATURES else min(n, _WARM_FEATURES)
         work = _Work(
-            goal,
-            solver,
-            float(self.params["C"]),
-            n - warm,
-            np.zeros((warm + 1, count)),
-            *np.zeros((2, warm + 1), np.int64),
-            np.zeros(WIDE, np.int32),
+            goal=goal,
+            solver=solver,
+            C=float(self.params["C"]),
+            first_warm=n - warm,
+            weights=np.zeros((warm + 1, count)),
+            fitted=np.zeros(warm + 1, np.int64),
+            counts=np.zeros(warm + 1, np.int64),
+            guesses=np.zeros(WIDE, np.int32),
         )
         return lambda splitting, errors: _score(design, work, splitting, cubes, errors)
 

@@ -74,7 +74,17 @@ def score_forests(
                 _draw_rows(fit, forest, splitting, dice)
                 places = trains + len(splitting.test)
                 root = Node(
-                    0, 0, trains, trains, places, 0, np.int64(dice), (0, count), UNDECIDED, 0, 0
+                    0,
+                    0,
+                    trains,
+                    trains,
+                    places,
+                    0,
+                    int(np.int64(dice)),
+                    (0, count),
+                    UNDECIDED,
+                    0,
+                    0,
                 )
                 _grow(table, work, forest, root, slots, sizes, cubes.stopped)
                 if cubes.stopped[0]:

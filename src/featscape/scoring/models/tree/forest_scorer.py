@@ -35,16 +35,21 @@ class ForestScorer(TreeScorer):
             self.table, trains + tests, together.bit_length() - 1, cubes.predictions
         )
         forest = Forest(
-            int(self.params["n_estimators"]),
-            self.params["bootstrap"],
-            self._quotas,
-            self._orders,
-            *np.zeros((4, columns + 2), np.int64),
-            np.zeros(trains, np.uint32),
-            np.zeros(len(self.problem.y), np.int64),
-            np.zeros((classes, 2), np.int64),
-            *np.zeros((3, together + 8), np.int32),
-            np.zeros((tests, classes, together), np.int32),
+            trees=int(self.params["n_estimators"]),
+            bootstrap=self.params["bootstrap"],
+            quotas=self._quotas,
+            orders=self._orders,
+            slot_of=np.zeros(columns + 2, np.int64),
+            tried=np.zeros(columns + 2, np.int64),
+            standings=np.zeros(columns + 2, np.int64),
+            starts=np.zeros(columns + 2, np.int64),
+            draws=np.zeros(trains, np.uint32),
+            test_of=np.zeros(len(self.problem.y), np.int64),
+            runs=np.zeros((classes, 2), np.int64),
+            members=np.zeros(together + 8, np.int32),
+            choices=np.zeros(together + 8, np.int32),
+            spare=np.zeros(together + 8, np.int32),
+            votes=np.zeros((tests, classes, together), np.int32),
         )
         sizes = np.zeros(classes, np.int64) if self.balanced else None
         return lambda split, errors: score_forests(

@@ -141,17 +141,17 @@ def _collect(
         any_open |= sweep.is_open[bucket] > 0
     if not buckets:
         found[: len(rows)], sweep.is_open[0] = 0, 1
-    count, label = np.uint64(0), 0
+    count = label = 0
     for place in range(len(rows) if any_open else 0):
-        keys[count] = place
-        count += np.uint64(sweep.is_open[found[place]])
-    for at in range(np.int64(count)):
-        place = np.uint64(keys[at])
+        keys[np.uint64(count)] = place
+        count += sweep.is_open[found[place]]
+    for at in range(count):
+        own = np.uint64(keys[at])
         while keys[at] >= cuts.class_ends[np.uint64(label)]:
             label += 1
-        rank = ranks[np.uint64(rows[place] * WIDTH)] - lowest
-        keys[at] = rank << _RANK_SHIFT | np.int64(found[place]) << _LABEL_BITS | label
-    return np.int64(count)
+        rank = ranks[np.uint64(rows[own] * WIDTH)] - lowest
+        keys[at] = rank << _RANK_SHIFT | np.int64(found[own]) << _LABEL_BITS | label
+    return count
 
 
 @inline
@@ -181,7 +181,7 @@ def _sweep(
                 sweep.class_lefts[label], right = left, sweep.class_sizes[label] - left
                 lefts, left_squares = lefts + left, left_squares + left * left
                 right_squares += right * right
-        bucket, left = np.int64(np.uint16(key >> _LABEL_BITS)), sweep.class_lefts[moved]
+        bucket, left = key >> _LABEL_BITS & 0xFFFF, sweep.class_lefts[moved]
         sweep.class_lefts[moved], lefts = left + 1, lefts + 1
         left_squares += 2 * left + 1
         right_squares -= 2 * (sweep.class_sizes[moved] - left) - 1
