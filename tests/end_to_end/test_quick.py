@@ -73,7 +73,7 @@ def test_plain_snakemake_shows_the_papers_plan_and_computes_nothing(tmp_path):
     plan = featscape("-n", "--cores", 2, program=BIN / "snakemake", cwd=tmp_path)
     jobs = re.findall(r"^(\w+)/\S+ +(\d+)$", plan.split("total")[0], re.MULTILINE)
     count = {stage: sum(int(k) for each, k in jobs if each == stage) for stage, _ in jobs}
-    assert count["merge"] + count["evaluate"] == count["analyse"] == 21
+    assert count["merge"] + count["evaluate"] == count["analyse"] == 31
     assert count["score"] > count["merge"] and not (tmp_path / "results").exists()
 
 

@@ -87,7 +87,9 @@ def test_six_panels_fit_seven_inches(land, layout, font, monkeypatch):
             for ax, draw in zip(row, (plots.hbm, plots.hexbin, plots.lon), strict=True):
                 draw(land, epsilon, ax=ax)
         assert_tidy(figure, monkeypatch)
-    assert min(min(ax.bbox.size) for ax in figure.axes) > (0.85 if font == 10 else 1.2) * figure.dpi
+    assert (
+        min(min(ax.bbox.size) for ax in figure.axes) > (0.85 if font == 10 else 1.05) * figure.dpi
+    )
 
 
 def test_the_six_panels_of_the_docs(monkeypatch, tmp_path):

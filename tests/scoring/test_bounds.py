@@ -15,10 +15,11 @@ CHECKED = [
     "scoring/test_tree.py::test_threads_change_nothing",
     "scoring/test_tree.py::test_nodes_that_are_swept_equal_the_obvious_tree",
     "scoring/test_tree.py::test_depth_and_leaf_limits_equal_the_obvious_tree",
-    "scoring/test_compiled_models.py::test_sharing_work_changes_nothing",
     "analysis/test_optima.py",
     "analysis/test_difficulty.py::test_funnels_equal_brute_force",
 ]
+# These take a minute to compile.
+MODELS = ["scoring/test_compiled_models.py::test_sharing_work_changes_nothing"]
 
 
 if os.environ.get("NUMBA_BOUNDSCHECK"):
@@ -29,7 +30,8 @@ if os.environ.get("NUMBA_BOUNDSCHECK"):
 
 else:
 
-    def test_no_kernel_reads_or_writes_past_an_array():
-        tests = [ROOT / "tests" / test for test in CHECKED]
+    @pytest.mark.parametrize("names", [CHECKED, pytest.param(MODELS, marks=pytest.mark.slow)])
+    def test_no_kernel_reads_or_writes_past_an_array(names):
+        tests = [ROOT / "tests" / test for test in names]
         options = {"program": sys.executable, "env": ENVIRONMENT | {"NUMBA_BOUNDSCHECK": "1"}}
         assert " passed" in featscape("-m", "pytest", "-q", *tests, cwd=ROOT, **options)

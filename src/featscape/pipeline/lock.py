@@ -30,6 +30,12 @@ class BusyError(FeatscapeError):
 
 @contextmanager
 def locked(run: RunFolder, patience: float = 1) -> Iterator[None]:
+    with _taken(run, patience) as file, _pulsing(file):
+        yield
+
+
+@contextmanager
+def _taken(run: RunFolder, patience: float) -> Iterator[int]:
     run.lock.parent.mkdir(parents=True, exist_ok=True)
     if not run.lock.exists():
         run.lock.touch()
@@ -50,8 +56,7 @@ def locked(run: RunFolder, patience: float = 1) -> Iterator[None]:
                 time.sleep(0.02)
         if _has_pulse_elsewhere(file.fileno()):
             raise BusyError(run)
-        with _pulsing(file.fileno()):
-            yield
+        yield file.fileno()
 
 
 def _has_pulse_elsewhere(file: int) -> bool:
@@ -90,7 +95,7 @@ def is_busy(run: RunFolder, patience: float = 0.5) -> bool:
     if not run.lock.exists():
         return False
     try:
-        with locked(run, patience):
+        with _taken(run, patience):
             return False
     except BusyError:
         return True
