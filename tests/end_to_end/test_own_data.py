@@ -41,7 +41,7 @@ def test_a_file_gives_a_report_that_opens_with_the_recommendation(tmp_path):
         "Table 1.",
     ]
     assert sorted(order, key=front.index) == order
-    assert front.split("Error saved ")[1].startswith(SIGNAL)
+    assert front.split("Change in error ")[1].startswith(SIGNAL)
     page = text_of(out / "main/my-data/index.html")
     assert all(part in page for part in ("Which optima are real", "forward selection", "All ε"))
     assert broken_links(out) == []

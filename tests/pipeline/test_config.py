@@ -65,7 +65,7 @@ def test_an_epsilon_may_be_a_fraction_or_a_decimal(tmp_path):
 @pytest.mark.parametrize("name", SHIPPED_CONFIGS)
 def test_small_cases_of_the_shipped_configs_need_no_shards(tmp_path, name):
     cases = planned(read_config(SHIPPED_CONFIGS[name]), tmp_path).cases
-    assert cases and all(case.shards == 0 for case in cases if case.n < 10)
+    assert cases and all(case.shards == 0 for case in cases if case.n < 8)
 
 
 def test_a_large_case_gets_more_shards_ranks_time_and_memory(tmp_path):

@@ -94,6 +94,9 @@ def _pack(array: NDArray, keep: Callable[[NDArray], str]) -> dict[str, str]:
     if array.dtype.kind == "f" and array.size > 1000:
         levels, codes = np.unique(array, return_inverse=True)
         packed["levels"], array = keep(levels), codes.reshape(array.shape)
+    if array.dtype.kind == "i" and array.size > 1000 and (np.diff(array.ravel()) == 1).all():
+        # As the subsets of a map are, if each has a cell of its own.
+        packed["steps"], array = "yes", np.diff(array.ravel(), prepend=0).reshape(array.shape)
     if array.dtype.kind == "i" and array.size and array.min() >= 0:
         array = array.astype(np.min_scalar_type(array.max()))
     return packed | {"array": keep(array)}
@@ -101,4 +104,6 @@ def _pack(array: NDArray, keep: Callable[[NDArray], str]) -> dict[str, str]:
 
 def _unpack(packed: dict[str, str], file: Any) -> NDArray:
     array = file[packed["array"]]
+    if "steps" in packed:
+        array = array.cumsum().reshape(array.shape)
     return file[packed["levels"]][array] if "levels" in packed else array.astype(packed["type"])

@@ -37,7 +37,7 @@ def save_all(drawings: Mapping[Path, Callable[[], Figure]], processes: int, scra
 
 
 def _save(stem: Path) -> None:
-    plots.save_figure(_drawings[stem](), stem, _SCREEN_DPI)
+    plots.save_figure(_drawings[stem](), stem, _SCREEN_DPI, palette=True)
 
 
 def draw_overview(name: str, results: Results) -> Figure:
