@@ -60,7 +60,7 @@ def draw_overview(name: str, results: Results) -> Figure:
 def draw_comparison(cases: list[CaseResults]) -> Figure:
     """The maps of one dataset's studies, on one scale."""
     surveys = {case.study: case.survey(case.epsilons[0]) for case in cases[:_MOST_IN_OVERVIEW]}
-    width = 3.8 * column_count(len(surveys))
+    width = 4.6 * column_count(len(surveys))
     return figure_of(plots.juxtapose_hbm(surveys, width=width, guides=False, managed=False)[0])
 
 
