@@ -3,6 +3,7 @@
 import pkgutil
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from featscape.scoring.splits import Splits
 COMPILED = [name for name, model in MODELS.items() if model.estimator is None]
 _ROUNDS, _ROUND_SECONDS = 3, 0.15
 # A landscape that would take longer is cut to a random subcube, and its figure marked.
-_MOST_SECONDS = {"shared": 12, "per-subset": 2}
+_MOST_SECONDS = {"shared": 20, "per-subset": 2}
 
 
 def loop_seconds(problem: Problem, subsets: Any) -> list[float]:
@@ -35,11 +36,12 @@ def loop_seconds(problem: Problem, subsets: Any) -> list[float]:
         cells, origins = preprocess(columns_of(problem), train, scale=True)
     for used in problem.columns_of(subsets):
         training, tested = cells[train][:, used[origins]], cells[test][:, used[origins]]
-        start = time.perf_counter()
-        kind(**model.otherwise.defaults if model.otherwise else {}).fit(
-            training, problem.y[train]
-        ).predict(tested)
-        taken.append(time.perf_counter() - start)
+        estimator = kind(**model.otherwise.defaults if model.otherwise else {})
+        # Its LDA fails on a subset of which nothing varies in the training rows.
+        with suppress(IndexError), np.errstate(all="ignore"):
+            start = time.perf_counter()
+            estimator.fit(training, problem.y[train]).predict(tested)
+            taken.append(time.perf_counter() - start)
     return taken
 
 

@@ -7,8 +7,8 @@ fork is grown once for all its subsets, and a leaf adds its test errors to every
 subcube. One tree is the same walk on a subcube of one. Branches with no test row are not grown.
 A node's `subsets` are the bits that all of them have, and those that none has.
 
-Several workers can share one walk. Each grows the top of it, and only every so many of the nodes
-at `_DEALT_DEPTH`. Their counts add up to those of the whole.
+Several workers can share one walk. Each grows the top of it, and only every so many of the forks
+at some depth. Their counts add up to those of the whole.
 """
 
 import numpy as np
@@ -23,8 +23,6 @@ from featscape.scoring.models.tree import nodes
 from featscape.scoring.models.tree.cuts import rank_cuts, ranked_cut
 from featscape.scoring.models.tree.nodes import UNDECIDED, Node
 from featscape.scoring.models.tree.workspace import OPTIONAL, REQUIRED, Fit, Table, Workspace
-
-_DEALT_DEPTH = 5
 
 
 @kernel
@@ -59,15 +57,19 @@ def _walk(
     errors: NDArray,
 ) -> None:
     waiting, dealt = nodes.push(work.tasks, 0, root), 0
+    # Deep enough for many forks to deal, and no deeper, since every worker grows the top.
+    top = max(2, 5 - cubes.free // 2) + (cubes.parts > 32)
     while waiting and not cubes.stopped[0]:
         waiting -= 1
         node = nodes.task(work.tasks, waiting)
+        is_fork = node.slot != UNDECIDED
         # All workers meet the leaves at the top, and the first one counts them.
-        counts = errors if node.depth >= _DEALT_DEPTH or cubes.part == 0 else errors[:0]
-        if node.slot == UNDECIDED:
-            dealt += node.depth == _DEALT_DEPTH
-            if node.depth != _DEALT_DEPTH or dealt % cubes.parts == cubes.part:
-                waiting = _fork(table, work, node, slots, waiting, sizes, counts)
+        counts = errors if node.depth + is_fork > top or cubes.part == 0 else errors[:0]
+        if not is_fork:
+            waiting = _fork(table, work, node, slots, waiting, sizes, counts)
+            continue
+        dealt += node.depth == top
+        if node.depth == top and dealt % cubes.parts != cubes.part:
             continue
         for child in nodes.split(table, work.fit, node):
             if child.test_begin == child.test_end:
