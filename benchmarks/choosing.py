@@ -19,7 +19,7 @@ from featscape.selection.holdout import mistakes_of
 from featscape.selection.intervals import estimate
 
 # The peers are slow, and get the first few of the same draws.
-_DRAWS, _PEER_DRAWS = 80, 20
+_DRAWS, _PEER_DRAWS = 50, 15
 _PEER_LEAF = {"min_samples_leaf": 8}
 
 

@@ -29,7 +29,9 @@ class Splits:
         self.stratified = self.settings.stratify or self.metric.by_class
         self._listed = problem.given_splits or self._from_scikit_learn()
         share = 0 if self._listed else self.settings.test_size
-        self.strata = stratify(problem.y if self.stratified else np.zeros_like(problem.y), share)
+        rows = len(problem.y)
+        whole = Strata(np.arange(rows), np.array([0, rows]), np.array([round(share * rows)]))
+        self.strata = stratify(problem.y, share) if self.stratified else whole
         if not self._listed and not 0 < self.strata.quotas.sum() < len(problem.y):
             raise FeatscapeError(
                 f"too few rows: test_size {share} of {len(problem.y)} rows leaves none to train "

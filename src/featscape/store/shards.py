@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from featscape.parallel.gathering import score_chunks
 from featscape.parallel.ranks import Ranks
@@ -65,19 +66,23 @@ def write_chunks(
 ) -> None:
     """Their bytes go end to end, in batches, so that one writer serves many ranks."""
     packed = file.create_dataset("packed", (0,), np.uint8, maxshape=(None,), chunks=(_BATCH // 64,))
-    chunks, lengths, batch = [], [], bytearray()
+    chunks, lengths, size, written = [], [], 0, 0
+    batch: list[NDArray] = []
 
     def flush() -> None:
-        packed.resize((len(packed) + len(batch),))
-        packed[len(packed) - len(batch) :] = np.frombuffer(bytes(batch), np.uint8)
+        start = len(packed)
+        packed.resize((size,))
+        packed[start:] = np.concatenate(batch)
         batch.clear()
         file.raise_if_disk_failed()
 
     for chunk, (data, block_lengths) in results:
-        if len(batch) > _BATCH:
+        if size - written > _BATCH:
             flush()
+            written = size
         chunks.append((chunk.start, chunk.stop))
         lengths.append(block_lengths)
-        batch.extend(data.data)
+        batch.append(data)
+        size += len(data)
     flush()
     file["chunks"], file["lengths"], packed.attrs["counts"] = chunks, lengths, np.zeros(0, dtype)

@@ -48,6 +48,7 @@ class _Work(NamedTuple):
     lone_bits: NDArray[np.int32]
     leaders: NDArray[np.int32]  # for each k, the bits of the k low subsets with the highest sums
     highs: NDArray[np.int64]  # [high subset]
+    searched: NDArray[np.int64]  # the high subsets in which a rival wins at all, and how often
     wrong: NDArray[np.int32]  # for each high subset, the bits of the low ones
     tallies: NDArray[np.uint8]  # [subset]: mistakes not yet added to the errors
 
@@ -71,6 +72,7 @@ class BayesScorer(DesignScorer):
             lone_bits=_LONE_BITS,
             leaders=np.zeros((2**_LOW_BITS + 1) * WIDTH, np.int32),
             highs=np.zeros(highs, np.int64),
+            searched=np.zeros((2, highs), np.int64),
             wrong=np.zeros(highs * WIDTH, np.int32),
             tallies=np.zeros(2**cubes.free + 32, np.uint8),
         )
@@ -222,13 +224,19 @@ def _find_mistakes(work: _Work, classes: int, truth: int, free: int, low: int) -
             step, later = terms[low + bit, rival] - terms[low + bit, truth], highs[1 << bit :]
             for high in range(1 << bit):
                 later[high] = highs[high] + step
+        count, places, wins = 0, work.searched[0], work.searched[1]
         for high in range(1 << free - low):
-            wins, needed = 0, -highs[high]
-            for bit in range(low - 1, -1, -1):
-                wins += int(sums[np.uint64(wins + (1 << bit) - 1)] > needed) << bit
-            wins += sums[np.uint64(wins)] > needed
-            bits = lanes.load(work.wrong, high * WIDTH) | lanes.load(work.leaders, wins * WIDTH)
-            lanes.store(work.wrong, high * WIDTH, bits)
+            places[np.uint64(count)], wins[np.uint64(count)] = high, 0
+            highs[np.uint64(count)], count = -highs[high], count + (sums[0] + highs[high] > 0)
+        # All searches take a step together, since one step must wait for the last.
+        for bit in range(low - 1, -1, -1):
+            for at in range(count):
+                wins[at] += int(sums[np.uint64(wins[at] + (1 << bit))] > highs[at]) << bit
+        for at in range(count):
+            bits = lanes.load(work.leaders, (wins[at] + 1) * WIDTH)
+            lanes.store(
+                work.wrong, places[at] * WIDTH, lanes.load(work.wrong, places[at] * WIDTH) | bits
+            )
     return False
 
 
