@@ -114,6 +114,18 @@ def test_a_config_with_an_imported_table_and_a_noise_study(tmp_path):
     assert "Signal or noise" in text_of(out / "index.html") and broken_links(out) == []
 
 
+def test_two_models_of_one_table_are_scored_and_compared(tmp_path):
+    models = ("naive-bayes", "svm")
+    studies = {m: BARE | {"datasets": ["seeds"], "model": m, "repeats": 1} for m in models}
+    config = write_config(tmp_path / "config.json", epsilons=[0], studies=studies)
+    featscape("run", config, "--out", tmp_path / "out")
+    seeds = fs.load_dataset("seeds")
+    errors = [fs.open(tmp_path / "out" / m / "seeds/fitness.h5").errors for m in models]
+    assert (errors[0] == fs.evaluate(seeds.X, seeds.y, model=models[0]).errors).all()
+    row = rows_of(tmp_path / "out/tables/comparisons.csv")[0]
+    assert 0.3 < float(row["rank_correlation"]) < 1
+
+
 def test_init_writes_a_valid_config_once(tmp_path):
     featscape("init", cwd=tmp_path)
     config = complete(read_config(tmp_path / "featscape.yaml"), tmp_path)

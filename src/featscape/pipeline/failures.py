@@ -11,6 +11,7 @@ _OWN = re.compile(r"^error: (.*)")
 _LAUNCHERS = re.compile(
     r"(?:srun|sbatch|slurmstepd\S*): (?:error|fatal): .*|.*: command not found|Lmod has detected.*"
     r"|EXIT STRING: .*|\w+ noticed that process rank.*"
+    r"|(?:Job submission|SLURM sbatch) failed.*"
 )
 _KILLED = re.compile(r"exit status 137|SIGKILL|tasks? [-,0-9]+: Killed|Killed \(signal 9|signal 9 ")
 _ENDING = re.compile(r"SLURM-job '\d+' failed.*?, SLURM status is: '(\w+)'")

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -59,7 +58,7 @@ class Settings:
                 object.__setattr__(self, name, int(number))  # NumPy's integers can overflow
         find_model(self.model, self.params)
 
-    @cached_property
+    @property
     def registered_model(self) -> Model:
         return find_model(self.model, self.params)
 
