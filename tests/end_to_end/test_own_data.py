@@ -116,14 +116,16 @@ def test_a_config_with_an_imported_table_and_a_noise_study(tmp_path):
 
 def test_two_models_of_one_table_are_scored_and_compared(tmp_path):
     models = ("naive-bayes", "svm")
-    studies = {m: BARE | {"datasets": ["seeds"], "model": m, "repeats": 1} for m in models}
+    studies = {
+        m: {"datasets": ["seeds"], "model": m, "repeats": 1, "figures": False} for m in models
+    }
     config = write_config(tmp_path / "config.json", epsilons=[0], studies=studies)
     featscape("run", config, "--out", tmp_path / "out")
     seeds = fs.load_dataset("seeds")
     errors = [fs.open(tmp_path / "out" / m / "seeds/fitness.h5").errors for m in models]
     assert (errors[0] == fs.evaluate(seeds.X, seeds.y, model=models[0]).errors).all()
     row = rows_of(tmp_path / "out/tables/comparisons.csv")[0]
-    assert 0.3 < float(row["rank_correlation"]) < 1
+    assert 0.3 < float(row["spearman"]) < 1
 
 
 def test_init_writes_a_valid_config_once(tmp_path):
