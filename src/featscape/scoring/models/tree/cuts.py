@@ -47,8 +47,9 @@ def rank_cuts(
     """Fill `cuts.ranking`, best first, at least as far as the first required column."""
     if sizes is not None:
         weighted.weigh_classes(sizes, fit.labels, rows, classes, cuts)
+    passed = _run_to_pass(cuts.class_ends[:classes], len(rows), min_leaf)
     for first in range(0, slots, WIDTH):
-        _try_block(fit, cuts, sweep, rows, classes, first, slots, min_leaf, sizes)
+        _try_block(fit, cuts, sweep, rows, classes, passed, first, slots, min_leaf, sizes)
     to_beat, ranked = np.float32(0), 0
     for first in range(0, slots, WIDTH):
         is_required = lanes.load(cuts.roles, first) == REQUIRED
@@ -65,6 +66,20 @@ def rank_cuts(
                 place -= 1
             _place_cut(cuts, place, cut)
     return ranked
+
+
+@inline
+def _run_to_pass(class_ends: NDArray, size: int, min_leaf: int) -> tuple[int, int]:
+    """Where the rows of a majority class begin, and how many they are. They need give no cuts.
+
+    Between two rows of one class, a cut is never the best (Fayyad and Irani, 1992), unless a
+    leaf's size rules out the others. So the cuts on both sides of the other rows suffice.
+    """
+    begin = start = length = 0
+    for end in class_ends:
+        start, length = (begin, end - begin) if 2 * (end - begin) > size else (start, length)
+        begin = end
+    return start, length * (min_leaf == 1)
 
 
 @inline
@@ -116,6 +131,7 @@ def _try_block(
     sweep: Sweep,
     rows: NDArray,
     classes: int,
+    passed: tuple[int, int],
     first: int,
     slots: int,
     min_leaf: int,
@@ -141,21 +157,22 @@ def _try_block(
         lanes.greatest(spans),
         lanes.greatest(lanes.where(spans > cost, 0, spans)),
     )
-    tried = min(widest, len(rows))
+    by_rows = len(rows) - passed[1] << (passed[1] > 0)
+    tried = min(widest, by_rows)
     # A block that is at most half full holds its columns twice, and each lane tries half the cuts.
     folds = slots - first <= _HALF
     most = min(widest_narrow + lanes.bit_count(swept) * cost, MAX_CUTS * cost // _SWEEP_COST)
     sweeping = tried > most << folds
     tried, folds = (widest_narrow, False) if sweeping else (tried, folds)
-    by_row, tried = tried == len(rows), tried + folds >> folds
+    by_row, tried = tried == by_rows, tried + folds >> folds
     cuts.is_folded[first // WIDTH], is_second = folds, lanes.numbered(lowest) >= _HALF
 
     # The candidates are the rows' own ranks, or else each rank from the lowest up.
     for number in range(tried + -tried % DEPTH):
         second = number + tried * folds
         if by_row:
-            one = lanes.load(ranks, rows[np.uint64(min(number, len(rows) - 1))] * WIDTH)
-            other = lanes.load(ranks, rows[np.uint64(min(second, len(rows) - 1))] * WIDTH)
+            one = _beside_row(ranks, rows, passed, min(number, by_rows - 1))
+            other = _beside_row(ranks, rows, passed, min(second, by_rows - 1))
         else:
             one, other = lowest + number, lowest + second
         lanes.store(
@@ -184,6 +201,14 @@ def _try_block(
 
 
 @inline
+def _beside_row(ranks: NDArray, rows: NDArray, passed: tuple[int, int], number: int) -> Any:
+    sides = passed[1] > 0
+    place = number >> sides
+    place += passed[1] * (place >= passed[0])
+    return lanes.load(ranks, rows[np.uint64(place)] * WIDTH) - (number & sides)
+
+
+@inline
 def _try_tile(
     ranks: NDArray, cuts: Cuts, rows: NDArray, classes: int, at: Any, min_leaf: int, count_type: Any
 ) -> None:
@@ -204,7 +229,8 @@ def _try_tile(
     lanes.store(cuts.right_squares, at, right_squares)
 
     allowed = lanes.minimum(lefts, rights) >= min_leaf
-    left, right = _floats(lefts), _floats(rights)
+    left = _floats(lefts)
+    right = lanes.filled(left, len(rows)) - left
     numerator = _floats(left_squares) * right + _floats(right_squares) * left
     lanes.store(cuts.scores, at, lanes.where(allowed, numerator / (left * right), 0))
 

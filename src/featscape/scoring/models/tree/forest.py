@@ -19,7 +19,7 @@ from featscape.scoring.models.compiled import Cubes
 from featscape.scoring.models.tree import nodes
 from featscape.scoring.models.tree.cuts import rank_cuts, ranked_cut
 from featscape.scoring.models.tree.nodes import UNDECIDED, Node
-from featscape.scoring.models.tree.workspace import OPTIONAL, Fit, Table, Workspace
+from featscape.scoring.models.tree.workspace import OPTIONAL, REQUIRED, Fit, Table, Workspace
 
 ORDERS = 1024
 # One tree's vote, which its leaf shares among the classes.
@@ -33,7 +33,8 @@ class Forest(NamedTuple):
     bootstrap: bool
     quotas: NDArray[np.int64]  # how many columns to try, of so many
     orders: NDArray[np.int16]  # [order, place]: a column of the table
-    slot_of: NDArray[np.int64]  # [column of the table], or -1
+    slot_of: NDArray[np.int64]  # [column of the table]
+    bits: NDArray[np.int64]  # [column of the table]: as `Fit.bits`, or -1 if no subset has it
     tried: NDArray[np.int64]  # the slots that a node tries, in its order
     standings: NDArray[np.int64]  # [slot]: its cut's place in the ranking
     starts: NDArray[np.int64]  # [place in the ranking]: where its members go
@@ -57,35 +58,24 @@ def score_forests(
     errors: NDArray,
 ) -> None:
     fit, together, trains = work.fit, forest.votes.shape[2], len(splitting.train)
+    places = trains + len(splitting.test)
     begin = errors.shape[1] * cubes.part // cubes.parts
     end = errors.shape[1] * (cubes.part + 1) // cubes.parts
     for cube in range(len(errors)):
         state = begin_split(splitting, cubes.keys[cube])
         slots = nodes.pack(table, fit, splitting, cubes.used[cube], cubes.bits)
         nodes.count_classes(fit.labels[:trains], sizes)
-        forest.slot_of[:] = -1
+        forest.bits[:] = -1
         for slot in range(slots):
-            forest.slot_of[fit.columns[slot]] = slot
+            forest.slot_of[fit.columns[slot]], forest.bits[fit.columns[slot]] = slot, fit.bits[slot]
         for first in range(begin, end, together):
             count = min(together, end - first)
             _enlist(fit, forest, slots, first, count)
             for tree in range(forest.trees):
                 dice = branch(state, -2 - tree)
                 _draw_rows(fit, forest, splitting, dice)
-                places = trains + len(splitting.test)
-                root = Node(
-                    0,
-                    0,
-                    trains,
-                    trains,
-                    places,
-                    0,
-                    int(np.int64(dice)),
-                    (0, count),
-                    UNDECIDED,
-                    0,
-                    0,
-                )
+                path, everyone = int(np.int64(dice)), (0, count)
+                root = Node(0, 0, trains, trains, places, 0, path, everyone, UNDECIDED, 0, 0)
                 _grow(table, work, forest, root, slots, sizes, cubes.stopped)
                 if cubes.stopped[0]:
                     return
@@ -160,9 +150,9 @@ def _fork(
         members, ranked = forest.members[first:last], 0
         # A subset that finds no cut among its share of the columns goes on to the others.
         for every in (False, True):
-            tried, is_all = _list_columns(work, forest, node, members, every)
+            tried = _list_columns(work, forest, node, members, every)
             ranked = rank_cuts(fit, cuts, work.sweep, rows, classes, slots, table.min_leaf, sizes)
-            if _choose(work, forest, members, tried, ranked) or is_all:
+            if _choose(work, forest, members, tried, ranked):
                 break
         forks = largest = waiting
         most = start = 0
@@ -185,23 +175,29 @@ def _fork(
 @inline
 def _list_columns(
     work: Workspace, forest: Forest, node: Node, members: NDArray, every: bool
-) -> tuple[int, bool]:
-    """Count those that some member tries, and say whether they are all that any member has."""
-    in_any, in_all, quota = 0, -1, 0
+) -> int:
+    """Put in `forest.tried` the slots that some member tries, and count them."""
+    in_any, in_all, most, fewest = 0, -1, 0, members[0] >> _PLACE_BITS
     for member in members:
-        in_any, in_all, quota = in_any | member, in_all & member, max(quota, member >> _PLACE_BITS)
-    work.cuts.roles[:] = 0
-    tried = 0
-    for column in forest.orders[branch(np.uint64(node.path), 0) % np.uint64(ORDERS)]:
-        slot = forest.slot_of[np.uint16(column)]
-        if slot < 0 or work.fit.bits[slot] & ~in_any:
-            continue
-        if quota <= 0 and not every:
-            return tried, False
-        forest.tried[tried], work.fit.tie_places[slot] = slot, tried
-        work.cuts.roles[slot] = OPTIONAL
-        tried, quota = tried + 1, quota - (work.fit.bits[slot] & ~in_all == 0)
-    return tried, True
+        in_any, in_all = in_any | member, in_all & member
+        most, fewest = max(most, member >> _PLACE_BITS), min(fewest, member >> _PLACE_BITS)
+    fit, roles, tried = work.fit, work.cuts.roles, 0
+    for first in range(0, len(roles), WIDTH):
+        lanes.store(roles, first, lanes.filled(lanes.load(roles, 0), 0))
+    order = forest.orders[branch(np.uint64(node.path), 0) % np.uint64(ORDERS)]
+    # A branch on whether a column is held would be guessed wrong half the time.
+    for place in range(len(order)):
+        column = np.uint16(order[place])
+        forest.tried[np.uint64(tried)], bit = column, forest.bits[column]
+        tried, most = tried + (bit & ~in_any == 0), most - (bit & ~in_all == 0)
+        if most <= 0 and not every:
+            break
+    for turn in range(tried):
+        slot = forest.slot_of[np.uint64(forest.tried[turn])]
+        forest.tried[turn], fit.tie_places[np.uint64(slot)] = slot, turn
+        by_all = (turn < fewest) & (fit.bits[np.uint64(slot)] & ~in_all == 0)
+        roles[np.uint64(slot)] = REQUIRED if by_all else OPTIONAL
+    return tried
 
 
 @inline
@@ -210,6 +206,9 @@ def _choose(work: Workspace, forest: Forest, members: NDArray, tried: int, ranke
 
     `forest.starts` is left with where each cut's members end.
     """
+    if ranked and work.cuts.roles[np.uint64(work.cuts.ranking[0, 0])] == REQUIRED:
+        forest.starts[:ranked] = len(members)
+        return True
     for slot in forest.tried[:tried]:
         forest.standings[slot] = ranked
     for place in range(ranked):

@@ -40,6 +40,7 @@ class ForestScorer(TreeScorer):
             quotas=self._quotas,
             orders=self._orders,
             slot_of=np.zeros(columns + 2, np.int64),
+            bits=np.zeros(columns, np.int64),
             tried=np.zeros(columns + 2, np.int64),
             standings=np.zeros(columns + 2, np.int64),
             starts=np.zeros(columns + 2, np.int64),

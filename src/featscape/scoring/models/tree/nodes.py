@@ -92,25 +92,28 @@ def split(table: Table, fit: Fit, node: Node) -> tuple[Node, Node]:
 
     ranks = fit.ranks[np.uint64(node.slot // WIDTH)][np.uint64(node.slot % WIDTH) :]
     middle = node.begin + node.lefts
-    left, right, gap = node.begin, middle, _FAR
-    rest = node.begin
+    rest, left, right, under, over = node.begin, node.begin, middle, _FAR, _FAR
     if node.end - rest >= 2 * WIDTH:
-        rest, left, right, gap = _split_in_lanes(fit, node, ranks, rows, sorted_rows)
+        rest, left, right, under, over = _split_in_lanes(fit, node, ranks, rows, sorted_rows)
     for place in range(rest, node.end):
         row = rows[np.uint64(place)]
         # Without its sign, this is huge for the rows that go left.
         beyond = ranks[np.uint64(row * WIDTH)] - (node.rank + 1)
-        gap = min(gap, np.uint64(beyond))
+        under, over = max(under, np.uint64(beyond)), min(over, np.uint64(beyond))
         sorted_rows[np.uint64(left if beyond < 0 else right)] = row
         left, right = left + (beyond < 0), right + (beyond >= 0)
 
     column = np.uint64(fit.columns[np.uint64(node.slot)])
-    values = table.values[table.value_starts[column] :]
-    cut = _last_rank_left(values, node.rank, node.rank + 1 + int(np.int64(gap)))
+    low, high = node.rank + 1 + int(np.int64(under)), node.rank + 1 + int(np.int64(over))
     left, right = node.test_begin, node.test_end - 1
     for place in range(node.test_begin, node.test_end):
         row = rows[np.uint64(place)]
-        goes_left = table.ranks[row, column] <= cut
+        rank = table.ranks[row, column]
+        goes_left = rank <= low
+        if np.uint64(rank - low - 1) < np.uint64(high - low - 1):
+            # It lies between two training rows, and the cut is midway in value.
+            values = table.values[table.value_starts[column] :]
+            goes_left = values[rank] <= values[low] / 2 + values[high] / 2
         sorted_rows[np.uint64(left)] = sorted_rows[np.uint64(right)] = row
         left, right = left + goes_left, right - (not goes_left)
 
@@ -125,16 +128,14 @@ def _split_in_lanes(
     fit: Fit, node: Node, ranks: NDArray, rows: NDArray, sorted_rows: NDArray
 ) -> tuple:
     """Do the whole vectors of rows. Stores overrun, so those that go right wait elsewhere."""
-    spare, stop, left, rights = (
-        fit.rows[-1],
-        node.end - (node.end - node.begin) % WIDTH,
-        node.begin,
-        0,
-    )
-    nearest = lanes.filled(lanes.load(ranks, 0), (1 << lanes.item_bits(ranks) - 1) - 1)
+    stop = node.end - (node.end - node.begin) % WIDTH
+    spare, left, rights = fit.rows[-1], node.begin, 0
+    lower = lanes.filled(lanes.load(ranks, 0), 0)
+    higher = lanes.filled(lower, (1 << lanes.item_bits(ranks) - 1) - 1)
     for place in range(node.begin, stop, WIDTH):
         found = lanes.gathered(ranks, rows, place, WIDTH)
-        nearest = lanes.where(found > node.rank, lanes.minimum(found, nearest), nearest)
+        lower = lanes.where(found > node.rank, lower, lanes.maximum(found, lower))
+        higher = lanes.where(found > node.rank, lanes.minimum(found, higher), higher)
         bits = lanes.as_bits(found > node.rank)
         some, picks, count = (
             lanes.load(rows, place),
@@ -148,22 +149,8 @@ def _split_in_lanes(
     target = sorted_rows[node.begin + node.lefts :]
     for place in range(rights):
         target[place] = spare[place]
-    return (
-        stop,
-        left,
-        node.begin + node.lefts + rights,
-        np.uint64(lanes.least(nearest) - node.rank - 1),
-    )
-
-
-@inline
-def _last_rank_left(values: NDArray, low: int, high: int) -> int:
-    """Test rows may have ranks between two training ranks. The cut is midway in value."""
-    cut = values[np.uint64(low)] / 2 + values[np.uint64(high)] / 2
-    while high - low > 1:
-        middle = (low + high) >> 1
-        low, high = (middle, high) if values[np.uint64(middle)] <= cut else (low, middle)
-    return low
+    under, over = lanes.greatest(lower) - node.rank - 1, lanes.least(higher) - node.rank - 1
+    return stop, left, node.begin + node.lefts + rights, np.uint64(under), np.uint64(over)
 
 
 @inline
