@@ -46,7 +46,8 @@ def code_labels(cells: Any) -> Coded:
         codes = np.append(is_used[1:].cumsum() - 1, -1)[cells.codes]
         distinct = np.asarray(cells.categories)[is_used[1:]]
     elif isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biu":
-        distinct, codes = np.unique(np.asarray(cells), return_inverse=True)
+        distinct = np.unique(numbers := getattr(cells, "values", cells))
+        codes = distinct.searchsorted(numbers)
     else:
         codes, distinct = pd.factorize(cells, sort=True)
     labels = distinct.tolist()

@@ -170,16 +170,19 @@ def _add(
             mean = row[np.uint64(work.means_at + label)]
             work.slopes[label], work.halves[label] = mean * inverse, mean / 2
         # A later feature whose columns are all constant needs the scores too.
-        has_later = column + 1 < stop or not is_last
-        wrong = _add_terms(
-            work, shape.classes, source, level, own + work.tests_at, tests, has_later
+        rest = (source, level, own + work.tests_at, tests, column + 1 < stop or not is_last)
+        # Two classes get code of their own, with no loop over them.
+        wrong = (
+            _add_terms(work, 2, *rest)
+            if shape.classes == 2
+            else _add_terms(work, shape.classes, *rest)
         )
         for later in range(column + 1, shape.columns):
             share = row[np.uint64(later)] * inverse
             old_row, new_row = (source * width + later) * entries, (level * width + later) * entries
             for at in range(later & -WIDTH, work.tests_at + tests, WIDTH):
-                rest = lanes.load(matrices, old_row + at) - lanes.load(matrices, own + at) * share
-                lanes.store(matrices, new_row + at, rest)
+                left = lanes.load(matrices, old_row + at) - lanes.load(matrices, own + at) * share
+                lanes.store(matrices, new_row + at, left)
         source = level
     return wrong
 
