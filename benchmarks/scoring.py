@@ -23,7 +23,7 @@ from featscape.scoring.splits import Splits
 COMPILED = [name for name, model in MODELS.items() if model.estimator is None]
 _ROUNDS, _ROUND_SECONDS = 3, 0.15
 # A landscape that would take longer is cut to a random subcube, and its figure marked.
-_MOST_SECONDS = {"shared": 20, "per-subset": 2}
+_MOST_SECONDS = {"shared": 60, "per-subset": 2}
 
 
 def loop_seconds(problem: Problem, subsets: Any) -> list[float]:

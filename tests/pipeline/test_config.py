@@ -10,6 +10,7 @@ import featscape as fs
 from featscape.core.errors import FeatscapeError
 from featscape.pipeline import resources as needs
 from featscape.pipeline.config import complete, read_config
+from featscape.pipeline.forecast import forecast
 from featscape.pipeline.home import SHIPPED_CONFIGS
 from featscape.pipeline.machine import Machine
 from featscape.pipeline.target import config_for
@@ -83,6 +84,15 @@ def test_plan_prints_the_cost_and_writes_nothing(tmp_path):
         r"sbatch .*run.sbatch quick$", printed.splitlines()[-1]
     )
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("study", [{}, {"split": "per-subset"}, {"model": "svm"}])
+def test_a_forecast_needs_no_more_subsets_than_two_features_have(tmp_path, study):
+    seeds = fs.load_dataset("seeds")
+    seeds.X.iloc[:, :2].assign(y=seeds.y).to_csv(tmp_path / "t.csv", index=False)
+    config, _ = config_for(str(tmp_path / "t.csv"), {"target": "y"}, study | {"repeats": 3})
+    cost = forecast(planned(config, tmp_path), ranks=1)
+    assert cost.core_seconds > 0 and 0 < cost.disk_bytes <= 2 * 4 * 3
 
 
 def test_plan_says_what_would_make_a_job_fit(tmp_path):

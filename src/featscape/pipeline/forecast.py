@@ -76,9 +76,8 @@ def _measure(case: Case, ranks: int) -> tuple[float, float]:
     errors = errors[:, : 2 ** (errors.shape[1].bit_length() - 1)]
     taken, blocks = _timed(lambda: compress(errors, errors.shape[1].bit_length() + 9))
     size = min(sum(block.nbytes for block in blocks), errors.nbytes)
-    return seconds * (pool or case.subsets) / case.subsets + taken / max(
-        errors.size, 2**16
-    ), size / errors.size
+    scoring = seconds * (pool or case.subsets) / case.subsets
+    return scoring + taken / max(errors.size, 2**16), size / errors.size
 
 
 def _timed(work: Callable) -> tuple:

@@ -24,7 +24,7 @@ def create_errors(file: h5py.File, n: int, repeats: int, dtype: DTypeLike) -> h5
 
 
 def compress(errors: NDArray, n: int) -> Compressed:
-    size = 2 ** block_bits(n, len(errors))
+    size = min(2 ** block_bits(n, len(errors)), errors.shape[1])
     with h5py.File(io.BytesIO(), "w") as memory:
         dataset = memory.create_dataset(
             "errors", data=errors, chunks=(len(errors), size), **FILTERS
