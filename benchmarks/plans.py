@@ -1,6 +1,5 @@
 """What `featscape plan` foretells, beside what the run then takes."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -29,6 +28,10 @@ _SHAPES = {
     "many repeats": (200, 3, 500),
 }
 _SECONDS, _MOST_FEATURES = 8, 24
+# A small process starts the run, since a child's peak begins at its parent's size.
+_PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)"""
 
 
 def plans() -> None:
@@ -59,23 +62,13 @@ def _trial(model: str, shape: str) -> tuple[float, float]:
         config = {
             "epsilons": [0],
             "datasets": {"t": {"path": str(folder / "t.parquet"), "target": "y"}},
-            "studies": {"s": study | {"figures": False}},
+            "studies": {"s": study},
             "execution": {"ranks": 1, "shards": 1},
         }
         (folder / "c.yaml").write_text(yaml.safe_dump(config))
         (case,) = plan_run(complete(config, folder), folder / "out", {}).cases
         planned = forecast(case, 1).core_seconds
-        command = [
-            "-m",
-            "featscape",
-            "run",
-            folder / "c.yaml",
-            "--out",
-            folder / "out",
-            "--cores",
-            "1",
-        ]
-        run = subprocess.Popen([sys.executable, *command], stdout=subprocess.DEVNULL)
-        peak = os.wait4(run.pid, 0)[2].ru_maxrss * 1024
+        run = ["-m", "featscape", "run", folder / "c.yaml", "--out", folder / "out", "--cores", "1"]
+        peak = int(subprocess.check_output([sys.executable, "-c", _PEAK, sys.executable, *run]))
         taken = header_of(case.shard_files[0])["seconds"]
     return planned / taken, needs.largest_job(case)[1] * 1e6 / peak

@@ -91,7 +91,7 @@ def test_a_forecast_needs_no_more_subsets_than_two_features_have(tmp_path, study
     seeds = fs.load_dataset("seeds")
     seeds.X.iloc[:, :2].assign(y=seeds.y).to_csv(tmp_path / "t.csv", index=False)
     config, _ = config_for(str(tmp_path / "t.csv"), {"target": "y"}, study | {"repeats": 3})
-    cost = forecast(planned(config, tmp_path), ranks=1)
+    cost = forecast(planned(config, tmp_path).cases[0], ranks=1)
     assert cost.core_seconds > 0 and 0 < cost.disk_bytes <= 2 * 4 * 3
 
 

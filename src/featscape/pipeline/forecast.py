@@ -24,6 +24,8 @@ from featscape.store.blocks import compress
 # The sample takes a twentieth of what it foretells, within these bounds.
 _LEAST_SECONDS, _MOST_SECONDS = 0.3, 8
 _MOST_DRAWS = 64
+# Of a large subcube's cost with each more bit, where its work forks.
+_FORKING_GROWTH = 1.8
 # For cores that are slower than these, and for ranks that end unevenly.
 _MARGIN = 3
 
@@ -115,7 +117,8 @@ def _by_subcubes(
     # Every other one of the leading features is about as costly as a random half of them.
     for free in range(min(bits, 2), bits + 1):
         taken, errors = draw(2**n // 3, free)
-        if taken > (allowed := budget(taken / 2**free)) / 6:
+        allowed = budget(taken / 2**free)
+        if taken > max(allowed / 6, _LEAST_SECONDS / 2):
             break
     small, large, subset = 0.0, 0.0, 0
     for turn in range(_MOST_DRAWS):
@@ -125,5 +128,7 @@ def _by_subcubes(
         small += draw(subset, free - 2, turn)[0] if free < bits else 0
         if turn % 2 and large + small > allowed / 2:
             break
-    growth = np.clip(math.sqrt(large / small), 1.2, 2) if small else 1
+    # Small subcubes grow slowly, as their fixed costs weigh more. So meet large ones half-way.
+    measured = np.clip(math.sqrt(large / small), 1.2, 2) if small else 1
+    growth = (measured + (_FORKING_GROWTH if scorer.problem.settings.forks else 2)) / 2
     return large / (turn + 1) * growth ** (bits - free) / 2**bits, errors

@@ -71,7 +71,7 @@ def analysis_mb(case: Case) -> int:
     if case.sampling:
         return merging_mb(case)
     held = errors_bytes(case) if errors_bytes(case) <= 2**24 else 0
-    return _mb(2**case.n * (_total_bytes(case) + 3) + 70 * min(2**case.n, 2**22) + 2 * held)
+    return _mb(2**case.n * (_total_bytes(case) + 3) + 40 * min(2**case.n, 2**22) + 2 * held)
 
 
 def spanning_mb(case: Case) -> int:
