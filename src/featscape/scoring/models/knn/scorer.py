@@ -18,7 +18,7 @@ from featscape.core import lanes
 from featscape.core.compiling import inline, kernel
 from featscape.core.errors import FeatscapeError
 from featscape.core.lanes import WIDE
-from featscape.scoring.draws import Splitting
+from featscape.scoring.draws import Splitting, below, branch
 from featscape.scoring.models.compiled import Count, Cubes
 from featscape.scoring.models.design import Design, DesignScorer, Shape, lay_out, tests_of_part
 from featscape.scoring.models.knn import kdtree
@@ -53,6 +53,8 @@ class _Work(NamedTuple):
     limits: NDArray[np.float32]  # [depth]: no subset's k-th neighbour is further
     sizes: NDArray[np.float32]  # [class]
     tallies: NDArray[np.int32]
+    seen: NDArray[np.int64]  # [hash]: the latest test place with it
+    mistakes: NDArray[np.int64]  # [place], of a lone subset
 
 
 class NeighboursScorer(DesignScorer):
@@ -82,6 +84,8 @@ class NeighboursScorer(DesignScorer):
             limits=np.zeros(depths, np.float32),
             sizes=np.ones(classes, np.float32),
             tallies=np.zeros(3 * classes * WIDE, np.int32),
+            seen=np.zeros(tests, np.int64),
+            mistakes=np.zeros(trains + tests, np.int64),
         )
 
         def count(splitting: Splitting, errors: NDArray) -> None:
@@ -108,12 +112,37 @@ def _score(
         for place in range(first, last):
             if cubes.stopped[0]:
                 return
-            voters = shape.trains
+            voters, before = shape.trains, errors[cube, 0]
             if not cubes.free:
+                twin = _earlier_twin(design, work, shape, first, place)
+                if twin < place and not len(cubes.predictions):
+                    work.mistakes[place] = work.mistakes[twin]
+                    errors[cube, 0] += work.mistakes[twin]
+                    continue
                 voters = kdtree.find_near(work.tree, design.Z, shape, place, _SLACK, work.places)
                 _sort_by_class(work, design.labels, voters, shape.classes)
             _measure(design, work, shape, place, voters, cubes.free > 0)
             _walk(design, work, shape, cubes, place, errors[cube])
+            work.mistakes[place] = errors[cube, 0] - before
+
+
+@inline
+def _earlier_twin(design: Design, work: _Work, shape: Shape, first: int, place: int) -> int:
+    """A test row with the same values and class, or else this one.
+
+    Columns with few values make many training rows tie, but then make many test rows alike too.
+    """
+    state = np.uint64(design.labels[place] + 1)
+    for column in range(shape.columns):
+        state = branch(state, np.int64(design.Z[column, place] * 1e9))
+    slot = below(state, len(work.seen))
+    twin, work.seen[slot] = work.seen[slot], place
+    if not first <= twin < place:
+        return place
+    is_alike = design.y[design.rows[twin]] == design.y[design.rows[place]]
+    for column in range(shape.columns):
+        is_alike &= design.Z[column, twin] == design.Z[column, place]
+    return twin if is_alike else place
 
 
 @inline
