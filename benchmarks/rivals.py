@@ -33,7 +33,7 @@ def mlxtend() -> None:
         rival = ExhaustiveFeatureSelector(tree, 1, problem.n, print_progress=False, cv=split)
         theirs, selector = (
             seconds(rival.fit, problem.X, problem.y),
-            fs.ExhaustiveSelector(split=split),
+            fs.ExhaustiveSelector(split=split, epsilon=0),
         )
         selector.fit(problem.X, problem.y)  # compiles
         ours = seconds(selector.fit, problem.X, problem.y)

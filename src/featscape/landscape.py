@@ -77,6 +77,8 @@ class Landscape:
             raise FeatscapeError(
                 f"values must be a flat list of 2, 4, 8, ... numbers; its shape is {given.shape}"
             )
+        if given.dtype.kind in "US":
+            raise FeatscapeError("values must be numbers, and not text")
         floats = given.astype(np.float64)
         if not np.isfinite(floats).all():
             at = np.flatnonzero(~np.isfinite(floats))[0]

@@ -14,6 +14,7 @@ from scipy.special import betaincinv
 from featscape.analysis.survey import Survey
 from featscape.core.epsilon import EpsilonLike, parse_epsilon, scaled_energy
 from featscape.core.errors import FeatscapeError
+from featscape.core.lookup import as_indices
 from featscape.core.subsets import bitstring, features_of
 from featscape.sampling.findings import Findings, unpack
 
@@ -76,9 +77,10 @@ class Sample:
         surrounded = self.subsets[np.union1d(self.findings.probes, self.findings.climbs[:, 2])]
         return [subset for subset in surrounded if self._is_optimum(subset, epsilon)]
 
-    def best(self, epsilon: EpsilonLike = 0, limit: int = 10) -> pd.DataFrame:
+    def best(self, epsilon: EpsilonLike = 0, limit: int | None = 10) -> pd.DataFrame:
         """The best of all the subsets scored, be they local optima or not."""
         price = parse_epsilon(epsilon)
+        limit = len(self.subsets) if limit is None else limit
         return self._table(
             nsmallest(limit, self.subsets, key=lambda b: self._rank(b, price)), price
         )
@@ -88,8 +90,12 @@ class Sample:
         price = parse_epsilon(epsilon)
         return min(self.subsets, key=lambda subset: self._rank(subset, price))
 
-    def error(self, subset: int) -> float:
-        return self._totals[subset] / self.denominator
+    def error(self, subset: Any) -> float:
+        """Of one subset that was scored: its index, its bitstring or its features' names."""
+        index = as_indices(subset, self.feature_names)
+        if not isinstance(index, int) or index not in self._totals:
+            raise FeatscapeError(f"{subset!r} is not one of the subsets that were sampled")
+        return self._totals[index] / self.denominator
 
     def optima(self, epsilon: EpsilonLike = 0) -> pd.DataFrame:
         """The local optima found, best first, with the distance to the closest best found."""

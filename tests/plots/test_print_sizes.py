@@ -1,6 +1,7 @@
 """From one column to a poster, no text overlaps another or leaves the page."""
 
 import re
+from functools import cache
 from itertools import combinations
 
 import matplotlib as mpl
@@ -19,6 +20,7 @@ DRAWINGS = {
         f.__name__: f for f in (plots.hbm, plots.hexbin, plots.scatter, plots.lon, plots.lon_on_hbm)
     },
     "counts": lambda land, ax: plots.optima_counts({"one": land, "two": land}, ax=ax),
+    "choice": lambda land, ax: plots.recommendation(choice(), ax=ax),
     "energies": plots.best_energies,
     "sweep": lambda land, ax: plots.sweep.optima_by_epsilon(land.optima_by_epsilon(), ax=ax),
     "path": lambda land, ax: plots.sweep.global_path(land.global_path(), land.feature_names, ax),
@@ -26,6 +28,12 @@ DRAWINGS = {
     "interactions": lambda land, ax: plots.difficulty.interactions(land.interactions(), ax),
     "walsh": lambda land, ax: plots.difficulty.walsh_spectrum(land.walsh_spectrum(), ax),
 }
+
+
+@cache
+def choice():
+    data = fs.load_dataset("seeds")
+    return fs.recommend(data.X, data.y, repeats=2)
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +85,15 @@ def test_every_figure_fits(land, name, size, font, monkeypatch):
     assert ax.xaxis.label.get_size() == font and ax.bbox.width > 0.5 * ax.figure.bbox.width
 
 
+@pytest.mark.parametrize("width", [3.3, 7])
+def test_juxtapositions_fit_a_column_and_a_page(land, width, monkeypatch):
+    for draw in (plots.juxtapose_hbm, plots.juxtapose_hexbin):
+        assert_tidy(draw(land, [0, "1/8"], width=width)[0].figure, monkeypatch)
+    panels = plots.juxtapose_lon(land, "1/8", width=width, subtitle=False)
+    assert_tidy(panels[0].figure, monkeypatch)
+    assert panels[1].get_title("left") == "(b) near, ε = 1/8"
+
+
 @pytest.mark.parametrize("font", [7, 10])
 @pytest.mark.parametrize("layout", [None, "constrained"])
 @pytest.mark.filterwarnings("error")
@@ -106,7 +123,7 @@ def test_the_six_panels_of_the_docs(monkeypatch, tmp_path):
 def test_a_juxtaposition_takes_a_width(land, draw, monkeypatch):
     axes = draw(land, width=7, title="glass", managed=False)
     assert axes[0].figure.get_figwidth() == pytest.approx(7)
-    assert all("glass, ε = " in ax.get_title("left") for ax in axes)
+    assert all(re.search(r"glass, (\w+, )?ε = ", ax.get_title("left")) for ax in axes)
     assert_tidy(axes[0].figure, monkeypatch)
 
 

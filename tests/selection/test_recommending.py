@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
+from sklearn import model_selection as sk
 
 import featscape as fs
 from featscape.scoring.arguments import make_problem
@@ -108,3 +109,30 @@ def test_folds_test_each_row_once_and_divide_no_group():
 def test_the_folds_of_a_large_job_score_no_more_than_the_job(repeats):
     nesting = plan_nesting(Settings(repeats=repeats), Size(24, 1000, 2), None)
     assert nesting.searches * nesting.repeats <= repeats
+
+
+def sorted_rows(shift):
+    y = np.repeat([0, 1], [60, 40])
+    return np.random.default_rng(0).normal(size=(100, 3)) + np.outer(y, [shift, 0, 0]), y
+
+
+@pytest.mark.parametrize(
+    "splitter", [sk.KFold(20), sk.LeaveOneOut(), sk.LeaveOneGroupOut(), sk.LeavePGroupsOut(2)]
+)
+def test_many_given_splits_still_test_every_row(splitter):
+    groups = np.arange(100) // 5 if "Group" in str(splitter) else None
+    choice = fs.recommend(*sorted_rows(3), groups, split=splitter)
+    assert choice.features == ("x1",) and 0 < choice.error < 0.15
+    assert choice.baseline == pytest.approx(0.4)
+
+
+def test_merged_splits_of_a_time_series_never_train_on_the_future():
+    problem = make_problem(*sorted_rows(0), split=sk.TimeSeriesSplit(24))
+    folds = [outer_split(problem, Nesting(10, 1, 1), fold) for fold in range(10)]
+    assert all(train.max() + 1 == test.min() for train, test in folds)
+    assert np.concatenate([test for _, test in folds]).tolist() == list(range(4, 100))
+
+
+def test_columns_that_are_always_included_are_not_called_guessing():
+    choice = fs.recommend(*sorted_rows(4), always=[0])
+    assert "no subset beats the columns that are always included" in repr(choice)

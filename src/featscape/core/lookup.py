@@ -26,6 +26,8 @@ def as_indices(given: Any, names: Sequence[str]) -> Any:
         first = (item[0] if isinstance(item, tuple | list) and item else item for item in items)
         if any(isinstance(each, str | tuple) for each in first):
             return np.array([as_indices(item, names) for item in items])
+        if isinstance(items[0], list) and {*map(np.size, items)} != {n}:
+            raise FeatscapeError(f"a subset's row must be {n} numbers, each 0 or 1")
         given = items
     array = np.asarray(given)
     if (

@@ -38,10 +38,10 @@ def why_row_id(name: str, column: Coded) -> str | None:
         return variety
 
     # Measurements that crowd a range would repeat; row numbers, even with gaps, do not.
-    span = values.max() - values.min() + 1
+    span = float(values.max()) - float(values.min()) + 1
     if distinct == rows and span <= (2 * rows if rows >= 40 else rows):
         return f"it numbers the rows from {values.min():.0f} to {values.max():.0f}"
-    rising = (np.diff(values) > 0).mean()
+    rising = (values[1:] > values[:-1]).mean()
     if name in (plain_name(1), "Unnamed: 0") and rows >= 40 and rising > 0.7:
         return f"it comes first, has no name and mostly rises, and {variety}"
     return None

@@ -13,10 +13,18 @@ from featscape.plots.dressing import dress, headline
 from featscape.plots.frames import Frame
 from featscape.plots.style import FAINT, GLOBAL, LOCAL, MUTED
 
-CHOICE_FRAME = Frame(4.9, 2.7).plus(note=True, legend=True)
+_BARE_FRAME = Frame(4.9, 2.7)
+CHOICE_FRAME = _BARE_FRAME.plus(note=True, legend=True)
 
 
-def recommendation(choice: Any, *, ax: Axes | None = None, title: str | None = None) -> Axes:
+def recommendation(
+    choice: Any,
+    *,
+    ax: Axes | None = None,
+    title: str | None = None,
+    subtitle: bool | None = None,
+    legend: bool | None = None,
+) -> Axes:
     """The front of a `Recommendation`, or of what a run wrote of one as JSON."""
     plain = choice if isinstance(choice, dict) else choice.as_json()
     front = {
@@ -25,14 +33,15 @@ def recommendation(choice: Any, *, ax: Axes | None = None, title: str | None = N
     x, error, low, high, search = (
         front[name].astype(float) for name in ("cost", "error", "low", "high", "search_error")
     )
-    ax = frames.axes_for(ax, CHOICE_FRAME)
+    subtitle, legend = frames.shows_note(subtitle, ax), frames.shows_legend(legend, ax)
+    ax = frames.axes_for(ax, _BARE_FRAME.plus(note=subtitle, legend=legend))
     ax.fill_between(x, low, high, color=LOCAL, alpha=0.13, lw=0)
     keys: list = ax.plot(x, error, "o-", color=LOCAL, ms=3.5, lw=1.3, label="On new rows")
     keys.append(Patch(color=LOCAL, alpha=0.13, lw=0, label="95% interval"))
     keys += ax.plot(x, search, "--", color=MUTED, lw=1, label="In the search")
     (at,) = x[front["is_chosen"].astype(bool)]
     ax.axvline(at, color=GLOBAL, lw=1, zorder=1)
-    keys.append(Line2D([], [], color=GLOBAL, lw=1, label="Recommended"))
+    keys.append(Line2D([], [], color=GLOBAL, lw=1, label="Chosen"))
     ax.set_ylim(max(0, ax.get_ylim()[0]), None)
     ax.xaxis.set_major_locator(dressing.ticks(ax, 0, 9, integer=not plain["by_cost"]))
     ax.yaxis.set_major_locator(dressing.ticks(ax, 1, 6))
@@ -41,7 +50,8 @@ def recommendation(choice: Any, *, ax: Axes | None = None, title: str | None = N
     ax.set_axisbelow(True)
     dress(ax, "Cost of the features" if plain["by_cost"] else "Number of features", "Error")
     words = "The best subset at each " + ("cost" if plain["by_cost"] else "size")
-    note = words if plain["features"] else "No subset beats guessing"
-    headline(ax, "What more features buy" if title is None else title, note)
-    dressing.legend_below(ax, keys)
+    note = words if plain["features"] else f"No subset beats {plain['rival']}"
+    headline(ax, "What more features buy" if title is None else title, note * subtitle)
+    if legend:
+        dressing.legend_below(ax, keys)
     return ax

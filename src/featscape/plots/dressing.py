@@ -62,7 +62,7 @@ def ticks(ax: Axes, axis: int, most: int, characters: int = 4, **options: Any) -
 def headline(ax: Axes, title: str, note: str = "", lift: float = 0) -> None:
     """A title, and under it a line that says what is shown. `lift` raises both, in points.
 
-    A note that is too long loses its last clauses.
+    A note that is too long loses its last clauses, or all.
     """
     room, size = frames.reach(ax), size_of("axes.titlesize")
     pad = lift + 6 * scale() + (1.45 * small() if note else 0)
@@ -79,7 +79,7 @@ def headline(ax: Axes, title: str, note: str = "", lift: float = 0) -> None:
         clauses = note.split("; ")
         wordings = ["; ".join(clauses[:kept]) for kept in range(len(clauses), 0, -1)]
         ax.annotate(
-            first_to_fit(wordings, small(), room),
+            first_to_fit([*wordings, ""], small(), room),
             (0, 1),
             (0, lift + 6 * scale()),
             xycoords="axes fraction",
@@ -128,7 +128,8 @@ def colour_bar(
         bar.formatter = FuncFormatter(short_count)
     bar.ax.spines[:].set(color=RULE, linewidth=0.4)
     bar.ax.tick_params(color=RULE, labelcolor=INK, length=2 * scale(), width=0.6, pad=2 * scale())
-    wording = first_to_fit(label.split("|"), size_of("axes.labelsize"), _lengths(ax)[1])
+    length = frames.size_in_points(ax)[1] / 72 + 0.1 * scale()  # a subtitle may be above it
+    wording = first_to_fit(label.split("|"), size_of("axes.labelsize"), length)
     if frames.has_room(ax, 2.1, 0):
         bar.set_label(wording, color=INK, labelpad=2 * scale())
     if bar.solids is not None:
@@ -151,6 +152,8 @@ def add_legend(
 def legend_below(ax: Axes, keys: Sequence[Artist], drop: float = LEGEND_DROP) -> None:
     """In as many columns as there is room for. The Axes give way to its rows."""
     size, room, drop = size_of("legend.fontsize"), frames.reach(ax), drop * scale()
+    if any(text.get_rotation() for text in ax.texts):  # a map's names hang down beside it
+        room = min(room, frames.size_in_points(ax)[0] / 72)
     labels = [str(key.get_label()) for key in keys]
     labels = [
         first_to_fit([text, text.split(" (")[0]], size, room - 2 * size / 72) for text in labels

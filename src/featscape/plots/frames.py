@@ -22,6 +22,7 @@ from featscape.plots.style import blank_figure, place_axes
 # These, like all margins, are in inches for the text of a run's figures.
 BAR_ROOM, NOTE_ROOM, LEGEND_ROOM = 0.72, 0.16, 0.2
 _BARE_BAR_ROOM = 0.46  # in a cell too narrow for its label
+_LEAST_WIDTH = 1.6
 # In inches of the figure.
 _cells: WeakKeyDictionary[Axes, Bbox] = WeakKeyDictionary()
 
@@ -67,7 +68,7 @@ def panels(
     **options: Any,
 ) -> list[Axes]:
     """A new figure of `count` cells, `width` inches wide in all if that is given."""
-    columns, margins = column_count(count, columns), frame.margins.sum(axis=0)
+    columns, margins = column_count(count, columns, width), frame.margins.sum(axis=0)
     inside = np.array(frame[:2])
     if width is not None:
         if not width / columns - margins[0] > 0.3:
@@ -84,8 +85,12 @@ def panels(
     return axes
 
 
-def column_count(count: int, columns: int | None = None) -> int:
-    return min(count, columns or (2 if count in (2, 4) else 3))
+def column_count(
+    count: int, columns: int | None = None, width: float | None = None, row: int = 0
+) -> int:
+    """By default a `row` of panels, or fewer where they would be too narrow."""
+    most = max(1, int(width / lettering.scale() / _LEAST_WIDTH)) if width else count
+    return min(count, columns or min(row or (2 if count in (2, 4) else 3), most))
 
 
 def axes_for(ax: Axes | None, frame: Frame) -> Axes:

@@ -103,11 +103,13 @@ def juxtapose_lon(
     else:
         named = [("", survey_of(source, epsilon))]
     shown = [(name, exhaustive(survey), kind) for name, survey in named for kind in edges]
-    columns = columns or (len(edges) if len(edges) > 1 else None)
+    columns = frames.column_count(len(shown), columns, width, len(edges) * (len(edges) > 1))
     frame = _fitted(LON_FRAME, _cell(width, len(shown), columns), options if axes is None else {})
     chosen = _axes(axes, frame, len(shown), columns, width, managed)
     for at, (ax, (name, survey, kind)) in enumerate(zip(chosen, shown, strict=True)):
-        heading = _numbered(at, titled(", ".join(filter(None, (title, name))), survey))
+        # A subtitle would name the kind.
+        kind_name = "" if frames.shows_note(options.get("subtitle"), ax) else kind
+        heading = _numbered(at, titled(", ".join(filter(None, (title, name, kind_name))), survey))
         own: dict[str, Any] = {
             "colour_bar": kind == edges[-1],
             "layout_edges": edges[0],
@@ -152,7 +154,7 @@ def _numbered(at: int, title: str) -> str:
 
 def _cell(width: float | None, count: int, columns: int | None) -> tuple[float, float] | None:
     """Its height will be whatever it needs."""
-    return None if width is None else (width / frames.column_count(count, columns), np.inf)
+    return None if width is None else (width / frames.column_count(count, columns, width), np.inf)
 
 
 def _fitted(frame: Frame, cell: Any, options: dict[str, Any]) -> Frame:

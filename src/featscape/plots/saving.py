@@ -5,13 +5,15 @@ from typing import Any
 
 import matplotlib as mpl
 import pypdfium2
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL.Image import Quantize
 
 from featscape.core.atomic import replacing
+from featscape.plots.frames import figure_of
 from featscape.plots.style import DPI
 
-# Without a date, the same figure always gives the same bytes.
+# Without a date, the same figure always gives the same bytes. EPS cannot do without.
 _METADATA: dict[str, Any] = {
     ".pdf": {"CreationDate": None},
     ".svg": {"Date": None},
@@ -27,16 +29,21 @@ _OPTIONS: Any = {
 }
 
 
-def save_figure(figure: Figure, stem: str | Path, dpi: int = DPI, palette: bool = False) -> None:
+def save_figure(
+    figure: Figure | Axes, stem: str | Path, dpi: int = DPI, palette: bool = False
+) -> None:
     """Write a .pdf, .svg, .eps or .png file. With no such suffix, write both a PDF and a PNG.
 
     That PNG takes a third of the room with a `palette` of 256 colours.
     """
+    figure = figure_of(figure) if isinstance(figure, Axes) else figure
     suffix = Path(stem).suffix.lower()
     path, suffix = (stem, suffix) if suffix in _METADATA else (f"{stem}.pdf", ".pdf")
-    with mpl.rc_context(_OPTIONS), replacing(path) as partial:
+    with mpl.rc_context(_OPTIONS), replacing(path) as partial, partial.open("wb") as file:
         fine = dpi if suffix == ".png" else max(dpi, DPI)
-        figure.savefig(partial, dpi=fine, facecolor="white", metadata=_METADATA[suffix])
+        figure.savefig(
+            file, format=suffix[1:], dpi=fine, facecolor="white", metadata=_METADATA[suffix]
+        )
     if path == stem:
         return
     # Rendering that takes a sixth of the time that Matplotlib needs to draw the figure again.

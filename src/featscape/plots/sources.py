@@ -56,6 +56,7 @@ def surveys_of(source: Sweep, epsilons: Iterable[EpsilonLike] | None = None) -> 
 def surveys_among(among: Iterable[Source], survey: Survey) -> list[Survey]:
     """A landscape among them is taken at the epsilon of the `survey`."""
     others = among.values() if isinstance(among, Mapping) else among
+    others = others if isinstance(others, Iterable) else [others]
     return [
         each if isinstance(each, Survey) else survey_of(each, survey.epsilon) for each in others
     ]

@@ -19,13 +19,13 @@ def optima_by_epsilon(
     steps: pd.DataFrame, epsilons: Iterable[EpsilonLike] = (), ax: Axes | None = None
 ) -> Axes:
     """`Landscape.optima_by_epsilon()` as a step function, with `epsilons` marked on it."""
-    ax = frames.axes_for(ax, frames.NOTED)
+    ax = frames.axes_for(ax, frames.NOTED.plus(legend=True))
     marked = sorted(set(map(parse_epsilon, epsilons)))
     breakpoints, after = steps["epsilon"].to_numpy(float), steps["optima_after"].to_numpy()
     end = 1.15 * max([breakpoints[-1], *map(float, marked)]) or 1.0
     ax.step(np.r_[breakpoints, end], np.r_[after, after[-1]], where="post", c=style.INK, lw=1)
     if len(steps) <= MAX_DOTS:
-        ax.plot(breakpoints, steps["optima_at"], ".", c=style.RULE, ms=3, label="at a breakpoint")
+        ax.plot(breakpoints, steps["optima_at"], ".", c=style.RULE, ms=3, label="Breakpoint")
     for epsilon, colour, marker in zip(marked, cycle(style.SERIES), cycle(style.MARKERS)):
         step = steps[steps["epsilon"] <= epsilon].iloc[-1]
         count = step["optima_at" if step["epsilon"] == epsilon else "optima_after"]
@@ -49,8 +49,8 @@ def optima_by_epsilon(
     ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if highest < 1000 else (1,)))
     ax.yaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.yaxis.set_minor_locator(NullLocator())
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(edgecolor=style.RULE).get_frame().set_linewidth(0.5)
+    if keys := ax.get_legend_handles_labels()[0]:
+        dressing.legend_below(ax, keys)
     dressing.dress(ax, "ε (square-root scale)", "Local optima")
     dressing.headline(ax, "Local optima at every ε", "Ties lift the count at a breakpoint itself")
     return ax

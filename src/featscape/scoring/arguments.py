@@ -44,6 +44,8 @@ def make_problem(
     for name in ("max_depth", "min_samples_leaf"):
         if (value := settings.pop(name, None)) is not None:
             params[name] = value
+    if unknown := settings.keys() - Settings.__dataclass_fields__.keys():
+        raise FeatscapeError(f"there is no argument {min(unknown)!r} here")
     rule = split if isinstance(split, str) else "given"
     problem = Problem(
         X=cells,
@@ -84,6 +86,7 @@ def _assign_features(
     """Features come in the order of their first columns."""
     if not isinstance(groups, Mapping):
         raise FeatscapeError("feature_groups must map each group's name to its columns")
+    groups = {str(name): columns for name, columns in groups.items()}
     owners: dict[int, str | None] = {}
     for owner, given in [(None, always), *groups.items()]:
         columns = _several(given)

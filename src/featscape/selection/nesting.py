@@ -1,6 +1,7 @@
 """Nested cross-validation: the whole search is made again without each fold of the rows."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ def plan_nesting(settings: Settings, size: Size, budget: int | None) -> Nesting:
 def outer_split(problem: Problem, nesting: Nesting, fold: int) -> tuple[NDArray, NDArray]:
     """The rows that a fold searches, and those that it tests. A user's own splits are the folds."""
     if problem.given_splits:
-        return problem.given_splits[fold]
+        return _given_fold(problem.given_splits, len(problem.y), fold)
     rows = (
         np.arange(len(problem.y)) if problem.held_out is None else np.flatnonzero(~problem.held_out)
     )
@@ -63,6 +64,27 @@ def outer_split(problem: Problem, nesting: Nesting, fold: int) -> tuple[NDArray,
     order = np.lexsort((chance.permutation(len(first)), problem.y[rows[first]]))
     is_tested = (np.argsort(order) % nesting.folds == fold % nesting.folds)[unit_of]
     return rows[~is_tested], rows[is_tested]
+
+
+def _given_fold(splits: list[tuple[NDArray, NDArray]], rows: int, fold: int) -> tuple:
+    """Many splits are made into a few that still test all their rows."""
+    if len(splits) <= _MOST_GIVEN:
+        return splits[fold]
+    apart, others, is_tested = [], [], np.zeros(rows, bool)
+    for train, test in splits:
+        if is_tested[test].any():
+            others.append((train, test))
+        else:
+            apart.append((train, test))
+            is_tested[test] = True
+    if len(apart) <= _MOST_GIVEN:
+        return [*apart, *others][fold]
+    # Neighbours go together if each trains on the past. Else they may well share a class.
+    grows = np.isin(splits[0][0], splits[-1][0]).all()
+    places = np.arange(len(apart))
+    folds = places * _MOST_GIVEN // len(apart) if grows else places % _MOST_GIVEN
+    trains, tests = zip(*(apart[place] for place in places[folds == fold]), strict=True)
+    return reduce(np.intersect1d, trains), np.concatenate(tests)
 
 
 def inner_settings(outer: Settings, nesting: Nesting, fold: int, grouped: bool) -> Settings:

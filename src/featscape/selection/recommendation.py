@@ -17,6 +17,7 @@ class Recommendation:
         low: The lower end of its 95% interval.
         high: The upper end.
         baseline: The error with no features.
+        rival: What that stands for, in words: guessing, or the columns that are always included.
         all_features: The error with all of them.
         attempt: The error of the procedure if it had to choose, even where it does no better than
             guessing.
@@ -37,6 +38,7 @@ class Recommendation:
     low: float
     high: float
     baseline: float
+    rival: str
     all_features: float
     attempt: float
     search_error: float
@@ -51,9 +53,9 @@ class Recommendation:
 
     def __repr__(self) -> str:
         return (
-            f"<Recommendation: {', '.join(self.features) or 'no subset beats guessing'}; error "
-            f"{self.error:.1%} (95%: {self.low:.1%} to {self.high:.1%}), {self.baseline:.1%} with "
-            f"no features, {self.all_features:.1%} with all>"
+            f"<Recommendation: {', '.join(self.features) or f'no subset beats {self.rival}'}; "
+            f"error {self.error:.1%} (95%: {self.low:.1%} to {self.high:.1%}), "
+            f"{self.baseline:.1%} by {self.rival}, {self.all_features:.1%} with all features>"
         )
 
     def as_json(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,7 +73,8 @@ def recommend(
     problem = make_problem(X, y, groups=groups, seed=seed, choosing=True, **settings)
     if problem.settings.control:
         raise FeatscapeError("a control ignores the subset, so it has none to recommend")
-    if not 0 <= holdout <= 0.5 or (holdout and problem.given_splits):
+    is_share = isinstance(holdout, Real) and 0 <= float(holdout) <= 0.5
+    if not is_share or (holdout and problem.given_splits):
         raise FeatscapeError("holdout must be from 0 to 0.5, and does not go with given splits")
     return recommend_for(hold_out(problem, holdout), costs, max_size, budget, threads, progress)
 
@@ -178,6 +180,7 @@ def recommend_from(
         low=quoted.low,
         high=quoted.high,
         baseline=baseline.error,
+        rival="the columns that are always included" if problem.with_empty else "guessing",
         all_features=whole.error,
         attempt=attempt.error,
         search_error=chosen.error,

@@ -46,7 +46,7 @@ def minimise(
         vector[: padded(count)] = 0
     loss, gain, length, gained, known = np.inf, np.inf, 0.0, np.inf, 0
     scale = size.trains * min(1.0, goal.row_weights[0])
-    for _ in range(work.most_steps):
+    for _ in range(work.most_steps + 1):  # the first turn takes no step
         for at in range(0, count, WIDE):
             moved = lanes.load_wide(weights, at) - lanes.load_wide(work.direction, at) * length
             lanes.store(work.tried, at, moved)
