@@ -136,3 +136,12 @@ def test_merged_splits_of_a_time_series_never_train_on_the_future():
 def test_columns_that_are_always_included_are_not_called_guessing():
     choice = fs.recommend(*sorted_rows(4), always=[0])
     assert "no subset beats the columns that are always included" in repr(choice)
+
+
+@pytest.mark.parametrize("subjects", [6, 24, 34])
+def test_even_classes_are_guessed_at_chance_and_noise_does_not_beat_that(subjects):
+    groups = np.repeat(np.arange(subjects), 10)
+    noise = [np.random.default_rng(seed).normal(size=(len(groups), 3)) for seed in range(5)]
+    choices = [fs.recommend(X, groups % 2, groups, repeats=4) for X in noise]
+    assert {choice.baseline for choice in choices} == {0.5}
+    assert sum(bool(choice.features) for choice in choices) <= 1

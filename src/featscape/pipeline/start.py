@@ -129,9 +129,13 @@ def _try_out(case: Case) -> None:
     """Settings that cannot work should fail while the results are still in their place."""
     from featscape.pipeline.problems import read_problem
     from featscape.scoring.scorer import make_scorer
+    from featscape.selection.recommending import try_folds
 
     try:
-        make_scorer(read_problem(case)[0]).score(np.array([2**case.n - 1], object), range(1))
+        problem = read_problem(case)[0]
+        make_scorer(problem).score(np.array([2**case.n - 1], object), range(1))
+        if case.recommends:
+            try_folds(problem, case.nesting)
     except FeatscapeError as error:
         raise FeatscapeError(f"{case.name}: {error}") from None
 

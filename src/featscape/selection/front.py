@@ -59,7 +59,11 @@ def _named_costs(names: Sequence[str], costs: Any) -> dict[str, float]:
         if np.shape(costs) != (len(names),):
             raise FeatscapeError(f"costs must name features, or list all {len(names)} in order")
         costs = dict(zip(names, costs, strict=True))
-    named: Mapping[str, Any] = {str(name): cost for name, cost in costs.items()}
+    spelt = {name.casefold(): name for name in names} | {name: name for name in names}
+    named: Mapping[str, Any] = {
+        spelt.get(str(name)) or spelt.get(str(name).casefold(), str(name)): cost
+        for name, cost in costs.items()
+    }
     for name, cost in named.items():
         if name not in names:
             raise FeatscapeError(f"costs names {name!r}; the features are {', '.join(names)}")

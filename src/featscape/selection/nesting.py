@@ -58,7 +58,10 @@ def outer_split(problem: Problem, nesting: Nesting, fold: int) -> tuple[NDArray,
     owners = rows if problem.row_groups is None else problem.row_groups[rows]
     _, first, unit_of = np.unique(owners, return_index=True, return_inverse=True)
     if len(first) < 3:
-        raise FeatscapeError("a recommendation needs three groups or more, to test it on new ones")
+        raise FeatscapeError(
+            "a recommendation needs three groups or more, beside any that are held out, to test "
+            "it on new ones"
+        )
     # Rows, or whole groups, are dealt out class by class.
     chance = np.random.RandomState([problem.settings.seed, fold // nesting.folds])
     order = np.lexsort((chance.permutation(len(first)), problem.y[rows[first]]))

@@ -1,7 +1,8 @@
 """Recommend one subset, and say what error to expect of it."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from numbers import Real
 from typing import Any, NamedTuple
@@ -29,8 +30,7 @@ from featscape.selection.nesting import Nesting, inner_problem, outer_split, pla
 from featscape.selection.recommendation import Recommendation
 from featscape.selection.tuning import as_scored, errors_of, promising_subsets, tune
 
-# The procedure must beat guessing by this many standard errors. As a one-sided test that is 20%,
-# but guessing has the edge of knowing the commonest class, and only about 5% of noise passes.
+# In standard errors: a one-sided test at 20%. With `_error_to_beat`, under 10% of noise passes.
 _MARGIN = 0.8416
 _MOST_PROMISING = 100
 
@@ -104,6 +104,25 @@ def search(problem: Problem, sampling: Any, threads: int, progress: bool | None)
     return score_all(problem, threads, progress)
 
 
+@contextmanager
+def _in_a_fold() -> Iterator[None]:
+    try:
+        yield
+    except FeatscapeError as error:
+        raise FeatscapeError(
+            "a recommendation is tested by searching again on random splits of part of the rows, "
+            f"and there {error}"
+        ) from None
+
+
+def try_folds(problem: Problem, nesting: Nesting) -> None:
+    """Raise at once what the search of a fold would."""
+    for fold in range(nesting.folds):
+        inner = inner_problem(problem, nesting, fold)
+        with _in_a_fold():
+            make_scorer(inner).score(np.array([1]), range(1))
+
+
 class _Fold(NamedTuple):
     front: list[Point]
     chosen: int
@@ -128,14 +147,18 @@ def recommend_from(
 
     def run_fold(fold: int) -> _Fold:
         inner = inner_problem(problem, nesting, fold)
-        try:
+        with _in_a_fold():
             found = scored_fold(fold) if scored_fold else search(inner, sampling, within, False)
-        except FeatscapeError as error:
-            raise FeatscapeError(f"with a fold of the rows left out, {error}") from None
         front = _front(inner := as_scored(inner, found), found, prices)
         train, test = outer_split(problem, nesting, fold)
         chosen = choose(front, effective_rows(inner)).subset
-        return _Fold(front, chosen, test, cache(mistakes_of(inner, train, test)))
+        fitted = cache(mistakes_of(inner, train, test))
+        # A guess learnt from the other folds would be worse than chance where classes are even,
+        # and then noise would beat it.
+        guessed = problem.y[test] != np.bincount(problem.without_held_out().y).argmax()
+        return _Fold(
+            front, chosen, test, lambda b: fitted(b) if b or problem.with_empty else guessed
+        )
 
     workers = Threads(across, progress, problem.rough_seconds(budget), "Testing")
     folds = [fold for _, fold in workers.share(run_fold, range(nesting.searches))]
@@ -146,11 +169,9 @@ def recommend_from(
     attempt, baseline = tested(lambda fold: fold.chosen), tested(lambda fold: 0)
     spread = math.sqrt(baseline.error * (1 - baseline.error) / attempt.effective_rows)
     quoted, whole = attempt, tested(lambda fold: everything)
-    if baseline.error - attempt.error <= _MARGIN * spread:
+    if attempt.error >= (bar := _error_to_beat(problem, baseline.error, spread)):
         # Many weak features may beat guessing together, though no choice among them does.
-        together = (
-            front[-1].subset == everything and baseline.error - whole.error > 2 * _MARGIN * spread
-        )
+        together = front[-1].subset == everything and whole.error < bar - _MARGIN * spread
         chosen, quoted = (front[-1], whole) if together else (front[0], baseline)
     elif not chosen.subset:
         quoted = baseline
@@ -193,6 +214,17 @@ def recommend_from(
         by_cost=prices.by_cost,
         landscape=land,
     )
+
+
+def _error_to_beat(problem: Problem, baseline: float, spread: float) -> float:
+    """Guessing the commonest class has an edge over noise, but none where the classes are even.
+
+    So the procedure must also beat guessing at random, by twice the margin.
+    """
+    sizes = np.bincount(problem.without_held_out().y)
+    shares = sizes > 0 if problem.settings.registered_metric.by_class else sizes
+    at_random = 1 - float(np.square(shares / shares.sum()).sum())
+    return min(baseline - _MARGIN * spread, at_random - 2 * _MARGIN * spread)
 
 
 def _front(problem: Problem, land: Any, prices: Prices) -> list[Point]:

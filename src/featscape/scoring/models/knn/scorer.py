@@ -134,7 +134,7 @@ def _earlier_twin(design: Design, work: _Work, shape: Shape, first: int, place: 
     """
     state = np.uint64(design.labels[place] + 1)
     for column in range(shape.columns):
-        state = branch(state, np.int64(design.Z[column, place] * 1e9))
+        state = branch(state, int(design.Z[column, place] * 1e9))
     slot = below(state, len(work.seen))
     twin, work.seen[slot] = work.seen[slot], place
     if not first <= twin < place:
