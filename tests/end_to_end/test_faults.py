@@ -27,7 +27,7 @@ import featscape as fs
 
 pytestmark = pytest.mark.slow
 
-STUDY = {"datasets": ["credit-a"], "split": "per-subset", "repeats": 1}
+STUDY = {"datasets": ["credit-a"], "split": "per-subset", "repeats": 2}
 STORE = "s/credit-a/fitness.h5"
 
 

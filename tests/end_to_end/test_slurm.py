@@ -28,7 +28,7 @@ from featscape.store import files
 
 pytestmark = pytest.mark.slurm
 
-STUDY = BARE | {"datasets": ["credit-a"], "split": "per-subset", "repeats": 2}
+STUDY = BARE | {"datasets": ["credit-a"], "split": "per-subset", "repeats": 4}
 STORE = "s/credit-a/fitness.h5"
 SITE = ["--account", "share-test", "--partition", "CPUQ"]
 
@@ -114,12 +114,13 @@ def test_the_idun_profile(tmp_path, local):
 
 
 def test_one_allocation_carries_on_after_scancel(tmp_path, local):
-    run = submit(tmp_path)
+    in_turn = [*arguments(tmp_path), "--ranks", 4]
+    run = submit(tmp_path, given=in_turn)
     slurm("scancel", hold_second_shard(tmp_path))
     finish(run, fails=True)
     finished = shards_in(tmp_path / "my results")
     assert len(finished) == 1
-    finish(submit(tmp_path))
+    finish(submit(tmp_path, given=in_turn))
     assert are_kept(finished)
     assert_equals_local(tmp_path, local)
 
