@@ -35,7 +35,9 @@ def make(run, path, text, **params):
 
 
 def contents(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    """Without the lock, which a run that has begun keeps rewriting."""
+    files = [path for path in folder.rglob("*") if path.is_file() and path.name != "lock"]
+    return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
 def test_a_replaced_case_moves_whole_and_comes_back(tmp_path, capsys):
