@@ -97,6 +97,15 @@ def test_the_interval_is_wilsons_for_independent_rows_and_as_wide_for_copies_in_
     )
 
 
+def test_the_interval_reaches_lower_where_more_rows_would_help():
+    letters = fs.load_dataset("letter-r")
+    X, y = letters.X.iloc[::50, -5:], letters.y[::50]
+    choice = fs.recommend(X, y, min_samples_leaf=1, repeats=4)
+    losses = np.full(400, choice.error)
+    plain = estimate(make_problem(X, y), np.arange(400), losses, Nesting(5, 2, 4).inflation)
+    assert choice.high == pytest.approx(plain.high) and 0.01 < plain.low - choice.low < 0.08
+
+
 def test_folds_test_each_row_once_and_divide_no_group():
     groups = np.arange(300) // 7
     problem = make_problem(*table(), groups=groups)

@@ -13,7 +13,7 @@ from featscape.core.limits import MAX_SAMPLED_FEATURES
 from featscape.core.subsets import BLOCK, bit_table, blocks
 
 # A subset is as good as the best if it is within this many standard errors of it.
-TOLERANCE = 0.5
+_TOLERANCE = 0.25
 # Costs are added as whole millionths, so that equal sums tie.
 _UNITS, _DEAREST = 10**6, 10**9
 
@@ -95,11 +95,12 @@ def whole_front(totals: NDArray, denominator: int, prices: Prices) -> list[Point
     return front
 
 
-def tolerance(error: float, rows: float) -> float:
-    return TOLERANCE * math.sqrt(error * (1 - error) / rows)
+def standard_error(error: float, rows: float) -> float:
+    return math.sqrt(error * (1 - error) / rows)
 
 
 def choose(front: Sequence[Point], rows: float) -> Point:
     """The cheapest that a table of this many independent `rows` cannot tell from the best."""
     best = min(point.error for point in front)
-    return next(point for point in front if point.error <= best + tolerance(best, rows))
+    limit = best + _TOLERANCE * standard_error(best, rows)
+    return next(point for point in front if point.error <= limit)

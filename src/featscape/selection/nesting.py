@@ -55,17 +55,30 @@ def outer_split(problem: Problem, nesting: Nesting, fold: int) -> tuple[NDArray,
     rows = (
         np.arange(len(problem.y)) if problem.held_out is None else np.flatnonzero(~problem.held_out)
     )
-    owners = rows if problem.row_groups is None else problem.row_groups[rows]
-    _, first, unit_of = np.unique(owners, return_index=True, return_inverse=True)
-    if len(first) < 3:
+    if len(np.unique(_owners(problem, rows))) < 3:
         raise FeatscapeError(
             "a recommendation needs three groups or more, beside any that are held out, to test "
             "it on new ones"
         )
-    # Rows, or whole groups, are dealt out class by class.
-    chance = np.random.RandomState([problem.settings.seed, fold // nesting.folds])
+    return _deal(problem, rows, nesting.folds, fold)
+
+
+def fewer_rows(problem: Problem, nesting: Nesting, train: NDArray) -> NDArray:
+    """The same share of a fold's training rows as those are of the table."""
+    # The last fold is the smallest, so a lone group stays.
+    return _deal(problem, train, nesting.folds, nesting.folds - 1)[0]
+
+
+def _owners(problem: Problem, rows: NDArray) -> NDArray:
+    return rows if problem.row_groups is None else problem.row_groups[rows]
+
+
+def _deal(problem: Problem, rows: NDArray, folds: int, fold: int) -> tuple[NDArray, NDArray]:
+    """Rows, or whole groups, are dealt out class by class."""
+    _, first, unit_of = np.unique(_owners(problem, rows), return_index=True, return_inverse=True)
+    chance = np.random.RandomState([problem.settings.seed, fold // folds])
     order = np.lexsort((chance.permutation(len(first)), problem.y[rows[first]]))
-    is_tested = (np.argsort(order) % nesting.folds == fold % nesting.folds)[unit_of]
+    is_tested = (np.argsort(order) % folds == fold % folds)[unit_of]
     return rows[~is_tested], rows[is_tested]
 
 

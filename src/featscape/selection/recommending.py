@@ -1,6 +1,5 @@
 """Recommend one subset, and say what error to expect of it."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
@@ -23,10 +22,16 @@ from featscape.scoring.holdout import hold_out
 from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import make_scorer
 from featscape.scoring.settings import default_repeats
-from featscape.selection.front import Point, Prices, choose, tolerance, whole_front
+from featscape.selection.front import Point, Prices, choose, standard_error, whole_front
 from featscape.selection.holdout import mistakes_of, score_held_out
 from featscape.selection.intervals import Estimate, effective_rows, estimate
-from featscape.selection.nesting import Nesting, inner_problem, outer_split, plan_nesting
+from featscape.selection.nesting import (
+    Nesting,
+    fewer_rows,
+    inner_problem,
+    outer_split,
+    plan_nesting,
+)
 from featscape.selection.recommendation import Recommendation
 from featscape.selection.tuning import as_scored, errors_of, promising_subsets, tune
 
@@ -128,6 +133,8 @@ class _Fold(NamedTuple):
     chosen: int
     test: NDArray
     mistakes: Callable[[int], NDArray]
+    # Those of the choice when it is trained on fewer rows still.
+    mistakes_with_fewer: NDArray
 
 
 def recommend_from(
@@ -144,6 +151,7 @@ def recommend_from(
     nesting = plan_nesting(problem.settings, problem.size, budget)
     # Small folds go side by side. Large ones take turns, so that one is in memory at a time.
     across, within = (threads, 1) if nesting.rounds > 1 else (1, threads)
+    is_nested = not problem.given_splits and problem.held_out is None
 
     def run_fold(fold: int) -> _Fold:
         inner = inner_problem(problem, nesting, fold)
@@ -156,9 +164,14 @@ def recommend_from(
         # A guess learnt from the other folds would be worse than chance where classes are even,
         # and then noise would beat it.
         guessed = problem.y[test] != np.bincount(problem.without_held_out().y).argmax()
-        return _Fold(
-            front, chosen, test, lambda b: fitted(b) if b or problem.with_empty else guessed
-        )
+
+        def mistakes(subset: int) -> NDArray:
+            return fitted(subset) if subset or problem.with_empty else guessed
+
+        with_fewer = mistakes(chosen)
+        if chosen and is_nested:
+            with_fewer = mistakes_of(inner, fewer_rows(problem, nesting, train), test)(chosen)
+        return _Fold(front, chosen, test, mistakes, with_fewer)
 
     workers = Threads(across, progress, problem.rough_seconds(budget), "Testing")
     folds = [fold for _, fold in workers.share(run_fold, range(nesting.searches))]
@@ -167,7 +180,10 @@ def recommend_from(
     chosen, everything = choose(front, rows), 2**problem.n - 1
     tested = partial(_tested, problem, nesting, folds)
     attempt, baseline = tested(lambda fold: fold.chosen), tested(lambda fold: 0)
-    spread = math.sqrt(baseline.error * (1 - baseline.error) / attempt.effective_rows)
+    # The folds lack some rows, and those would gain about what as many fewer lose.
+    with_fewer = _pooled(problem, nesting, folds, [fold.mistakes_with_fewer for fold in folds])
+    attempt = attempt._replace(low=max(0, attempt.low - max(0, with_fewer.error - attempt.error)))
+    spread = standard_error(baseline.error, attempt.effective_rows)
     quoted, whole = attempt, tested(lambda fold: everything)
     if attempt.error >= (bar := _error_to_beat(problem, baseline.error, spread)):
         # Many weak features may beat guessing together, though no choice among them does.
@@ -252,8 +268,13 @@ def _tested(
     problem: Problem, nesting: Nesting, folds: list[_Fold], subset_of: Callable[[_Fold], int]
 ) -> Estimate:
     """The error of a way to choose, when each fold chooses for itself."""
-    rows = np.concatenate([fold.test for fold in folds])
-    wrong = np.concatenate([fold.mistakes(subset_of(fold)) for fold in folds])
+    return _pooled(problem, nesting, folds, [fold.mistakes(subset_of(fold)) for fold in folds])
+
+
+def _pooled(
+    problem: Problem, nesting: Nesting, folds: list[_Fold], mistakes: list[NDArray]
+) -> Estimate:
+    rows, wrong = np.concatenate([fold.test for fold in folds]), np.concatenate(mistakes)
     distinct, place = np.unique(rows, return_inverse=True)
     losses = np.bincount(place, wrong) / np.bincount(place)
     return estimate(problem, distinct, losses, nesting.inflation)
@@ -273,7 +294,7 @@ def _stand_ins(problem: Problem, land: Any, chosen: Point, rows: float) -> dict[
     for name in features_of(chosen.subset, problem.feature_names):
         without = chosen.subset ^ bits[name]
         lost, *errors = score([without, *(without | bits[other] for other in others)])
-        limit = chosen.error + min((lost - chosen.error) / 2, 2 * tolerance(chosen.error, rows))
+        limit = chosen.error + min((lost - chosen.error) / 2, standard_error(chosen.error, rows))
         ranked = sorted(zip(errors, others, strict=True))
         found[name] = tuple(other for error, other in ranked if error <= limit)
     return {name: standing for name, standing in found.items() if standing}

@@ -10,7 +10,7 @@ import numpy as np
 from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import Scorer, make_scorer
 from featscape.scoring.settings import Settings
-from featscape.selection.front import tolerance
+from featscape.selection.front import standard_error
 
 _SCREENING_ROWS = 2000
 _RANDOM_SUBSETS, _LARGEST_SUBSET, _BEST_SUBSETS = 30, 12, 4
@@ -32,7 +32,7 @@ def tune(problem: Problem) -> Problem:
         np.sort(errors_of(_trial(search, params))(subsets))[:_BEST_SUBSETS].mean()
         for params in candidates
     ]
-    limit = min(errors) + tolerance(min(errors), rows) / 4
+    limit = min(errors) + standard_error(min(errors), rows) / 8
     chosen = next(
         p for p, error in zip(candidates[::-1], errors[::-1], strict=True) if error <= limit
     )
