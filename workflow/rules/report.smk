@@ -61,6 +61,8 @@ if EXHAUSTIVE:
             noise=[OUT.noise, *figure_files(OUT.figures, ("noise",))] * bool(NOISY),
         log:
             OUT.logs / "overview.log",
+        # The longest of the jobs that draw, which would else run alone at the end.
+        priority: 1
         localrule: True
         params:
             run=RUN,
