@@ -122,7 +122,7 @@ def test_an_exception_in_one_rank_ends_the_job_with_that_error(tmp_path):
     assert not shards_in(tmp_path / "out")
     featscape(*arguments)
     seeds = fs.load_dataset("seeds")
-    expected = fs.evaluate(seeds.X, seeds.y, model="naive-bayes")
+    expected = fs.evaluate(seeds.X, seeds.y, model="naive-bayes", repeats=STUDY["repeats"])
     assert (fs.open(tmp_path / "out/s/seeds/fitness.h5").errors == expected.errors).all()
 
 

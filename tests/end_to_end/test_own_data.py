@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+import pytest
 from running import BARE, broken_links, featscape, rows_of, text_of, write_config, written
 
 import featscape as fs
@@ -52,6 +53,7 @@ def test_a_file_gives_a_report_that_opens_with_the_recommendation(tmp_path):
     assert not [path for path in out.rglob("*") if path.is_file() and b"Quill" in path.read_bytes()]
 
 
+@pytest.mark.slow
 def test_a_large_case_has_its_folds_scored_as_shards_and_new_costs_score_nothing(tmp_path):
     write_table(tmp_path / "t.csv", rows=400, noise=17)
     study = BARE | {"repeats": 40, "holdout": 0.2}
@@ -74,6 +76,7 @@ def test_a_large_case_has_its_folds_scored_as_shards_and_new_costs_score_nothing
     assert choice == json.loads(json.dumps(direct.as_json()))
 
 
+@pytest.mark.slow
 def test_a_wide_file_is_refused_and_then_sampled(tmp_path):
     write_table(tmp_path / "wide.csv", noise=68)
     arguments = ["run", "wide.csv", "--target", "Outcome"]
@@ -89,6 +92,7 @@ def test_a_wide_file_is_refused_and_then_sampled(tmp_path):
         assert "best found" in text.lower() and "global" not in text.lower()
 
 
+@pytest.mark.slow
 def test_a_config_with_an_imported_table_and_a_noise_study(tmp_path):
     errors = np.random.default_rng(0).integers(0, 50, (3, 32))
     write_accuracies(tmp_path / "scores.h5", errors, [50] * 3, None)

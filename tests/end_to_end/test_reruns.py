@@ -26,6 +26,7 @@ def holds_rows(out):
     return [path for path in out.rglob("*.h5") if has_data(path)]
 
 
+@pytest.mark.slow
 def test_each_change_reruns_exactly_what_depends_on_it_under_plain_snakemake(tmp_path):
     out = tmp_path / "results"
     (tmp_path / "my study").mkdir()
