@@ -243,7 +243,8 @@ def test_a_shard_longer_than_the_time_limit_finishes_over_several_jobs(
     ended = [
         slurm("squeue", "-h", "-t", "all", "-j", job, "-o", "%T %l") for job in set(jobs()) - before
     ]
-    assert set(ended) == {"TIMEOUT 1:00", "COMPLETED 1:00"}
+    # SLURM looks at the clock twice a minute, so the last job may finish and still count as late.
+    assert len(ended) > 1 and set(ended) - {"COMPLETED 1:00"} == {"TIMEOUT 1:00"}
     store = "out/s/seeds/fitness.h5"
     assert (tmp_path / store).read_bytes() == (tmp_path / "here" / store).read_bytes()
     shares = [int(share) for share in re.findall(r"^ *(\d+)% ", output, re.M)]

@@ -38,6 +38,8 @@ BATCHES = [
 SCRIPTS = Path(workflow.basedir, "scripts")
 
 shell.prefix(MACHINE.shell_prefix())
+# Snakemake pastes this into its shell commands as it is, which fails if the path holds a space.
+sys.executable = shlex.quote(sys.executable)
 
 
 @cache

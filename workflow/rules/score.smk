@@ -79,12 +79,13 @@ for case in RUN.scored_cases:
         params:
             mark=f"{LOG_MARK} score/{case.name}",
             launch=lambda wildcards, resources: MACHINE.launch(resources.tasks),
-            command=shlex.join([sys.executable, str(SCRIPTS / "score.py")]),
+            python=sys.executable,
+            program=SCRIPTS / "score.py",
             shards=case.shards,
         shell:
-            "(echo {params.mark:q}; {params.launch} {params.command} {input.plan:q}"
-            " {output.shard:q} {wildcards.shard} {params.shards} {resources.tasks})"
-            " 2>&1 | tee {log:q}"
+            "(echo {params.mark:q}; {params.launch} {params.python} {params.program:q}"
+            " {input.plan:q} {output.shard:q} {wildcards.shard} {params.shards}"
+            " {resources.tasks}) 2>&1 | tee {log:q}"
 
     rule:
         name:
