@@ -14,7 +14,6 @@ from featscape.plots.frames import Frame
 from featscape.plots.style import FAINT, GLOBAL, LOCAL, MUTED
 
 _BARE_FRAME = Frame(4.9, 2.7)
-CHOICE_FRAME = _BARE_FRAME.plus(note=True, legend=True)
 
 
 def recommendation(

@@ -152,6 +152,7 @@ def recommend_from(
     # Small folds go side by side. Large ones take turns, so that one is in memory at a time.
     across, within = (threads, 1) if nesting.rounds > 1 else (1, threads)
     is_nested = not problem.given_splits and problem.held_out is None
+    class_sizes = np.bincount(problem.without_held_out().y)
 
     def run_fold(fold: int) -> _Fold:
         inner = inner_problem(problem, nesting, fold)
@@ -163,7 +164,7 @@ def recommend_from(
         fitted = cache(mistakes_of(inner, train, test))
         # A guess learnt from the other folds would be worse than chance where classes are even,
         # and then noise would beat it.
-        guessed = problem.y[test] != np.bincount(problem.without_held_out().y).argmax()
+        guessed = problem.y[test] != class_sizes.argmax()
 
         def mistakes(subset: int) -> NDArray:
             return fitted(subset) if subset or problem.with_empty else guessed
@@ -185,7 +186,7 @@ def recommend_from(
     attempt = attempt._replace(low=max(0, attempt.low - max(0, with_fewer.error - attempt.error)))
     spread = standard_error(baseline.error, attempt.effective_rows)
     quoted, whole = attempt, tested(lambda fold: everything)
-    if attempt.error >= (bar := _error_to_beat(problem, baseline.error, spread)):
+    if attempt.error >= (bar := _error_to_beat(problem, class_sizes, baseline.error, spread)):
         # Many weak features may beat guessing together, though no choice among them does.
         together = front[-1].subset == everything and whole.error < bar - _MARGIN * spread
         chosen, quoted = (front[-1], whole) if together else (front[0], baseline)
@@ -232,12 +233,11 @@ def recommend_from(
     )
 
 
-def _error_to_beat(problem: Problem, baseline: float, spread: float) -> float:
+def _error_to_beat(problem: Problem, sizes: NDArray, baseline: float, spread: float) -> float:
     """Guessing the commonest class has an edge over noise, but none where the classes are even.
 
     So the procedure must also beat guessing at random, by twice the margin.
     """
-    sizes = np.bincount(problem.without_held_out().y)
     shares = sizes > 0 if problem.settings.registered_metric.by_class else sizes
     at_random = 1 - float(np.square(shares / shares.sum()).sum())
     return min(baseline - _MARGIN * spread, at_random - 2 * _MARGIN * spread)
