@@ -68,13 +68,14 @@ def test_another_model_goes_through_the_same_shards(tmp_path):
 def test_ranks_that_start_together_compile_once_for_each_kind_of_cpu(tmp_path):
     """The cache that this CPU has filled must not be loaded by one without its instructions."""
     run = plan(tmp_path / "native")
-    native, (case,), filled = score(run), run.cases, cache_folder("scoring")
+    native, (case,) = score(run), run.cases
+    filled = cache_folder("featscape.scoring.models.tree.walk")
     shutil.copytree(filled, tmp_path / "cache" / filled.name)
     plain = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_DEBUG_CACHE": "1"}
     env = ENVIRONMENT | plain | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     before, plan_file = native.read_bytes(), write_plan(run, case)
     log = on_ranks(3, plan_file, case, 0, env).splitlines()
-    kernel = [line for line in log if "score_subcubes" in line and "scoring-generic" in line]
+    kernel = [line for line in log if "score_subcubes" in line and "walk-generic" in line]
     assert sum("data saved" in line for line in kernel) == 1
     assert sum("data loaded" in line for line in kernel) == 2
     merge_shards(plan_file, case.shard_files, native)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from llvmlite import binding as llvm
+from numba.core.caching import IndexDataCacheFile
 
 from featscape.core.atomic import can_write
 
@@ -23,14 +25,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
 # A function that Python never calls compiles sooner without the wrappers for such calls.
 _INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-# These modules of `core` shape the machine code of every kernel.
-_CORE_SOURCES = ("compiling.py", "integer_ops.py", "lanes.py", "vector_type.py")
+_SOURCE_ROOT = Path(__file__).parents[2]
+# This finds `from featscape.a import b, c` at the start of a line, with or without brackets.
+_IMPORT = re.compile(r"^from (featscape[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    subpackage = function.__module__.split(".")[1]
-    folder = cache_folder(subpackage)
+    folder = cache_folder(function.__module__)
     # Numba reads this setting as it wraps the function, so the user's own can be put back at once.
     config: Any = numba.config
     users_folder = config.CACHE_DIR
@@ -44,6 +46,10 @@ def kernel(function: Function) -> Function:
         # Before it loads cached code, Numba imports all that a compiler could need. These kernels
         # need none of it, and it would double the time of a small job.
         dispatcher._cache.load_overload = dispatcher._cache._load_overload
+        # The folder's name says which code this is, so the source's path and date need not match.
+        dispatcher._cache._cache_file = IndexDataCacheFile(
+            str(folder), dispatcher._cache._impl.filename_base, source_stamp=None
+        )
     return cast(Function, dispatcher)
 
 
@@ -66,23 +72,42 @@ def target_cpu() -> tuple[str, str]:
 
 
 @cache
-def cache_folder(subpackage: str) -> Path:
-    """Return the cache folder for this kind of CPU and this version of a subpackage's kernels.
+def _read_module(module: str) -> tuple[str, frozenset[str]]:
+    """Return a module's source, and the names that it imports from featscape, as dotted paths."""
+    stem = _SOURCE_ROOT.joinpath(*module.split("."))
+    path = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
+    source = path.read_text("utf-8") if path.exists() else ""
+    imported = set()
+    for origin, names in _IMPORT.findall(source):
+        imported.add(origin)
+        imported.update(f"{origin}.{name}" for name in re.findall(r"\b[a-z]\w*", names))
+    return source, frozenset(imported)
+
+
+def _compiled_sources(module: str) -> list[str]:
+    """Return the source of all the compiled code that a module holds or imports, at any depth."""
+    found, waiting = {module}, [module]
+    while waiting:
+        new = _read_module(waiting.pop())[1] - found
+        found |= new
+        waiting += new
+    sources = [_read_module(name)[0] for name in sorted(found)]
+    return [source for source in sources if "core.compiling" in source or "numba" in source]
+
+
+@cache
+def cache_folder(module: str) -> Path:
+    """Return the cache folder for this kind of CPU and this version of a module's kernels.
 
     Numba alone would miss an edit to an inlined function in another file, and two kinds of CPU
     that share its index can be given each other's machine code.
     """
-    package = Path(__file__).parents[1] / subpackage
     cpu, features = target_cpu()
     bounds_check = os.environ.get("NUMBA_BOUNDSCHECK")
-    digest = hashlib.sha256(f"{features} {numba.__version__} {bounds_check} {package}".encode())
-    core_sources = [Path(__file__).with_name(name) for name in _CORE_SOURCES]
-    for source in [*core_sources, *sorted(package.rglob("*.py"))]:
-        code = source.read_bytes()
-        holds_compiled_code = source in core_sources or b"core.compiling" in code
-        if holds_compiled_code:
-            digest.update(code + str(source.stat().st_mtime).encode())
-    name = f"{package.name}-{cpu}-{digest.hexdigest()[:16]}"
+    digest = hashlib.sha256(f"{features} {numba.__version__} {bounds_check} {sys.version}".encode())
+    for source in _compiled_sources(module):
+        digest.update(source.encode())
+    name = f"{module.removeprefix('featscape.')}-{cpu}-{digest.hexdigest()[:16]}"
     for root in (os.environ.get("NUMBA_CACHE_DIR"), platformdirs.user_cache_dir("featscape")):
         if root and can_write(Path(root, name)):
             return Path(root, name)
