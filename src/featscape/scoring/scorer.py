@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.interrupts import interruptible
+from featscape.core.spaces import UpToSize
 from featscape.scoring.piece import Piece
 from featscape.scoring.problem import Problem
 from featscape.scoring.splits import Splits
@@ -53,6 +54,14 @@ class Scorer(ABC):
         errors = np.zeros((len(repeats), len(chunk)), self.dtype)
         errors[:, part::parts] = self.score(subsets, repeats)
         return errors
+
+    def score_capped(self, space: UpToSize, ids: range, repeats: range) -> NDArray:
+        """Score consecutive subsets of a capped space, and return errors by [repeat, subset].
+
+        Here each is fitted on its own. A scorer that shares work between a subset and its
+        extensions gives the same errors.
+        """
+        return self.score(space.subsets(np.arange(ids.start, ids.stop)), repeats)
 
     def join_pieces(self, sums: NDArray, first_repeat: int = 0) -> NDArray:
         """Return a chunk's errors in some repeats, given the sum of what its pieces returned."""
