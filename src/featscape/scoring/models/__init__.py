@@ -33,6 +33,8 @@ class Model:
         fit_seconds: The rough time of one fit, given the size and the parameters.
         subcube_seconds: The same for each subset of a subcube that is scored as a whole, on a
             shared split. None if subsets have no work to share.
+        extension_seconds: The same for each subset of a capped space, on a shared split. None if
+            a subset shares no work with its extensions.
         forks: Whether halving a subcube loses much of that shared work, however large it is.
         workspace_bytes: The most that its scorer holds, beyond what grows with the table.
         prepared_cell_bytes: What its scorer holds for each row of each prepared column, or 0 if it
@@ -54,6 +56,7 @@ class Model:
     scorer: str
     fit_seconds: Callable[[Size, Params], float]
     subcube_seconds: Callable[[Size, Params], float] | None = None
+    extension_seconds: Callable[[Size, Params], float] | None = None
     balanced_version: int | None = None
     forks: bool = False
     workspace_bytes: int = 0
@@ -73,6 +76,12 @@ class Model:
     def prepares_columns(self) -> bool:
         """Whether its columns are first imputed, scaled and coded."""
         return self.prepared_cell_bytes > 0
+
+    def capped_seconds(self, size: Size, params: Params) -> float:
+        """Estimate the core-seconds for each subset of a capped space, on one shared split."""
+        if self.extension_seconds is None:
+            return self.fit_seconds(size.of_largest_subset, params)
+        return self.extension_seconds(size, params)
 
     def can_score(self, settings: "Settings") -> bool:
         """Tell whether its compiled scorer can do the parameters, the loss and any weights."""

@@ -8,18 +8,32 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from featscape.core.spaces import space_of
+
 Params = Mapping[str, Any]
 
 
 class Size(NamedTuple):
     """The size of a problem is its number of features `n`, of rows and of classes.
 
-    A target of numbers counts as one class.
+    A target of numbers counts as one class. With a `max_size`, only the subsets of at most so many
+    features are scored.
     """
 
     n: int
     rows: int
     classes: int
+    max_size: int | None = None
+
+    @property
+    def subsets(self) -> int:
+        """The number of subsets to score, with the empty one."""
+        return space_of(self.n, self.max_size).size
+
+    @property
+    def of_largest_subset(self) -> "Size":
+        """The size of a table that has only the features of the largest subset."""
+        return Size(space_of(self.n, self.max_size).max_size, self.rows, self.classes)
 
 
 def _sorting_steps(size: Size) -> float:
