@@ -9,10 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from featscape.data.dates import parse_dates, seconds_since_earliest
+from featscape.data.dates import parse_dates
 from featscape.data.faults import Fault
-from featscape.data.kinds import Coded, code_labels
-from featscape.data.numbers import EXACT_DIGITS, EXACT_LIMIT, parse_numbers, plain_numbers
+from featscape.data.kinds import Coded, code_labels, code_moments
+from featscape.data.numbers import (
+    EXACT_DIGITS,
+    EXACT_LIMIT,
+    MISSING_MARKERS,
+    parse_numbers,
+    plain_numbers,
+)
 from featscape.data.phrases import listed, option, quoted
 from featscape.data.raw_columns import UNKNOWN_MARKERS, RawColumn
 from featscape.data.target_column import is_regression
@@ -25,12 +31,24 @@ _YEAR_AND_MONTH = "%Y-%m"
 
 
 def code_feature(column: RawColumn) -> Coded:
-    """Code a feature as numbers, dates or categories."""
+    """Code a feature as numbers, dates or categories, and record how its cells were read."""
+    coded = _code_by_kind(column)
+    reading = coded.reading._replace(
+        markers=tuple(sorted(column.markers)),
+        has_usual_markers=column.usual_markers == MISSING_MARKERS,
+        notation=column.notation,
+    )
+    return coded._replace(reading=reading)
+
+
+def _code_by_kind(column: RawColumn) -> Coded:
     kind = column.cells.dtype.kind
     if column.nominal or kind == "b":
-        return _code_categories(column)
+        return code_categories(column)
     if kind == "M":
-        return Coded(seconds_since_earliest(_unmarked_dates(column)), is_date=True)
+        return code_moments(unmarked_dates(column))
+    if kind == "m":
+        return code_moments(column.cells)
     numbers = plain_numbers(column.cells, column.notation.decimal_mark)
     if numbers is None:
         coded = TextColumn(column).as_feature()
@@ -41,28 +59,29 @@ def code_feature(column: RawColumn) -> Coded:
         stored = np.unique(coded.values[~np.isnan(coded.values)]).tolist()
         labelled = [f"{v:g} ({column.value_labels[v]})" for v in stored if v in column.value_labels]
         if len(labelled) == len(stored):
-            return _code_categories(column)
+            return code_categories(column)
         if labelled:
             note = f"Read {column.name} as numbers, with the labelled values {listed(labelled)}."
             coded = coded._replace(note=note)
     if coded.labels is None:
         _check_exact(column, coded.values)
-        _check_finite(column, coded.values)
+        check_finite(column, coded.values)
     return coded
 
 
 def code_target(column: RawColumn, task: str | None) -> Coded:
     """Code a target as labels. Among words, NA is a class; among numbers, it is a missing one."""
+    column = _in_seconds(column)
     literal = _with_na_as_a_label(column)
     if column.nominal:
-        return _code_categories(literal)
+        return code_categories(literal)
     if not column.is_text:
         if column.cells.dtype.kind == "f":
             numbers = column.cells.to_numpy(float, na_value=np.nan)
-            _check_finite(column, np.where(column.is_marker(numbers), np.nan, numbers))
-        return _code_categories(literal)
+            check_finite(column, np.where(column.is_marker(numbers), np.nan, numbers))
+        return code_categories(literal)
     text = TextColumn(literal)
-    _check_finite(column, text.per_row(text.numbers))
+    check_finite(column, text.per_row(text.numbers))
     holds_numbers = len(np.unique(text.numbers[~text.is_word])) > 1
     strays = text.is_word & [cell not in column.usual_markers for cell in text.cells]
     if holds_numbers and not strays.any():
@@ -72,7 +91,7 @@ def code_target(column: RawColumn, task: str | None) -> Coded:
             return as_numbers
     if holds_numbers and text.is_word.any():
         if not strays.any():
-            return _code_categories(column)
+            return code_categories(column)
         if text.rows(strays).sum() <= max(1, len(column.cells) // _ROWS_PER_SLIP):
             raise text.stray_word_fault(strays)
     text.check_spellings()
@@ -81,13 +100,13 @@ def code_target(column: RawColumn, task: str | None) -> Coded:
 
 def code_groups(column: RawColumn) -> Coded:
     """Code the column that says which rows belong together."""
-    return _code_categories(_with_na_as_a_label(column))
+    return code_categories(_with_na_as_a_label(_in_seconds(column)))
 
 
 def code_times(column: RawColumn) -> Coded:
     """Code the column that says when each row was, as numbers that rise with time."""
     if isinstance(column.cells.dtype, pd.CategoricalDtype):
-        return Coded(_code_categories(column).values)  # only those with an order keep this type
+        return Coded(code_categories(column).values)  # only those with an order keep this type
     column = replace(column, nominal=False, value_labels={})
     date_format = column.notation.date_format
     if date_format and column.cells.dtype.kind in "iuf":
@@ -123,16 +142,23 @@ def code_weights(column: RawColumn) -> Coded:
     return coded
 
 
+def _in_seconds(column: RawColumn) -> RawColumn:
+    """Return a column of durations as numbers, and any other as it is."""
+    if column.cells.dtype.kind != "m":
+        return column
+    return replace(column, cells=pd.Series(code_moments(column.cells).values, column.cells.index))
+
+
 def _with_na_as_a_label(column: RawColumn) -> RawColumn:
     if not column.is_text:
         return column
     return replace(column, usual_markers=column.usual_markers & UNKNOWN_MARKERS)
 
 
-def _code_categories(column: RawColumn) -> Coded:
+def code_categories(column: RawColumn) -> Coded:
     """Code the cells as labels, whatever their type, without those that are marked missing."""
     if column.cells.dtype.kind == "M":
-        return code_labels(_unmarked_dates(column).astype("str"))
+        return code_labels(unmarked_dates(column).astype("str"))
     if column.is_text:
         coded = TextColumn(column).as_labels()
     else:
@@ -164,7 +190,8 @@ def _with_value_labels(coded: Coded, column: RawColumn) -> Coded:
     return coded._replace(labels=labels)
 
 
-def _unmarked_dates(column: RawColumn) -> pd.Series:
+def unmarked_dates(column: RawColumn) -> pd.Series:
+    """Return a column of dates with NaT for those that the user marks as missing."""
     if not column.markers:
         return column.cells
     marked = parse_dates(sorted(column.markers), column.notation.date_format)
@@ -187,7 +214,8 @@ def _check_exact(column: RawColumn, numbers: NDArray) -> None:
         )
 
 
-def _check_finite(column: RawColumn, numbers: NDArray) -> None:
+def check_finite(column: RawColumn, numbers: NDArray) -> None:
+    """Stop if any of a column's numbers is infinite."""
     infinite = np.isinf(numbers)
     if infinite.any():
         raise Fault(

@@ -7,13 +7,50 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featscape.data.column_form import PLAIN_NUMBERS, ColumnForm
 from featscape.data.kinds import Coded
 from featscape.data.phrases import counted, listed
+from featscape.data.raw_columns import Notation
 
 # Under this key, `X.attrs` holds what the reader settled: the `checked` columns, the `dates`, the
-# `kept` columns, the `classes`, `group_by`, `time_by` and `weight_by`. pandas keeps it on slices,
-# so it reaches `evaluate` with X.
+# `kept` columns, the `classes`, `group_by`, `time_by`, `weight_by`, and the `forms` of all but
+# plain numbers. pandas keeps it on slices, so it reaches `evaluate` with X.
 ATTRS_KEY = "featscape"
+
+
+class _Settled(dict):
+    """This holds what the reader settled. It never changes, so it needs no copy.
+
+    pandas would make one for each column that is looked at, which is slow in a wide table.
+    """
+
+    def __deepcopy__(self, memo: dict) -> "_Settled":
+        return self
+
+
+def settled_about(X: Any) -> dict[str, Any]:
+    """Return what `read_table` settled about X, which is nothing if it did not read it."""
+    return X.attrs.get(ATTRS_KEY, {}) if isinstance(X, pd.DataFrame) else {}
+
+
+def forms_settled_about(X: Any) -> dict[str, ColumnForm]:
+    """Return how `read_table` coded the columns of X that were not plain numbers."""
+    forms = {}
+    # A frame that was saved as Parquet has lists in place of the tuples.
+    for name, fields in settled_about(X).get("forms", {}).items():
+        form = ColumnForm(*fields)
+        forms[name] = form._replace(notation=Notation(*form.notation))
+    return forms
+
+
+def _for_json(form: ColumnForm) -> ColumnForm:
+    """Spell out the levels that pandas could not save with a frame, such as intervals."""
+    if form.levels is None:
+        return form
+    levels = [
+        level if isinstance(level, str | int | float) else str(level) for level in form.levels
+    ]
+    return form._replace(levels=tuple(levels))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,7 +105,8 @@ class Dataset:
         for name, labels in categories.items():
             codes = np.nan_to_num(columns[name].values, nan=-1).astype(np.int64)
             X[name] = pd.Categorical.from_codes(codes, np.arange(len(labels)))
-        X.attrs[ATTRS_KEY] = {
+        forms = {name: column.form for name, column in columns.items()}
+        settled = {
             "checked": list(columns),
             "dates": list(dates),
             "classes": np.unique(y).tolist() if task == "classification" else [],
@@ -76,7 +114,11 @@ class Dataset:
             "group_by": group_by,
             "time_by": time_by,
             "weight_by": weight_by,
+            "forms": {
+                name: _for_json(form) for name, form in forms.items() if form != PLAIN_NUMBERS
+            },
         }
+        X.attrs[ATTRS_KEY] = _Settled(settled)
         return cls(X, y, categories=categories, dates=dates, task=task, **rest)
 
     @property

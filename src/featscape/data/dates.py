@@ -41,14 +41,36 @@ def parse_dates(cells: NDArray | pd.Series | list[str], date_format: str | None)
     return formatted.astype(object).fillna(moments).astype("datetime64[us, UTC]")
 
 
-def parse_clock_times(cells: NDArray) -> pd.Series:
+def parse_clock_times(cells: NDArray | pd.Series) -> pd.Series:
     """Return each cell such as 9:30:00 as a duration, and NaT for any other."""
     text = pd.Series(cells, dtype="str")
     return pd.to_timedelta(text.where(text.str.fullmatch(_CLOCK_TIME)), errors="coerce")
 
 
-def seconds_since_earliest(times: pd.Series) -> NDArray[np.float64]:
-    """Return moments or durations as seconds since the least of them, with NaN for NaT."""
+def earliest(times: pd.Series) -> str | float:
+    """Return the first of some moments in ISO 8601, or the least of some durations in seconds."""
+    first = times.min()
+    if times.dtype.kind == "m":
+        return 0.0 if pd.isna(first) else first.total_seconds()
+    return pd.Timestamp(0 if pd.isna(first) else first).isoformat()
+
+
+def seconds_since(times: pd.Series, origin: str | float) -> NDArray[np.float64]:
+    """Return moments or durations as seconds since an `earliest` one, with NaN for NaT."""
     if times.isna().all():
         return np.full(len(times), np.nan)
-    return (times - times.min()).dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
+    if isinstance(origin, str):
+        times = pd.to_datetime(times, utc=True)
+    return (times - _time_of(origin)).dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
+
+
+def times_at(seconds: pd.Series, origin: str | float) -> pd.Series:
+    """Undo `seconds_since`, to the microsecond."""
+    microseconds = np.rint(seconds.to_numpy() * 1e6).astype("timedelta64[us]")
+    return pd.Series(microseconds, seconds.index) + _time_of(origin)
+
+
+def _time_of(origin: str | float) -> pd.Timestamp | pd.Timedelta:
+    if isinstance(origin, str):
+        return pd.to_datetime(origin, utc=True)
+    return pd.Timedelta(np.timedelta64(round(origin * 1e6), "us"))

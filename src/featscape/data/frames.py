@@ -12,8 +12,7 @@ from featscape.core.errors import FeatscapeError
 from featscape.core.subsets import default_names
 from featscape.data.cells import Cells, check_names
 from featscape.data.coding import CodedTable, Rules, code_table
-from featscape.data.dataset import ATTRS_KEY
-from featscape.data.dates import seconds_since_earliest
+from featscape.data.dataset import settled_about
 from featscape.data.kinds import Coded
 from featscape.data.raw_columns import RawColumn
 
@@ -49,7 +48,7 @@ def cells_of(frame: pd.DataFrame) -> Cells:
     """Bring a DataFrame to the form in which a file's cells come."""
     names = [str(name).strip() for name in frame.columns]
     columns = [
-        _raw_column(name, frame.iloc[:, position].reset_index(drop=True))
+        raw_column(name, frame.iloc[:, position].reset_index(drop=True))
         for position, name in enumerate(names)
     ]
     text = pd.DataFrame({position: column.cells for position, column in enumerate(columns)})
@@ -74,11 +73,6 @@ def column_names(X: Any, names: Sequence[str] | None) -> list[str]:
     names = [str(name) for name in names]
     check_names(names)
     return names
-
-
-def settled_about(X: Any) -> dict[str, Any]:
-    """Return what `read_table` settled about X, which is nothing if it did not read it."""
-    return X.attrs.get(ATTRS_KEY, {}) if isinstance(X, pd.DataFrame) else {}
 
 
 def code_frame(
@@ -113,7 +107,7 @@ def code_frame(
                 f"X was read with {key}={settled[key]!r}, so pass its {keyword} too: "
                 f"{keyword}=data.{keyword}. To do without, call X.attrs.clear() first"
             )
-    table = X if is_frame else pd.DataFrame(_dense(X), copy=False)
+    table = X if is_frame else pd.DataFrame(dense(X), copy=False)
     features = _feature_columns(table, names, settled.get("dates", ()))
     target = _label_column("y", y, table.index, settled.get("classes", ()))
     group = None if groups is None else _label_column("groups", groups, table.index)
@@ -128,7 +122,8 @@ def code_frame(
     return code_table(features, target, group, times, weight, rules)
 
 
-def _dense(X: Any) -> np.ndarray:
+def dense(X: Any) -> np.ndarray:
+    """Return an array, or a sparse matrix with its zeros filled in."""
     if not hasattr(type(X), "toarray"):
         return np.asarray(X)
     rows, columns = X.shape
@@ -169,7 +164,7 @@ def _feature_columns(
             is_date = bool(dates) and table.columns[position] in dates
             columns[name] = Coded(finite[position], is_date=is_date)
         else:
-            columns[name] = _raw_column(name, table.iloc[:, position])
+            columns[name] = raw_column(name, table.iloc[:, position])
     return columns
 
 
@@ -197,10 +192,10 @@ def _label_column(
     cells = pd.Series(given, index)
     if isinstance(cells.dtype, pd.CategoricalDtype) and not keeps_order:
         cells = cells.cat.as_unordered()
-    return _raw_column(name, cells)
+    return raw_column(name, cells)
 
 
-def _raw_column(name: str, cells: pd.Series) -> RawColumn:
+def raw_column(name: str, cells: pd.Series) -> RawColumn:
     """Keep numbers, truth values, dates and categories with an order. All else becomes text."""
     nominal = isinstance(cells.dtype, pd.CategoricalDtype)
     if nominal:
@@ -215,9 +210,7 @@ def _raw_column(name: str, cells: pd.Series) -> RawColumn:
         cells = cells.dt.to_timestamp()
     if cells.dtype.kind == "c":
         raise FeatscapeError(f"Complex data not supported, as in column {name!r}")
-    if cells.dtype.kind == "m":
-        cells = pd.Series(seconds_since_earliest(cells), cells.index)
-    elif cells.dtype.kind not in "biufM":
+    if cells.dtype.kind not in "biufmM":
         cells = _as_text(cells)
     return RawColumn(name, cells, nominal=nominal)
 

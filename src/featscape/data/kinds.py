@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from featscape.data.column_form import PLAIN_NUMBERS, ColumnForm
+from featscape.data.dates import earliest, seconds_since
+
 
 class Coded(NamedTuple):
     """A coded column holds one number per row.
@@ -15,12 +18,21 @@ class Coded(NamedTuple):
         labels: The categories in the order of their codes, or None for a column of numbers.
         is_date: Whether the numbers are dates, as seconds since the column's earliest.
         note: What was assumed in coding the column, for the user to read.
+        reading: How the cells were read, apart from the labels.
     """
 
     values: NDArray[np.float64]
     labels: list | None = None
     is_date: bool = False
     note: str = ""
+    reading: ColumnForm = PLAIN_NUMBERS
+
+    @property
+    def form(self) -> ColumnForm:
+        """All that it takes to code new cells in the same way."""
+        if self.labels is None:
+            return self.reading
+        return self.reading._replace(levels=tuple(self.labels))
 
     def take(self, rows: NDArray) -> "Coded":
         """Return the column with only these rows, and only the labels that they use."""
@@ -33,6 +45,13 @@ class Coded(NamedTuple):
         used = code_labels(self.values)
         labels = [self.labels[code] for code in used.labels or ()]
         return self._replace(values=used.values, labels=labels)
+
+
+def code_moments(times: pd.Series) -> Coded:
+    """Code dates or durations as seconds since the earliest."""
+    origin = earliest(times)
+    is_date = isinstance(origin, str)
+    return Coded(seconds_since(times, origin), is_date=is_date, reading=ColumnForm(origin=origin))
 
 
 def code_labels(cells: pd.Series | NDArray) -> Coded:

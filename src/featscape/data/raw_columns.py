@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,13 +15,15 @@ from featscape.data.numbers import MISSING_MARKERS, parse_numbers
 UNKNOWN_MARKERS = frozenset(["", "?", "#N/A"])
 
 
-@dataclass(frozen=True)
-class Notation:
+class Notation(NamedTuple):
     """A notation says how a table's text spells numbers and dates."""
 
     decimal_mark: str = "."
     has_thousands_marks: bool = False
     date_format: str | None = None
+
+
+USUAL_NOTATION = Notation()
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class RawColumn:
     usual_markers: frozenset[str] = MISSING_MARKERS
     markers: frozenset[str] = frozenset()
     value_labels: Mapping[object, str] = field(default_factory=dict)
-    notation: Notation = Notation()
+    notation: Notation = USUAL_NOTATION
 
     @property
     def is_text(self) -> bool:

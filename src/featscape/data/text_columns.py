@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from featscape.data.dates import parse_clock_times, parse_dates, seconds_since_earliest
+from featscape.data.column_form import ColumnForm
+from featscape.data.dates import parse_clock_times, parse_dates
 from featscape.data.faults import Fault
-from featscape.data.kinds import Coded, code_labels
+from featscape.data.kinds import Coded, code_labels, code_moments
 from featscape.data.numbers import ERROR_CELLS, EXACT_LIMIT, LIMIT_SIGN, parse_numbers
 from featscape.data.phrases import counted, option, quoted
 from featscape.data.raw_columns import RawColumn
@@ -71,9 +72,7 @@ class TextColumn:
         times = self.as_times(None if holds_numbers else self._column.notation.date_format)
         if times is not None:
             return times
-        limits = self._parse_numbers(
-            pd.Series(self.cells, dtype="str").str.replace(LIMIT_SIGN, "", regex=True)
-        )
+        limits = self._numbers_without_signs()
         strays = np.isnan(limits)
         if not strays.any() and not self.is_word.all():
             return self._as_numbers_with_limits(limits)
@@ -88,7 +87,7 @@ class TextColumn:
         if self._are_distinct_numbers():
             coded = code_labels(self.numbers)
         else:
-            coded = code_labels(np.array([_normalised(cell) for cell in self.cells], object))
+            coded = code_labels(np.array([normalised(cell) for cell in self.cells], object))
         return Coded(self.per_row(coded.values), coded.labels)
 
     def check_spellings(self) -> None:
@@ -103,7 +102,7 @@ class TextColumn:
         name = self._column.name
         first_spelling: dict[object, str] = {}
         for cell, number in zip(self.cells, self.numbers, strict=True):
-            label = _normalised(cell)
+            label = normalised(cell)
             loose_spelling = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
             meaning = number if abs(number) < EXACT_LIMIT else loose_spelling
             other = first_spelling.setdefault(meaning, label)
@@ -185,7 +184,8 @@ class TextColumn:
             raise self.stray_word_fault(strays, "dates" if is_date else "times")
         if is_date and column.markers:
             times = times.mask(times.isin(parse_dates(sorted(column.markers), None)))
-        return Coded(self.per_row(seconds_since_earliest(times)), is_date=is_date)
+        coded = code_moments(times)
+        return coded._replace(values=self.per_row(coded.values))
 
     def _as_numbers_with_limits(self, limits: NDArray) -> Coded:
         """Code <5 as just under 5, and >90 as just over 90, so that the order is kept.
@@ -194,15 +194,24 @@ class TextColumn:
         """
         gaps = np.diff(np.unique(limits[np.isfinite(limits)]))
         step = gaps.min() / 2 if len(gaps) else 0.5
-        is_below = np.array([cell[0] in "<≤" for cell in self.cells])
-        beyond = np.where(is_below, limits - step, limits + step)
-        numbers = np.where(self.is_word, beyond, limits)
+        numbers = self.numbers_past_limits(step)
         example = int(np.argmax(self.is_word))
         note = (
             f"Read {counted(self.rows(self.is_word).sum(), 'cell')} of {self._column.name} as just "
             f"past a limit: {quoted(self.cells[example])} is {numbers[example]:.12g}."
         )
-        return Coded(self.per_row(numbers), note=note)
+        return Coded(self.per_row(numbers), note=note, reading=ColumnForm(limit_step=float(step)))
+
+    def numbers_past_limits(self, step: float) -> NDArray[np.float64]:
+        """Return the number of each distinct cell, with <5 and >90 a `step` past their limits."""
+        limits = self._numbers_without_signs()
+        is_below = np.array([cell[0] in "<≤" for cell in self.cells], bool)
+        beyond = np.where(is_below, limits - step, limits + step)
+        return np.where(self.is_word, beyond, limits)
+
+    def _numbers_without_signs(self) -> NDArray[np.float64]:
+        cells = pd.Series(self.cells, dtype="str")
+        return self._parse_numbers(cells.str.replace(LIMIT_SIGN, "", regex=True))
 
     def _check_no_quantities(self) -> None:
         """Stop before amounts or dates are put in alphabetical order as categories."""
@@ -229,6 +238,6 @@ class TextColumn:
                 )
 
 
-def _normalised(label: str) -> str:
+def normalised(label: str) -> str:
     """Spell a label so that those which look the same on screen are equal."""
     return " ".join(unicodedata.normalize("NFC", label).split())

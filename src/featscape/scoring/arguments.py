@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 from featscape.core.declaring import SWITCH, Option, Values, check_options, is_list, is_whole
 from featscape.core.errors import FeatscapeError
 from featscape.data.columns import Column, Columns, as_list, find_name
-from featscape.data.dataset import Dataset
+from featscape.data.dataset import Dataset, settled_about
 from featscape.data.dataset_options import FEATURE_OPTIONS, KEEP
 from featscape.data.feature_columns import feature_options_of
-from featscape.data.frames import code_frame, column_names, settled_about, to_pandas
+from featscape.data.frames import code_frame, column_names, to_pandas
 from featscape.data.sources import Source
+from featscape.data.table_coding import TableCoding
 from featscape.scoring.losses import CLASSIFICATION, REGRESSION
 from featscape.scoring.problem import ALWAYS, Problem, RowPair
 from featscape.scoring.settings import Settings
@@ -86,6 +87,7 @@ def make_problem(
         frame=frame if isinstance(frame, pd.DataFrame) else None,
         kept=(*kept, *settled_about(X).get("kept", ())),
         dates=tuple(name for name, column in table.features.items() if column.is_date),
+        coding=TableCoding.of(to_pandas(X), names, table.features),
     )
     if settings.split == "given":
         given = _list_splits(split, problem)
@@ -218,9 +220,8 @@ def _assign_features(
         raise FeatscapeError(
             "every column is in always or is the time, which leaves nothing to choose"
         )
-    positions = [
-        ALWAYS if feature is None else features.index(feature) for feature in column_features
-    ]
+    position_of = {feature: position for position, feature in enumerate(features)}
+    positions = [ALWAYS if feature is None else position_of[feature] for feature in column_features]
     return features, np.array(positions)
 
 

@@ -1,9 +1,10 @@
 """Hold everything that decides the error of a subset: the coded table and the settings."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ from featscape.scoring.losses import REGRESSION, Loss
 from featscape.scoring.models import Size
 from featscape.scoring.settings import Settings
 from featscape.scoring.targets import Classes, Numbers, Target
+
+if TYPE_CHECKING:
+    from featscape.data.table_coding import TableCoding
 
 # In `Problem.feature_of`, this marks a column that is in every subset.
 ALWAYS = -1
@@ -50,6 +54,7 @@ class Problem:
         copies: How many rows `row_groups` keeps with another because they are copies of it.
         dates: The columns that hold dates.
         whole_target: The target of all the rows, if these are only some. It scales the loss.
+        coding: How the columns were coded, which codes new rows too. It is in no key or digest.
     """
 
     X: NDArray[np.float64]
@@ -70,6 +75,7 @@ class Problem:
     copies: int = 0
     dates: tuple[str, ...] = ()
     whole_target: Target | None = None
+    coding: "TableCoding | None" = None
 
     @property
     def target(self) -> Target:
@@ -144,6 +150,29 @@ class Problem:
             if (values := getattr(self, name)) is not None:
                 taken[name] = getattr(values, "iloc", values)[rows]
         return replace(self, whole_target=self.whole_target or self.target, **taken)
+
+    def take_features(self, positions: Sequence[int] | NDArray) -> "Problem":
+        """Return the problem with only the features at these positions, and the `always` columns.
+
+        The features come in the order given, and the columns stay in their own.
+        """
+        # ALWAYS is -1, so it looks up the last entry.
+        new_position = np.full(self.n + 1, ALWAYS)
+        new_position[np.asarray(positions, np.int64)] = np.arange(len(positions))
+        feature_of = new_position[self.feature_of]
+        columns = np.flatnonzero((feature_of != ALWAYS) | (self.feature_of == ALWAYS))
+        names = [self.column_names[column] for column in columns]
+        return replace(
+            self,
+            X=self.X.take(columns, axis=1),
+            column_names=names,
+            categorical=self.categorical[columns],
+            feature_names=[self.feature_names[position] for position in positions],
+            feature_of=feature_of[columns],
+            frame=None if self.frame is None else self.frame.iloc[:, columns],
+            dates=tuple(name for name in self.dates if name in names),
+            coding=None if self.coding is None else self.coding.take(columns),
+        )
 
     def columns_of(self, subsets: NDArray) -> NDArray[np.bool_]:
         """Mark the columns that each subset uses. Past 63 features, pass Python integers."""

@@ -1,0 +1,275 @@
+"""Record how a table's columns were coded, and code new rows in the same way."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from featscape.core import limits
+from featscape.core.errors import FeatscapeError
+from featscape.data.cells import Cells, blaming
+from featscape.data.column_form import ColumnForm, Kind
+from featscape.data.columns import as_list
+from featscape.data.dataset import forms_settled_about
+from featscape.data.dates import times_at
+from featscape.data.faults import Fault, Faults
+from featscape.data.file_cells import read_cells
+from featscape.data.frames import dense, raw_column, to_pandas
+from featscape.data.header_row import name_key
+from featscape.data.kinds import Coded
+from featscape.data.new_cells import code_new_cells
+from featscape.data.numbers import find_decimal_mark
+from featscape.data.phrases import counted, listed
+from featscape.data.raw_columns import RawColumn
+
+# These options of `read_table` say how to find the cells in a file.
+_FILE_OPTIONS = ("header", "separator", "decimal", "encoding", "sheet", "transpose")
+
+
+@dataclass(frozen=True, repr=False)
+class TableCoding:
+    """A table's coding says where each column came from, and how its cells became numbers.
+
+    It holds no rows.
+
+    Attributes:
+        labels: For each column, X's own label. In an array, that is its position.
+        names: For each column, its name.
+        forms: For each column, how its cells became numbers.
+        positions: For each column, its position in X.
+        width: The number of columns that X had.
+        is_array: Whether X was an array, whose columns have no labels of their own.
+    """
+
+    labels: tuple[Hashable, ...]
+    names: tuple[str, ...]
+    forms: tuple[ColumnForm, ...]
+    positions: tuple[int, ...]
+    width: int
+    is_array: bool = False
+
+    @classmethod
+    def of(cls, X: Any, names: Sequence[str], columns: Mapping[str, Coded]) -> "TableCoding":
+        """Record the coding of some `columns` of X, all of whose columns have these `names`."""
+        is_array = not isinstance(X, pd.DataFrame)
+        all_labels = range(len(names)) if is_array else X.columns.tolist()
+        positions = [position for position, name in enumerate(names) if name in columns]
+        labels = [all_labels[position] for position in positions]
+        forms = [column.form for column in columns.values()]
+        if settled := forms_settled_about(X):
+            forms = [
+                _through_reader(form, settled[label]) if label in settled else form
+                for label, form in zip(labels, forms, strict=True)
+            ]
+        return cls(
+            tuple(labels), tuple(columns), tuple(forms), tuple(positions), len(names), is_array
+        )
+
+    def take(self, columns: Iterable[int]) -> "TableCoding":
+        """Return the coding of only the columns at these positions in it."""
+        columns = list(columns)
+        return replace(
+            self,
+            labels=tuple(self.labels[column] for column in columns),
+            names=tuple(self.names[column] for column in columns),
+            forms=tuple(self.forms[column] for column in columns),
+            positions=tuple(self.positions[column] for column in columns),
+        )
+
+    def code(self, X: Any) -> NDArray[np.float64]:
+        """Code new rows, with NaN for a missing cell and `UNSEEN` for a new category.
+
+        Args:
+            X: A frame that has these columns, in any order and among any others. Or an array of
+                either all the original columns or only these.
+
+        Returns:
+            The cells, of shape (rows, columns).
+
+        Raises:
+            FeatscapeError: If a column is absent, or a cell is not of its column's kind.
+        """
+        X = to_pandas(X)
+        if isinstance(X, pd.DataFrame):
+            table, found = X, self._find_in_frame(X.columns.tolist())
+        else:
+            # In a list of numbers and words, NumPy would make the numbers words too.
+            array = np.array(X, object) if isinstance(X, list | tuple) else dense(X)
+            found = self._find_by_position(array.shape)
+            table = pd.DataFrame(array, copy=False)
+        settled = forms_settled_about(X)
+        columns = []
+        for name, form, position in zip(self.names, self.forms, found, strict=True):
+            cells = table.iloc[:, position]
+            if cells.name in settled:
+                cells = _decoded(cells, settled[cells.name])
+            elif _holds_own_numbers(cells, form, is_array=table is not X):
+                cells = _decoded(cells, form)
+            columns.append(raw_column(name, cells))
+        return self._code_columns(columns, len(table))
+
+    def read(self, path: str | Path, options: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """Read new rows from a file of any format. It needs no target, and only these columns.
+
+        Args:
+            path: The file.
+            options: Keywords of `read_table`, or a dataset's entry in a config. Those that say
+                how to find the cells are used, and so is `skip_rows`.
+
+        Returns:
+            The cells as `code` takes them, under the columns' labels, and indexed by their line or
+            row in the file. No row is dropped.
+
+        Raises:
+            FeatscapeError: If the file is unreadable, a column is absent, or a cell does not fit.
+        """
+        options = options or {}
+        with blaming(path):
+            cells = read_cells(
+                Path(path).expanduser(),
+                known_name=next(iter(self.names), None),
+                skip_rows=as_list(options.get("skip_rows")),
+                max_rows=limits.MAX_ROWS,
+                **{key: options[key] for key in _FILE_OPTIONS if key in options},
+            )
+            if len(cells.text) == 0:
+                raise FeatscapeError("The file has no rows of data.")
+            return self._typed_cells(cells, options.get("decimal"))
+
+    def _typed_cells(self, cells: Cells, decimal: str | None) -> pd.DataFrame:
+        """Turn a file's cells into numbers, dates and levels, which no longer need its options."""
+        names = cells.text.columns.tolist()
+        columns = [
+            RawColumn(
+                name,
+                cells.text.iloc[:, position],
+                cells.unit,
+                value_labels=cells.value_labels.get(names[position], {}),
+            )
+            for name, position in zip(self.names, self._find_by_name(names), strict=True)
+        ]
+        try:
+            text = [column for column in columns if column.is_text]
+            mark = decimal or find_decimal_mark(text, cells.separator)
+        except Fault:
+            mark = None  # so few rows may not tell, and then the original table's holds
+        coded = self._code_columns(columns, len(cells.text), mark)
+        typed = {}
+        for position, (column, form) in enumerate(zip(columns, self.forms, strict=True)):
+            codes = pd.Series(coded[:, position], cells.text.index)
+            typed[position] = _decoded(codes, form._replace(reader_codes=None))
+            if form.kind == Kind.CATEGORY:
+                typed[position] = typed[position].mask(codes < 0, column.cells.astype(object))
+        labels = pd.Index(self.labels, tupleize_cols=False)
+        return pd.DataFrame(typed, cells.text.index).set_axis(labels, axis="columns")
+
+    def _code_columns(
+        self, columns: list[RawColumn], rows: int, decimal_mark: str | None = None
+    ) -> NDArray[np.float64]:
+        """Code a raw column for each form, or refuse them with all their problems at once."""
+        coded, faults = np.empty((rows, len(columns))), Faults()
+        for position, (column, form) in enumerate(zip(columns, self.forms, strict=True)):
+            column = replace(
+                column,
+                usual_markers=form.usual_markers,
+                markers=frozenset(form.markers),
+                notation=form.notation._replace(
+                    decimal_mark=decimal_mark or form.notation.decimal_mark
+                ),
+            )
+            with faults.gathering():
+                coded[:, position] = code_new_cells(column, form)
+        faults.raise_if_any(from_file=False)
+        return coded + 0.0  # turns -0.0 into 0.0
+
+    def _find_in_frame(self, labels: list[Hashable]) -> Sequence[int]:
+        """Return the position of each column among a new frame's labels."""
+        index = pd.Index(labels, dtype=object, tupleize_cols=False)
+        if index.is_unique and all(label in index for label in self.labels):
+            return [index.get_loc(label) for label in self.labels]
+        names = [str(label) for label in labels]
+        if self.is_array and set(self.names).isdisjoint(names):
+            return self._find_by_position((0, len(labels)))
+        return self._find_by_name(names)
+
+    def _find_by_name(self, names: list[str]) -> list[int]:
+        """Return the position of each column among `names`, whatever their case and spacing."""
+        exact: dict[str, list[int]] = {}
+        loose: dict[str, list[int]] = {}
+        for position, name in enumerate(names):
+            exact.setdefault(name, []).append(position)
+            loose.setdefault(name_key(name), []).append(position)
+        own_names = set(self.names)
+        found, absent = [], []
+        for name in self.names:
+            similar = [at for at in loose.get(name_key(name), []) if names[at] not in own_names]
+            matches = exact.get(name, similar)
+            if len(matches) > 1:
+                raise FeatscapeError(f"The new rows have {len(matches)} columns named {name!r}.")
+            found += matches
+            if not matches:
+                absent.append(repr(name))
+        if absent:
+            raise FeatscapeError(
+                f"The new rows lack {counted(len(absent), 'column')}: {listed(absent)}. "
+                f"Their columns are {listed(names)}."
+            )
+        return found
+
+    def _find_by_position(self, shape: tuple[int, ...]) -> Sequence[int]:
+        """Return the position of each column in a new array of this shape."""
+        if len(shape) != 2:
+            raise FeatscapeError(f"X must be a table of rows and columns; its shape is {shape}")
+        if shape[1] == self.width:
+            return self.positions
+        if shape[1] == len(self.names):
+            return range(len(self.names))
+        expected = f"the {self.width:,} of the original table"
+        if len(self.names) != self.width:
+            expected += f", or only these {len(self.names):,}: {listed(self.names)}"
+        raise FeatscapeError(f"X has {counted(shape[1], 'column')}, and needs {expected}")
+
+    def __repr__(self) -> str:
+        return f"<TableCoding of {listed(self.names)}>"
+
+
+def _through_reader(form: ColumnForm, settled: ColumnForm) -> ColumnForm:
+    """Return the form from the reader's raw cells, for a column of its X that now has `form`."""
+    if settled.levels is None:
+        return settled if form.kind == Kind.NUMBER else form
+    if form.levels is None or not set(form.levels) <= set(range(len(settled.levels))):
+        return form  # the user has since recoded the column
+    levels = tuple(settled.levels[code] for code in form.levels)
+    return settled._replace(levels=levels, reader_codes=form.levels)
+
+
+def _holds_own_numbers(cells: pd.Series, form: ColumnForm, is_array: bool) -> bool:
+    """Tell whether cells are the numbers of the reader's X, in a table that no longer says so."""
+    if form.reader_codes is None and form.origin is None:
+        return False
+    if not pd.api.types.is_any_real_numeric_dtype(np.asarray(cells).dtype):
+        return False
+    if form.origin is not None:
+        return is_array
+    return is_array or all(
+        isinstance(level, str) and not level[:1].isdigit() for level in form.levels or ()
+    )
+
+
+def _decoded(cells: pd.Series, form: ColumnForm) -> pd.Series:
+    """Put levels in place of their codes, or times in place of seconds. Other cells stay."""
+    if not pd.api.types.is_any_real_numeric_dtype(np.asarray(cells).dtype):
+        return cells
+    if form.origin is not None:
+        return times_at(cells.astype(float), form.origin)
+    if form.levels is None:
+        return cells
+    codes = form.reader_codes or range(len(form.levels))
+    level_of = dict(zip(codes, form.levels, strict=True))
+    # A code that is no level's must not pass for a level that is the same number.
+    levels = [None if pd.isna(code) else level_of.get(code, f"code {code}") for code in cells]
+    return pd.Series(levels, cells.index, object)
