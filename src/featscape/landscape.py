@@ -1,6 +1,7 @@
 """A landscape holds the errors of all 2**n subsets, and answers the questions to ask of them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -30,7 +31,16 @@ from featscape.core.errors import FeatscapeError
 from featscape.core.interrupts import interruptible
 from featscape.core.limits import MAX_FRAME_FEATURES, refuse_too_much_memory
 from featscape.core.lookup import SubsetsLike, as_indices
-from featscape.core.subsets import bitstring, count_features, default_names, features_of, sizes_of
+from featscape.core.spaces import ABSENT, Cube, UpToSize, space_of
+from featscape.core.subsets import (
+    all_printable,
+    bitstring,
+    count_features,
+    default_names,
+    features_of,
+    printable,
+    sizes_of,
+)
 from featscape.scoring.losses import CLASSIFICATION, Loss, loss_of_header
 
 if TYPE_CHECKING:
@@ -56,10 +66,12 @@ class Landscape:
             floats. For the error rate, it is the number of test rows.
         feature_names: A name for each feature. The default is `x1`, `x2` and so on.
         with_empty: Whether the empty subset is a solution.
-        info: How the errors came about.
+        info: How the errors came about. With a `max_size` in it the space is capped, and the errors
+            are those of the subsets up to that size, by size and then by index.
 
     Attributes:
         n: The number of features.
+        space: The subsets that it holds. A subset's position among them is its *id*.
         feature_names: Their names, from the most significant bit of a subset's index down.
         test_sizes: The number that is an error of 1 in each repeat, or None for plain values.
         with_empty: Whether the empty subset is a solution.
@@ -78,14 +90,15 @@ class Landscape:
     ) -> None:
         self.stored_errors: Any = errors
         self.test_sizes = None if test_sizes is None else np.asarray(test_sizes, np.int64)
-        self.n = count_features(errors.shape[1])
+        self.info = dict(info or {})
+        self.space = _space_for(errors, feature_names, self.info.get("max_size"))
+        self.n = self.space.n
         self.feature_names = default_names(self.n) if feature_names is None else list(feature_names)
         if len(self.feature_names) != self.n:
             raise FeatscapeError(
                 f"feature_names has {len(self.feature_names)} names for {self.n} features"
             )
         self.with_empty = with_empty
-        self.info = dict(info or {})
         self._terrain: Terrain | None = None
 
     @classmethod
@@ -136,7 +149,21 @@ class Landscape:
 
     def __repr__(self) -> str:
         scored = "" if self.loss.is_rate else f", {self.task} by {self.loss.label}"
-        return f"<Landscape of {self.n} features, {self.repeats} repeat(s){scored}>"
+        cap = f", up to {self.space.max_size} at a time" if self.is_capped else ""
+        return f"<Landscape of {self.n} features{cap}, {self.repeats} repeat(s){scored}>"
+
+    @property
+    def is_capped(self) -> bool:
+        """Tell whether it holds only the subsets of up to `space.max_size` features."""
+        return self.space.max_size < self.n
+
+    def _require_cube(self, analysis: str) -> None:
+        if self.is_capped:
+            raise FeatscapeError(
+                f"{analysis} needs every subset, and this landscape holds only those of up to "
+                f"{self.space.max_size} of its {self.n:,} features; score fewer features with no "
+                "max_size"
+            )
 
     @property
     def task(self) -> str:
@@ -183,13 +210,35 @@ class Landscape:
         """
         if self.with_empty or self.info.get("settings") or "loss" in self.info:
             return True
-        return bool(self._totals_of(0) != self.denominator)
+        return bool(self.totals_of(0) != self.denominator)
 
-    def _totals_of(self, subsets: int | NDArray) -> NDArray:
-        """Return the totals of some subsets, reading no more of a large store than they need."""
+    def totals_of(self, ids: int | slice | NDArray) -> NDArray:
+        """Look up some `totals`, reading no more of a large store than they need.
+
+        Args:
+            ids: Positions in `space`: one, a slice or an array.
+
+        Returns:
+            Their errors pooled over the repeats, out of `denominator`.
+        """
         if "totals" in vars(self) or isinstance(self.stored_errors, np.ndarray):
-            return self.totals[subsets]
-        return pooled(self.stored_errors[:, subsets], self.test_sizes)
+            return self.totals[ids]
+        return pooled(self.stored_errors[:, ids], self.test_sizes)
+
+    def _ids_of(self, subset: SubsetsLike) -> int | NDArray:
+        """Return the id of one subset or the ids of several, however they are named."""
+        indices = as_indices(subset, self.feature_names)
+        if not self.is_capped:
+            return indices
+        listed = [indices] if isinstance(indices, int) else indices.tolist()
+        ids = self.space.ids(listed)
+        if (ids == ABSENT).any():
+            size = listed[ids.argmin()].bit_count()
+            raise FeatscapeError(
+                f"a subset of {size:,} features was not scored, since max_size is "
+                f"{self.space.max_size}"
+            )
+        return int(ids[0]) if isinstance(indices, int) else ids
 
     @overload
     def error(self, subset: int | str) -> float: ...
@@ -208,7 +257,7 @@ class Landscape:
         Raises:
             FeatscapeError: If it names no subset of these features.
         """
-        errors = self._totals_of(as_indices(subset, self.feature_names)) / self.denominator
+        errors = self.totals_of(self._ids_of(subset)) / self.denominator
         return errors if errors.ndim else float(errors)
 
     @overload
@@ -228,9 +277,9 @@ class Landscape:
         Raises:
             FeatscapeError: If it names no subset of these features.
         """
-        subsets = as_indices(subset, self.feature_names)
-        totals = self._totals_of(subsets)
-        energies = energy_value(totals, subsets, self.denominator, parse_epsilon(epsilon))
+        ids = self._ids_of(subset)
+        totals, sizes = self.totals_of(ids), self.space.sizes(ids)
+        energies = energy_value(totals, sizes, self.denominator, parse_epsilon(epsilon))
         return energies if energies.ndim else float(energies)
 
     def energy_at(self, epsilon: EpsilonLike = 0) -> Energy:
@@ -242,6 +291,7 @@ class Landscape:
         Returns:
             The object that the functions in `featscape.analysis` take.
         """
+        self._require_cube("this analysis")
         return Energy(self.totals, self.denominator, parse_epsilon(epsilon), self.with_empty)
 
     def to_frame(self, epsilon: EpsilonLike = 0) -> pd.DataFrame:
@@ -432,11 +482,43 @@ class Landscape:
             The rows of `best_by_size` that are ever globally optimal, each from epsilon `low` to
                 `high` inclusive.
         """
-        return self.named(front.global_path(self.energy_at(), self._best_by_size))
+        return self.named(front.global_path(self._best_by_size, self._lowest_errors))
+
+    @cached_property
+    def _front(self) -> front.BestOfEachSize:
+        if isinstance(self.space, UpToSize):
+            return front.best_up_to_size(self.space, self.totals_of)
+        return front.best_among_all(self.energy_at().counts)
 
     @cached_property
     def _best_by_size(self) -> pd.DataFrame:
-        return front.best_by_size(self.energy_at())
+        sizes = np.arange(0 if self.with_empty else 1, self.space.max_size + 1)
+        ids = self._front.first[sizes]
+        subsets = all_printable(self.space.subsets(ids), self.n)
+        return pd.DataFrame(
+            {
+                "subset": pd.Series(subsets, dtype=subsets.dtype),
+                "size": sizes,
+                "error": self.totals_of(ids) / self.denominator,
+                "ties": self._front.ties[sizes],
+                "is_pareto": front.is_pareto(self._front.lowest[sizes]),
+            }
+        )
+
+    @cached_property
+    def _lowest_errors(self) -> dict[int, Fraction]:
+        """Return each size's lowest error exactly. A float counts as the decimal it prints as."""
+        sizes = self._best_by_size["size"].tolist()
+        totals = self.totals_of(self._front.first[sizes])
+        return {
+            size: Fraction(str(total)) / self.denominator
+            for size, total in zip(sizes, totals, strict=True)
+        }
+
+    def _lowest_energies(self, epsilon: EpsilonLike) -> list[Fraction]:
+        """Return the exact energy of each row of `best_by_size`."""
+        price = parse_epsilon(epsilon)
+        return [error + price * size for size, error in self._lowest_errors.items()]
 
     def best_subset(self, epsilon: EpsilonLike = 0) -> int:
         """Find the subset with the lowest energy, with no search for the other optima.
@@ -447,7 +529,25 @@ class Landscape:
         Returns:
             The index of the first row of `optima`.
         """
-        return front.best_subset(self.energy_at(epsilon), self._best_by_size)
+        energies = self._lowest_energies(epsilon)
+        return printable(self._best_by_size["subset"].iloc[energies.index(min(energies))], self.n)
+
+    def is_certified(self, epsilon: EpsilonLike = 0) -> bool:
+        """Tell whether `best_subset` is proven to be the global optimum among all 2**n subsets.
+
+        No error is negative, so a subset beyond the cap has an energy of at least epsilon x
+        (`max_size` + 1). The best is certified if that exceeds its energy.
+
+        Args:
+            epsilon: The price of one feature.
+
+        Returns:
+            Whether it is. With no cap, it always is.
+        """
+        if not self.is_capped:
+            return True
+        beyond_cap = parse_epsilon(epsilon) * (self.space.max_size + 1)
+        return beyond_cap > min(self._lowest_energies(epsilon))
 
     def best_by_size(self) -> pd.DataFrame:
         """Find the subset with the lowest error of each size.
@@ -670,6 +770,23 @@ class Landscape:
 if TYPE_CHECKING:
     # This makes mypy check that a landscape satisfies the protocol.
     _: type[ScoredSubsets] = Landscape
+
+
+def _space_for(
+    errors: ErrorTable, feature_names: Sequence[str] | None, max_size: int | None
+) -> Cube | UpToSize:
+    """Return the space that a table of errors covers."""
+    if max_size is None:
+        return Cube(count_features(errors.shape[1]))
+    if feature_names is None or errors.dtype.kind not in "iu":
+        raise FeatscapeError("a capped landscape needs feature_names, and whole numbers as errors")
+    space = space_of(len(feature_names), max_size)
+    if space.size != errors.shape[1]:
+        raise FeatscapeError(
+            f"there are {errors.shape[1]:,} errors for the {space.size:,} subsets of up to "
+            f"{max_size} of {space.n:,} features"
+        )
+    return space
 
 
 def _check_limit(limit: int | None) -> None:

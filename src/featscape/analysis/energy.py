@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from featscape.core.epsilon import scaled_energy
 from featscape.core.limits import MAX_FEATURES
@@ -20,16 +20,31 @@ _EXACT_BELOW = 2**52
 
 
 def energy_value(
-    totals: NDArray, subsets: int | NDArray, denominator: int, epsilon: Fraction
+    totals: NDArray, sizes: ArrayLike, denominator: int, epsilon: Fraction
 ) -> NDArray[np.float64]:
-    """Return the energies, as floats, of some subsets whose pooled errors are `totals`."""
-    sizes = np.bitwise_count(subsets).astype(np.float64)
+    """Return the energies, as floats, of subsets with these pooled errors and sizes."""
+    sizes = np.asarray(sizes, np.float64)
     largest_term = max(epsilon.numerator * MAX_FEATURES, epsilon.denominator) * denominator
     if largest_term >= _EXACT_BELOW:
         return totals / denominator + float(epsilon) * sizes
     # This way rounds only once, so that tied subsets show the same number.
     scaled = scaled_energy(totals.astype(np.float64), sizes, denominator, epsilon)
     return scaled / (epsilon.denominator * denominator)
+
+
+def key_scaling(price: Fraction, max_size: int) -> tuple[int, NDArray[np.int64]]:
+    """Return the `scale` and `penalties` for which count x scale + penalties[size] is a key.
+
+    Keys are integers with the order and the ties of count + price x size.
+    """
+    # A subset of k features pays k x price. The whole part of that is added to its count. The
+    # fractional part has at most max_size + 1 values, so its rank can stand in for it, and no
+    # epsilon can make a key overflow.
+    prices = [divmod(size * price, 1) for size in range(max_size + 1)]
+    fractions = sorted({fraction for _, fraction in prices})
+    scale = len(fractions)
+    penalties = [whole * scale + fractions.index(fraction) for whole, fraction in prices]
+    return scale, np.array(penalties)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +89,7 @@ class Energy:
 
     def value(self, subsets: NDArray) -> NDArray[np.float64]:
         """Return the energies of some subsets as floats, to show and not to compare."""
-        return energy_value(self.totals[subsets], subsets, self.denominator, self.epsilon)
+        return energy_value(self.totals[subsets], sizes_of(subsets), self.denominator, self.epsilon)
 
     def exact(self, subset: int) -> Fraction:
         """Return a subset's exact energy. A float counts as the decimal that it prints as."""
@@ -105,14 +120,7 @@ class Energy:
     @cached_property
     def scaling(self) -> tuple[int, NDArray[np.int64]]:
         """Return the `scale` and `penalties` in key = count x scale + penalties[size]."""
-        # A subset of k features pays k x price. The whole part of that is added to its count. The
-        # fractional part has at most n + 1 values, so its rank can stand in for it, and no epsilon
-        # can make a key overflow.
-        prices = [divmod(size * self.price, 1) for size in range(self.n + 1)]
-        fractions = sorted({fraction for _, fraction in prices})
-        scale = len(fractions)
-        penalties = [whole * scale + fractions.index(fraction) for whole, fraction in prices]
-        return scale, np.array(penalties)
+        return key_scaling(self.price, self.n)
 
     def keys(self, subsets: NDArray) -> NDArray[np.int64]:
         """Return integers with the order and the ties of the exact energies.

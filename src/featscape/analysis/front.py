@@ -1,7 +1,7 @@
 """Find the best subset of each size, and what follows from it: Pareto front and global path."""
 
 import math
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from featscape.analysis.energy import Energy
 from featscape.analysis.moves import compact
 from featscape.core.compiling import kernel
 from featscape.core.passes import by_block
+from featscape.core.spaces import UpToSize
 from featscape.core.subsets import blocks
 
 # The lowest count of a size that no subset has.
@@ -78,6 +78,40 @@ def best_among_all(counts: NDArray) -> BestOfEachSize:
     )
 
 
+class FrontTally:
+    """A tally finds the best of each size in a capped space, from its blocks in rising order.
+
+    Attributes:
+        best: What is known so far. The positions in it are ids.
+    """
+
+    def __init__(self, space: UpToSize) -> None:
+        self._starts = space.starts
+        ties, first = np.zeros((2, space.max_size + 1), np.int64)
+        self.best = BestOfEachSize(np.full(space.max_size + 1, _NO_COUNT), ties, first)
+
+    def add(self, first_id: int, counts: NDArray) -> None:
+        """Take in the counts of consecutive ids."""
+        lowest, ties, first = self.best
+        bounds = np.clip(self._starts - first_id, 0, len(counts))
+        for size in np.flatnonzero(np.diff(bounds)):
+            of_size = counts[bounds[size] : bounds[size + 1]]
+            least = of_size.min()
+            if least < lowest[size]:
+                lowest[size], ties[size] = least, 0
+                first[size] = first_id + bounds[size] + of_size.argmin()
+            if least == lowest[size]:
+                ties[size] += np.count_nonzero(of_size == least)
+
+
+def best_up_to_size(space: UpToSize, read: Callable[[slice], NDArray]) -> BestOfEachSize:
+    """Find the best of each size in a capped space. `read` gives the counts of a block of ids."""
+    tally = FrontTally(space)
+    for first_id, counts in by_block(lambda block: (block.start, read(block)), space.size):
+        tally.add(first_id, counts)
+    return tally.best
+
+
 def is_pareto(errors: NDArray) -> NDArray[np.bool_]:
     """Mark each error that is below all those before it. They are in order of size or of cost."""
     marks = np.ones(len(errors), bool)
@@ -85,33 +119,12 @@ def is_pareto(errors: NDArray) -> NDArray[np.bool_]:
     return marks
 
 
-def best_by_size(energy: Energy) -> pd.DataFrame:
-    """Tabulate each size's lowest error, how many subsets have it (`ties`) and the first one."""
-    best = best_among_all(replace(energy, epsilon=Fraction(0)).counts)
-    sizes = np.arange(0 if energy.with_empty else 1, energy.n + 1)
-    return pd.DataFrame(
-        {
-            "subset": best.first[sizes],
-            "size": sizes,
-            "error": energy.error(best.first[sizes]),
-            "ties": best.ties[sizes],
-            "is_pareto": is_pareto(best.lowest[sizes]),
-        }
-    )
+def global_path(best: pd.DataFrame, errors: Mapping[int, Fraction]) -> pd.DataFrame:
+    """List the sizes that are ever globally optimal, each from epsilon `low` to `high` included.
 
-
-def best_subset(energy: Energy, best: pd.DataFrame) -> int:
-    """Pick the first global optimum from `best_by_size`: the smallest, then the lowest index."""
-    return min(best["subset"].tolist(), key=energy.exact)
-
-
-def global_path(energy: Energy, best: pd.DataFrame) -> pd.DataFrame:
-    """List the sizes that are ever globally optimal, each from epsilon `low` to `high` included."""
+    `best` has a row for each size, and `errors` gives each size's lowest error exactly.
+    """
     best = best.drop(columns="is_pareto")
-    errors = {
-        size: Fraction(str(energy.totals[subset])) / energy.denominator
-        for size, subset in zip(best["size"].tolist(), best["subset"].tolist(), strict=True)
-    }
 
     def crossing(size: int, other: int) -> Fraction:
         """Return the epsilon at which the best subsets of two sizes have the same energy."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from featscape.core.errors import FeatscapeError
+from featscape.core.subsets import MAX_WRITTEN_BITS, read_short_form
 
 # An index, a bitstring, feature names or a row of 0s and 1s, or a collection of those.
 SubsetsLike: TypeAlias = int | str | Iterable[Any] | ArrayLike
@@ -16,6 +17,8 @@ SubsetsLike: TypeAlias = int | str | Iterable[Any] | ArrayLike
 _INT64_BITS = 63
 # The dtype kinds of booleans, signed and unsigned integers, and floats.
 _NUMBER_KINDS = "biuf"
+# An error message lists no more names than this.
+_MAX_NAMES_SHOWN = 40
 _NOT_A_SUBSET = "a subset is an index, a bitstring, names, or a row of 0s and 1s"
 
 
@@ -33,7 +36,8 @@ def as_indices(given: SubsetsLike, names: Sequence[str]) -> int | NDArray:
         _check_range(int(given), len(names))
         return int(given)
     if isinstance(given, str):
-        return int(given, 2) if _is_bitstring(given, names) else _from_names([given], names)
+        index = _read_bitstring(given, names)
+        return _from_names([given], names) if index is None else index
     if isinstance(given, list | tuple | range):
         return _from_items(list(given), names)
     if isinstance(given, set | frozenset):
@@ -121,9 +125,12 @@ def _from_names(given: Sequence[str], names: Sequence[str]) -> int:
     index = 0
     for name in given:
         if name not in names:
+            shown = ", ".join(names[:_MAX_NAMES_SHOWN])
+            if len(names) > _MAX_NAMES_SHOWN:
+                shown += f" and {len(names) - _MAX_NAMES_SHOWN:,} more"
             raise FeatscapeError(
                 f"{name!r} is neither a string of {len(names)} bits nor one of the features: "
-                f"{', '.join(names)}"
+                f"{shown}"
             )
         index |= 1 << (len(names) - 1 - names.index(name))
     return index
@@ -131,11 +138,17 @@ def _from_names(given: Sequence[str], names: Sequence[str]) -> int:
 
 def _is_meant_as_name(item: Any, names: Sequence[str]) -> bool:
     """Tell whether an item of a list is a feature's name, or else text that is no bitstring."""
-    return isinstance(item, str) and (not _is_bitstring(item, names) or item in names)
+    return isinstance(item, str) and (_read_bitstring(item, names) is None or item in names)
 
 
-def _is_bitstring(text: str, names: Sequence[str]) -> bool:
-    return len(text) == len(names) and not text.strip("01")
+def _read_bitstring(text: str, names: Sequence[str]) -> int | None:
+    """Return the index that a bitstring or a short form stands for, or None for other text."""
+    if len(text) == len(names) and not text.strip("01"):
+        return int(text, 2)
+    short_form = read_short_form(text)
+    if short_form is None or short_form[1] != len(names) or text in names:
+        return None
+    return short_form[0]
 
 
 def _index_type(n: int) -> type:
@@ -144,8 +157,11 @@ def _index_type(n: int) -> type:
 
 
 def _check_range(index: int, n: int) -> None:
-    if not 0 <= index < 2**n:
-        raise FeatscapeError(f"there is no subset {index}; {n} features have 0 to {2**n - 1}")
+    if index >= 0 and index.bit_length() <= n:
+        return
+    if max(n, index.bit_length()) > MAX_WRITTEN_BITS:
+        raise FeatscapeError(f"there is no subset of that index; {n} features have 0 to 2^{n} - 1")
+    raise FeatscapeError(f"there is no subset {index}; {n} features have 0 to {2**n - 1}")
 
 
 def _bad_row(n: int) -> FeatscapeError:

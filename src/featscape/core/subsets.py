@@ -1,5 +1,11 @@
-"""A subset is a number whose most significant bit stands for the first feature."""
+"""A subset is a number whose most significant bit stands for the first feature.
 
+With thousands of features, neither its bitstring nor its decimal digits are of any use, and Python
+refuses to write over 4,300 digits. Such a subset is written in *short form*, which counts its
+features from 1: `3+17+200 of 20000`.
+"""
+
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -7,17 +13,71 @@ from numpy.typing import ArrayLike, NDArray
 
 # How many subsets are worked on at once. It is read when it is used, so that tests can shrink it.
 BLOCK = 2**20
+# With more features than this, a subset is written in short form.
+MAX_WRITTEN_BITS = 1000
+_SHORT_FORM = re.compile(r"(none|[0-9]{1,9}(?:\+[0-9]{1,9})*) of ([0-9]{1,6})")
+
+
+class WideIndex(int):
+    """A wide index is an integer like any other, but prints in short form.
+
+    `json` ignores how an integer prints, so give it the `bitstring`.
+    """
+
+    n: int
+
+    def __repr__(self) -> str:
+        return bitstring(self, self.n)
+
+
+def printable(subset: int, n: int) -> int:
+    """Return an index as an integer that can be printed, however many features there are."""
+    if n <= MAX_WRITTEN_BITS:
+        return int(subset)
+    wide = WideIndex(subset)
+    wide.n = n
+    return wide
+
+
+def all_printable(subsets: NDArray, n: int) -> NDArray:
+    """Return an array of indices, each of which is `printable`."""
+    if n <= MAX_WRITTEN_BITS:
+        return subsets
+    return np.fromiter((printable(subset, n) for subset in subsets), object, len(subsets))
 
 
 def bitstring(subset: int, n: int) -> str:
-    """Write a subset as n digits, with a 1 for each feature that it holds."""
-    return format(subset, f"0{n}b")
+    """Write a subset as n digits with a 1 for each feature, or past 1,000 in short form."""
+    if n <= MAX_WRITTEN_BITS:
+        return format(subset, f"0{n}b")
+    numbers = "+".join(str(position + 1) for position in positions_of(subset, n))
+    return f"{numbers or 'none'} of {n}"
+
+
+def read_short_form(text: str) -> tuple[int, int] | None:
+    """Return the index and the n of a subset in short form, or None for any other text."""
+    match = _SHORT_FORM.fullmatch(text)
+    if match is None:
+        return None
+    n = int(match[2])
+    numbers = set() if match[1] == "none" else {int(number) for number in match[1].split("+")}
+    if not all(1 <= number <= n for number in numbers):
+        return None
+    return sum(1 << (n - number) for number in numbers), n
+
+
+def positions_of(subset: int, n: int) -> list[int]:
+    """Return the positions of a subset's features, from 0 and in rising order."""
+    positions, rest = [], int(subset)
+    while rest:
+        positions.append(n - rest.bit_length())
+        rest ^= 1 << (rest.bit_length() - 1)
+    return positions
 
 
 def features_of(subset: int, names: Sequence[str]) -> tuple[str, ...]:
     """Return the names of the features that a subset holds."""
-    bits = bitstring(subset, len(names))
-    return tuple(name for name, bit in zip(names, bits, strict=True) if bit == "1")
+    return tuple(names[position] for position in positions_of(subset, len(names)))
 
 
 def sizes_of(subsets: ArrayLike) -> NDArray[np.int64]:
