@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _PACKAGE = "featscape.scoring.models"
 _ESTIMATOR_SCORER = f"{_PACKAGE}.estimator:EstimatorScorer"
+_FITTED = "featscape.fitted"
 
 
 def _no_candidates(rows: int) -> list[dict[str, Any]]:
@@ -35,6 +36,8 @@ class Model:
             shared split. None if subsets have no work to share.
         extension_seconds: The same for each subset of a capped space, on a shared split. None if
             a subset shares no work with its extensions.
+        fitter: Where the function is that fits it for new rows, as `module:name`. The default
+            serves any model that scikit-learn scores.
         forks: Whether halving a subcube loses much of that shared work, however large it is.
         workspace_bytes: The most that its scorer holds, beyond what grows with the table.
         prepared_cell_bytes: What its scorer holds for each row of each prepared column, or 0 if it
@@ -57,6 +60,7 @@ class Model:
     fit_seconds: Callable[[Size, Params], float]
     subcube_seconds: Callable[[Size, Params], float] | None = None
     extension_seconds: Callable[[Size, Params], float] | None = None
+    fitter: str = f"{_FITTED}.any_estimator:fit_estimator"
     balanced_version: int | None = None
     forks: bool = False
     workspace_bytes: int = 0
@@ -179,6 +183,7 @@ _TREE = Model(
     name="tree",
     version=1,
     scorer=f"{_PACKAGE}.tree.tree_scorer:TreeScorer",
+    fitter=f"{_FITTED}.trees:fit_tree",
     fit_seconds=run_times.tree,
     subcube_seconds=run_times.shared_tree,
     forks=True,
@@ -198,6 +203,7 @@ _NAIVE_BAYES_BY_LABELS = Model(
     name="naive-bayes",
     version=2,
     scorer=f"{_PACKAGE}.bayes.bayes_scorer:BayesScorer",
+    fitter=f"{_FITTED}.densities:fit_bayes",
     fit_seconds=run_times.bayes,
     subcube_seconds=run_times.shared_bayes,
     prepared_cell_bytes=8,
@@ -211,6 +217,7 @@ _LDA_BY_LABELS = Model(
     name="lda",
     version=2,
     scorer=f"{_PACKAGE}.lda:DiscriminantScorer",
+    fitter=f"{_FITTED}.linear_models:fit_lda",
     fit_seconds=run_times.lda,
     subcube_seconds=run_times.shared_lda,
     prepared_cell_bytes=8,
@@ -226,6 +233,7 @@ _KNN_CLASSIFIER = Model(
     name="knn",
     version=3,
     scorer=f"{_PACKAGE}.knn.knn_scorer:NeighboursScorer",
+    fitter=f"{_FITTED}.nearest_rows:fit_neighbours",
     fit_seconds=run_times.knn,
     subcube_seconds=run_times.shared_knn,
     prepared_cell_bytes=24,
@@ -253,6 +261,7 @@ _LOGISTIC = Model(
     name="logistic",
     version=2,
     scorer=f"{_PACKAGE}.logistic.logistic_scorer:LogisticScorer",
+    fitter=f"{_FITTED}.linear_models:fit_logistic",
     fit_seconds=run_times.logistic,
     subcube_seconds=run_times.logistic,
     prepared_cell_bytes=8,
@@ -272,6 +281,7 @@ _LINEAR_BY_ROWS = Model(
     name="linear",
     version=1,
     scorer=f"{_PACKAGE}.linear.linear_scorer:LinearScorer",
+    fitter=f"{_FITTED}.linear_models:fit_linear",
     fit_seconds=run_times.linear,
     subcube_seconds=run_times.shared_linear,
     prepared_cell_bytes=8,
@@ -294,6 +304,7 @@ _RANDOM_FOREST = Model(
     version=2,
     balanced_version=3,
     scorer=f"{_PACKAGE}.tree.forest_scorer:ForestScorer",
+    fitter=f"{_FITTED}.trees:fit_forest",
     fit_seconds=run_times.forest,
     subcube_seconds=run_times.shared_forest,
     workspace_bytes=2**26,

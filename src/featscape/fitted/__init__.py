@@ -1,0 +1,1 @@
+"""Fit the model of one subset, to predict new rows. Start at `entry`."""
