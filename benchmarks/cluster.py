@@ -19,6 +19,7 @@ from featscape.scoring.arguments import make_problem
 from featscape.scoring.piece import Piece
 from featscape.scoring.scorer import Scorer, make_scorer
 from featscape.store import blocks
+from featscape.store.header import describe
 from featscape.store.seal import sealed
 from featscape.store.shard_file import write_chunks
 
@@ -58,13 +59,14 @@ def projections() -> None:
 
 def _time_pieces(scorer: Scorer, pieces: list[Piece]) -> tuple[NDArray, float]:
     """Return a rank's seconds for each piece, and the writer's mean seconds for one."""
-    n, rng = scorer.problem.n, np.random.default_rng(0)
+    layout = blocks.layout_of(describe(scorer.problem, scorer.splits))
+    rng = np.random.default_rng(0)
     timed = rng.permutation(len(pieces))[:_MAX_TIMED_PIECES]
     piece_seconds, results = np.zeros(len(pieces)), []
     for position in timed:
         piece = pieces[position]
         start = time.process_time()
-        results.append((piece.chunk, blocks.compress(scorer.score_piece(piece), n)))
+        results.append((piece.chunk, layout.compress(scorer.score_piece(piece))))
         piece_seconds[position] = time.process_time() - start
     sizes = np.array([piece.chunk.start.bit_count() for piece in pieces])
     for size in np.unique(sizes):

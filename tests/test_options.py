@@ -28,7 +28,12 @@ from featscape.pipeline.config import complete, config_schema
 from featscape.pipeline.target import config_for
 from featscape.scoring.models import MODELS
 from featscape.scoring.settings import Settings
-from featscape.scoring.study_options import CHOOSING_OPTIONS, SCORING_OPTIONS, STUDY_OPTIONS
+from featscape.scoring.study_options import (
+    CHOOSING_OPTIONS,
+    MAX_SIZE,
+    SCORING_OPTIONS,
+    STUDY_OPTIONS,
+)
 
 X = np.random.default_rng(0).normal(size=(40, 3))
 Y = X[:, 0] > 0
@@ -42,7 +47,7 @@ PYTHON_ONLY = [
     "threads",
     "progress",
 ]
-OF_EVALUATE = (*SCORING_OPTIONS, *FEATURE_OPTIONS, KEEP, KEEP_REPEATS)
+OF_EVALUATE = (*SCORING_OPTIONS, *FEATURE_OPTIONS, KEEP, KEEP_REPEATS, MAX_SIZE)
 
 
 def declared(options):
@@ -62,7 +67,7 @@ def test_settings_have_the_declared_fields_and_defaults():
 
 def test_evaluate_and_sample_take_the_declared_options():
     assert defaults(fs.evaluate, but=["X", "y", *PYTHON_ONLY]) == declared(OF_EVALUATE)
-    assert defaults(fs.sample, but=["budget", "epsilons"]) == defaults(fs.evaluate)
+    assert defaults(fs.sample, but=["budget", "epsilons"]) == defaults(fs.evaluate, ["max_size"])
 
 
 def test_recommend_and_the_selector_take_those_and_the_options_for_choosing():

@@ -2,18 +2,23 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
 
 from numpy.typing import ArrayLike
 
 from featscape.core.epsilon import PAPER_EPSILONS, EpsilonLike
+from featscape.core.errors import require_whole
 from featscape.core.interrupts import in_this_thread_if_brief
-from featscape.core.limits import refuse_too_many_features
+from featscape.core.limits import MAX_BUDGET, fits_in_memory
+from featscape.core.spaces import Cube, UpToSize
 from featscape.data.columns import Column
 from featscape.landscape import Landscape
-from featscape.parallel.gathering import score_sample, score_space
+from featscape.parallel.divisions import division_of, table_bytes
 from featscape.parallel.threads import Threads
-from featscape.sampling.probes_and_searches import SamplingPlan
+from featscape.parallel.workers import Workers
+from featscape.sampling.findings import Findings
+from featscape.sampling.scopes import Scope, choose_scope
 from featscape.scoring.arguments import PROGRESS, make_problem
 from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import make_scorer
@@ -29,6 +34,7 @@ def evaluate(
     X: Any,
     y: ArrayLike,
     *,
+    max_size: int | None = None,
     task: str | None = None,
     model: Any = "tree",
     params: Mapping[str, Any] | None = None,
@@ -54,12 +60,14 @@ def evaluate(
     threads: int = 1,
     progress: bool | None = None,
 ) -> Landscape:
-    """Train and test a model on each of the 2**n subsets of the columns of `X`.
+    """Train and test a model on every subset of the columns of `X`, or those up to a size.
 
     Args:
         X: An array or a DataFrame, whose column names are kept. Text columns are categories,
             and NaN is a missing cell.
         y: A class or a number for each row.
+        max_size: The most features that may be chosen. Only those subsets are scored, so the
+            table may have up to 50,000 features.
         task: Whether the target holds classes or numbers: classification or regression. By
             default, a plainly continuous target is regression.
         model: The model: tree, naive-bayes, lda, knn, logistic, linear, random-forest, svm, or an
@@ -98,15 +106,19 @@ def evaluate(
             a notebook.
 
     Returns:
-        The landscape, which holds the error of every subset.
+        The landscape, which holds the error of each of those subsets.
 
     Raises:
-        FeatscapeError: If the table or an argument is unusable, or there are too many features
-            to score every subset. The message names the cause.
+        FeatscapeError: If the table or an argument is unusable, or there are too many subsets
+            to score. The message names the cause, and the largest `max_size` that fits.
     """
     arguments = dict(locals())
-    del arguments["threads"], arguments["progress"], arguments["keep_repeats"]
-    return score_all(make_problem(**arguments), threads, progress, keep_repeats)
+    for name in ("max_size", "keep_repeats", "threads", "progress"):
+        del arguments[name]
+    problem = make_problem(**arguments)
+    scope = scope_in_memory(problem, max_size, keep_repeats=keep_repeats)
+    workers = threads_for(problem, scope, threads, progress)
+    return cast(Landscape, score(problem, scope, workers, keep_repeats))
 
 
 def takes_options_of_evaluate(*, but: Sequence[str] = ()) -> Callable[[Function], Function]:
@@ -127,7 +139,7 @@ def takes_options_of_evaluate(*, but: Sequence[str] = ()) -> Callable[[Function]
     return decorate
 
 
-@takes_options_of_evaluate()
+@takes_options_of_evaluate(but=["max_size"])
 def sample(
     X: Any,
     y: ArrayLike,
@@ -152,7 +164,7 @@ def sample(
         keep_repeats: Whether to keep each repeat's errors or only their sum, as for `evaluate`.
         threads: How many threads score. The result is the same for any number.
         progress: Whether to show a progress bar, as for `evaluate`.
-        **options: Any other keywords of `evaluate`, such as `model` and `seed`.
+        **options: Any other keywords of `evaluate` but `max_size`, such as `model` and `seed`.
 
     Returns:
         The sample, which holds the subsets that were scored and their errors.
@@ -162,20 +174,82 @@ def sample(
             so many features. The message names the cause.
     """
     problem = make_problem(X, y, **options)
-    return score_some(problem, budget, epsilons, threads, progress, keep_repeats)
+    require_whole("budget", budget, 1, MAX_BUDGET)
+    scope = choose_scope(problem.n, budget=budget, epsilons=epsilons)
+    workers = threads_for(problem, scope, threads, progress)
+    return cast("Sample", score(problem, scope, workers, keep_repeats))
 
 
-def score_all(
-    problem: Problem, threads: int, progress: bool | None, keep_repeats: bool | None = None
-) -> Landscape:
-    """Score every subset of a problem."""
-    refuse_too_many_features(problem.n, "X")
-    seconds = problem.rough_seconds()
-    with in_this_thread_if_brief(seconds):
+@overload
+def score(
+    problem: Problem,
+    scope: Cube | UpToSize,
+    workers: Workers | None = None,
+    keep_repeats: bool | None = None,
+) -> Landscape: ...
+
+
+@overload
+def score(
+    problem: Problem,
+    scope: Scope,
+    workers: Workers | None = None,
+    keep_repeats: bool | None = None,
+) -> "Landscape | Sample": ...
+
+
+def score(
+    problem: Problem,
+    scope: Scope,
+    workers: Workers | None = None,
+    keep_repeats: bool | None = None,
+) -> "Landscape | Sample":
+    """Score all the subsets of a problem, those up to a size, or a sample of them.
+
+    Args:
+        problem: The problem, with its model tuned if it is to be.
+        scope: What to score. `choose_scope` makes one from a user's options.
+        workers: Who scores. By default it is one thread, which shows no progress.
+        keep_repeats: Whether to keep each repeat's errors or only their sum, as for `evaluate`.
+    """
+    division = division_of(scope, problem.size, problem.settings)
+    with in_this_thread_if_brief(division.seconds):
         scorer = make_scorer(problem)
-        workers = Threads(threads, PROGRESS.check(progress), seconds)
-        errors = score_space(scorer, workers, keep_repeats)
-    return Landscape.from_header(errors, describe(problem, scorer.splits))
+        scored = division.score(scorer, workers or Threads(), keep_repeats)
+    header = describe(problem, scorer.splits) | scope.as_header()
+    if isinstance(scored, Findings):
+        from featscape.samples import Sample
+
+        return Sample(scored, header)
+    return Landscape.from_header(scored, header)
+
+
+def threads_for(problem: Problem, scope: Scope, threads: int, progress: bool | None) -> Threads:
+    """Return the threads that a user asks for, which show progress if the scope takes long."""
+    seconds = division_of(scope, problem.size, problem.settings).seconds
+    return Threads(threads, PROGRESS.check(progress), seconds)
+
+
+def scope_in_memory(
+    problem: Problem,
+    max_size: int | None = None,
+    budget: int | None = None,
+    epsilons: Sequence[EpsilonLike] = PAPER_EPSILONS,
+    keep_repeats: bool | None = None,
+) -> Scope:
+    """Return what a user's options say to score. A refusal advises a cap that fits in memory."""
+    scorer = cache(partial(make_scorer, problem))
+
+    def fits(subsets: int) -> bool:
+        return fits_in_memory(table_bytes(scorer(), keep_repeats, subsets))
+
+    return choose_scope(problem.n, max_size, budget, epsilons, fits=fits)
+
+
+def score_all(problem: Problem, threads: int, progress: bool | None) -> Landscape:
+    """Score every subset of a problem."""
+    scope = scope_in_memory(problem)
+    return cast(Landscape, score(problem, scope, threads_for(problem, scope, threads, progress)))
 
 
 def score_some(
@@ -184,14 +258,7 @@ def score_some(
     epsilons: Sequence[EpsilonLike],
     threads: int,
     progress: bool | None,
-    keep_repeats: bool | None = None,
 ) -> "Sample":
     """Score at most `budget` subsets of a problem, searching at each of the `epsilons`."""
-    from featscape.samples import Sample
-
-    plan = SamplingPlan(make_scorer(problem), budget, epsilons)
-    workers = Threads(threads, PROGRESS.check(progress), problem.rough_seconds(budget))
-    findings = score_sample(plan, workers, keep_repeats)
-    sampling = {"budget": int(budget), "epsilons": [str(epsilon) for epsilon in plan.epsilons]}
-    header = describe(problem, plan.scorer.splits) | {"sampling": sampling}
-    return Sample(findings, header)
+    scope = choose_scope(problem.n, budget=budget, epsilons=epsilons)
+    return cast("Sample", score(problem, scope, threads_for(problem, scope, threads, progress)))

@@ -64,3 +64,5 @@ $defs:
       modules: { type: array, items: { type: string } }
       account: { type: [string, integer] }
       partition: { type: string }
+      qos: { type: [string, integer] }
+      sbatch_options: { type: array, items: { type: string } }

@@ -7,7 +7,7 @@ Its *id* is its position in one space, and so in the table of errors. In a cube 
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,7 +21,7 @@ MAX_INT64_FEATURES = 62
 
 
 class Space(Protocol):
-    """A space numbers some subsets of n features from 0. Id 0 is the empty subset."""
+    """A space numbers some subsets of n features from 0. The empty subset, if held, is id 0."""
 
     @property
     def n(self) -> int:
@@ -33,7 +33,7 @@ class Space(Protocol):
 
     @property
     def size(self) -> int:
-        """The number of subsets, with the empty one."""
+        """The number of subsets, counting the empty one."""
 
     def sizes(self, ids: ArrayLike) -> NDArray[np.int64]:
         """Count the features of each subset."""
@@ -63,6 +63,10 @@ class Cube:
     def size(self) -> int:
         """The number of subsets, which is 2**n."""
         return 2**self.n
+
+    def as_header(self) -> dict[str, Any]:
+        """Return what a store's header says of this space, which is nothing."""
+        return {}
 
     def sizes(self, ids: ArrayLike) -> NDArray[np.int64]:
         """Count the features of each subset."""
@@ -112,6 +116,10 @@ class UpToSize:
             table[k, 1:] = np.cumsum(table[k - 1, :-1])
         return table
 
+    def as_header(self) -> dict[str, Any]:
+        """Return what a store's header says of this space."""
+        return {"max_size": self.max_size}
+
     def sizes(self, ids: ArrayLike) -> NDArray[np.int64]:
         """Count the features of each subset."""
         return np.searchsorted(self.starts, np.asarray(ids), side="right") - 1
@@ -149,9 +157,45 @@ class UpToSize:
         return ids
 
 
+@dataclass(frozen=True, eq=False)
+class Listed:
+    """This space holds the subsets whose `indices` are listed, in rising order, as a sample's."""
+
+    n: int
+    indices: NDArray
+
+    @cached_property
+    def max_size(self) -> int:
+        """The most features that any of its subsets has."""
+        return int(self.sizes(np.arange(self.size)).max())
+
+    @property
+    def size(self) -> int:
+        """The number of subsets that are listed."""
+        return len(self.indices)
+
+    def sizes(self, ids: ArrayLike) -> NDArray[np.int64]:
+        """Count the features of each subset."""
+        return np.array([int(subset).bit_count() for subset in self.subsets(ids)], np.int64)
+
+    def members(self, ids: ArrayLike) -> NDArray[np.int64]:
+        """Return a row for each subset, with its features' positions in rising order."""
+        return members_of(self.subsets(ids), self.n, self.max_size)
+
+    def subsets(self, ids: ArrayLike) -> NDArray:
+        """Return the index of each subset."""
+        return self.indices[np.asarray(ids, np.int64)]
+
+    def ids(self, subsets: ArrayLike) -> NDArray[np.int64]:
+        """Return the id of each index, or `ABSENT` if it is not listed."""
+        wanted = np.asarray(subsets, self.indices.dtype)
+        places = np.searchsorted(self.indices, wanted).clip(max=self.size - 1)
+        return np.where(self.indices[places] == wanted, places, ABSENT)
+
+
 def space_of(n: int, max_size: int | None = None) -> Cube | UpToSize:
     """Return the space of the subsets of n features, up to a size if one is given."""
-    return Cube(n) if max_size is None or max_size >= n else UpToSize(n, max_size)
+    return Cube(n) if max_size is None or max_size >= n else UpToSize(n, int(max_size))
 
 
 def members_of(subsets: ArrayLike, n: int, width: int) -> NDArray[np.int64]:

@@ -1,28 +1,28 @@
-"""Have workers score a space or a sample, and put their results together."""
+"""Have workers score some pieces, and put their results together into chunks."""
+
+from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.core.limits import refuse_too_much_memory
 from featscape.core.subsets import blocks
-from featscape.parallel.keeping_repeats import should_pool
-from featscape.parallel.pieces import divide_into_pieces
 from featscape.parallel.workers import Result, Workers
-from featscape.sampling.findings import Findings, join_findings
-from featscape.sampling.probes_and_searches import SamplingPlan
 from featscape.scoring.piece import Piece
-from featscape.scoring.scorer import Scorer
+
+if TYPE_CHECKING:
+    from featscape.scoring.scorer import Scorer
 
 # Memory for this many counts is used again, where more would be mapped afresh, which is slow.
 _COUNTS_AT_ONCE = 2**21
 
 # This is told that one result now stands for the results of several pieces.
 OnJoin = Callable[[list[Piece], Any], object]
+# This returns the errors of a piece, by [repeat, subset].
+ScorePiece = Callable[[Piece], NDArray]
 
 
 def _ignore_join(pieces: list[Piece], result: Any) -> None:
@@ -39,7 +39,7 @@ class _OpenChunk:
 
     def __init__(self, scorer: Scorer, chunk: range, pooled: bool, on_join: OnJoin) -> None:
         self._scorer, self._pooled, self._on_join = scorer, pooled, on_join
-        self.errors = _make_table(scorer, len(chunk), pooled)
+        self.errors = make_table(scorer, len(chunk), pooled)
         self.added: list[Piece] = []
         # For each repeat that lacks some parts: the parts that have come, and their sum.
         self._unfinished: dict[range, tuple[list[Piece], NDArray]] = {}
@@ -69,24 +69,24 @@ def stored_type(scorer: Scorer, pooled: bool) -> np.dtype:
     return np.min_scalar_type(int(scorer.units.ceilings.sum())) if pooled else scorer.dtype
 
 
-def _score_pooled(scorer: Scorer, piece: Piece) -> NDArray:
+def _score_pooled(scorer: Scorer, score_piece: ScorePiece, piece: Piece) -> NDArray:
     """Return the sum over a piece's repeats, scoring a few of them at a time."""
     totals = np.zeros((1, len(piece.chunk)), stored_type(scorer, pooled=True))
     for some in blocks(len(piece.repeats), max(1, _COUNTS_AT_ONCE // len(piece.chunk))):
-        for errors in scorer.score_piece(piece._replace(repeats=piece.repeats[some])):
+        for errors in score_piece(piece._replace(repeats=piece.repeats[some])):
             totals += errors
     return totals
 
 
-def _make_table(scorer: Scorer, subsets: int, pooled: bool) -> NDArray:
+def make_table(scorer: Scorer, subsets: int, pooled: bool) -> NDArray:
     """Return zeros for the errors of so many subsets, with one row if the repeats are pooled."""
     rows, dtype = 1 if pooled else scorer.splits.count, stored_type(scorer, pooled)
-    refuse_too_much_memory(rows * subsets * dtype.itemsize, "the table of errors")
     return np.zeros((rows, subsets), dtype)
 
 
 def score_chunks(
     scorer: Scorer,
+    score_piece: ScorePiece,
     pieces: Sequence[Piece],
     workers: Workers,
     finish: Callable[[range, NDArray], Result],
@@ -105,7 +105,10 @@ def score_chunks(
 
     def score(piece: Piece) -> Any:
         is_whole = piece.part[1] == 1
-        errors = _score_pooled(scorer, piece) if pooled and is_whole else scorer.score_piece(piece)
+        if pooled and is_whole:
+            errors = _score_pooled(scorer, score_piece, piece)
+        else:
+            errors = score_piece(piece)
         return finish(piece.chunk, errors) if pieces_in[piece.chunk] == 1 else errors
 
     open_chunks: dict[range, _OpenChunk] = {}
@@ -126,33 +129,3 @@ def score_chunks(
             finished = finish(chunk, whole.errors)
             on_join(whole.added, finished)
             yield chunk, finished
-
-
-def score_space(scorer: Scorer, workers: Workers, keep_repeats: bool | None = None) -> NDArray:
-    """Score every subset, and return errors of shape (repeats, 2**n), or (1, 2**n) if pooled."""
-    problem = scorer.problem
-    subsets, seconds = 2**problem.n, problem.rough_seconds()
-    pooled = should_pool(problem.settings, subsets, keep_repeats)
-    errors = _make_table(scorer, subsets, pooled)
-    pieces = divide_into_pieces([range(subsets)], problem.settings, workers.size, seconds)
-    for chunk, counts in score_chunks(scorer, pieces, workers, lambda _, counts: counts, pooled):
-        errors[:, chunk.start : chunk.stop] = counts
-    return errors
-
-
-def run_sampling_task(plan: SamplingPlan, pooled: bool, task: int) -> Findings:
-    """Run one task of a sampling plan, and add up its repeats if they are to be `pooled`."""
-    found = plan.run(task)
-    if not pooled:
-        return found
-    dtype = stored_type(plan.scorer, pooled)
-    return found._replace(errors=found.errors.sum(axis=0, dtype=dtype, keepdims=True))
-
-
-def score_sample(
-    plan: SamplingPlan, workers: Workers, keep_repeats: bool | None = None
-) -> Findings:
-    """Run all the tasks of a sampling plan, and join their findings."""
-    pooled = should_pool(plan.scorer.problem.settings, plan.max_subsets, keep_repeats)
-    found = dict(workers.run_tasks(partial(run_sampling_task, plan, pooled), range(plan.tasks)))
-    return join_findings([found[task] for task in range(plan.tasks)])

@@ -1,4 +1,4 @@
-"""Divide the 2**n subsets into shards and blocks, each made of whole subcubes.
+"""Divide a space into shards and blocks. In a cube, each is made of whole subcubes.
 
 A *block* is what HDF5 compresses, and depends on the job's size alone. A *shard* is one
 restartable job. It takes some *spans* of the space, which its ranks divide into chunks.
@@ -6,7 +6,13 @@ restartable job. It takes some *spans* of the space, which its ranks divide into
 
 import math
 
-from featscape.parallel.pieces import MAX_CHUNK_BITS, ceil_log2, divide_into_pieces, feature_weight
+from featscape.parallel.pieces import (
+    MAX_CHUNK_BITS,
+    ceil_log2,
+    divide_ids_into_pieces,
+    divide_into_pieces,
+    feature_weight,
+)
 from featscape.scoring.models import Size
 from featscape.scoring.piece import Piece
 from featscape.scoring.settings import Settings
@@ -29,11 +35,21 @@ def block_bits(n: int, repeats: int) -> int:
     return min(n, max(_MIN_BLOCK_BITS, bits))
 
 
+def block_size(subsets: int, repeats: int) -> int:
+    """Return how many subsets a block holds, in a space of so many. The last may hold fewer."""
+    return min(2 ** block_bits(ceil_log2(subsets), repeats), subsets)
+
+
+def _count_halvings(seconds: float) -> int:
+    """Return how often work of so many seconds must be halved to suit a shard."""
+    return math.ceil(math.log2(max(1, seconds / _SHARD_SECONDS)))
+
+
 def count_shards(size: Size, settings: Settings, wanted: int | None = None) -> int:
     """Return `wanted`, or else a number of shards that suits the work, but at most one a block."""
     n = size.n
     if wanted is None:
-        halvings = math.ceil(math.log2(max(1, settings.rough_seconds(size) / _SHARD_SECONDS)))
+        halvings = _count_halvings(settings.rough_seconds(size))
         if settings.forks:
             # Shards smaller than a chunk lose shared work, which is worth it only for long jobs.
             free_halvings = max(0, n - MAX_CHUNK_BITS)
@@ -77,3 +93,24 @@ def shard_pieces(
     seconds = settings.rough_seconds(size) / shards
     min_bits = block_bits(size.n, settings.scores_per_subset)
     return divide_into_pieces(spans, settings, ranks, seconds, min_bits)
+
+
+def count_capped_shards(size: Size, settings: Settings, wanted: int | None = None) -> int:
+    """Return `wanted`, or else as many shards as suit a capped space, but at most one a block."""
+    by_time = min(2 ** _count_halvings(settings.rough_seconds(size)), _MAX_SHARDS)
+    blocks = math.ceil(size.subsets / block_size(size.subsets, settings.scores_per_subset))
+    return min(wanted or by_time, blocks)
+
+
+def capped_shard_pieces(
+    size: Size, settings: Settings, shard: int, shards: int, ranks: int
+) -> list[Piece]:
+    """Return the pieces of one shard of a capped space.
+
+    Nearly all its subsets are about equally large, so each shard takes an equal run of blocks.
+    """
+    block = block_size(size.subsets, settings.scores_per_subset)
+    blocks = math.ceil(size.subsets / block)
+    first, stop = (block * (blocks * each // shards) for each in (shard, shard + 1))
+    ids, seconds = range(size.subsets)[first:stop], settings.rough_seconds(size) / shards
+    return divide_ids_into_pieces(ids, settings, ranks, seconds, ceil_log2(block))

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from featscape.core.errors import FeatscapeError, require_whole
-from featscape.core.limits import MAX_BUDGET, MAX_SAMPLED_FEATURES
+from featscape.core.limits import MAX_BUDGET, MAX_SAMPLED_FEATURES, advise_fewer_subsets
 
 PROBES_PER_TASK = 32
 # A search gets at least this many neighbourhoods before the budget goes to starting another.
@@ -40,7 +40,8 @@ def divide_budget(budget: int, n: int, epsilons: int) -> Budget:
     require_whole("budget", budget, 1, MAX_BUDGET)
     if n > MAX_SAMPLED_FEATURES:
         raise FeatscapeError(
-            f"there are {n} features; sampling is limited to {MAX_SAMPLED_FEATURES}"
+            f"there are {n} features; sampling is limited to {MAX_SAMPLED_FEATURES}. Leave the "
+            f"budget out. {advise_fewer_subsets(n)}"
         )
     per_probe = n + 1
     least = 2 * epsilons * per_probe

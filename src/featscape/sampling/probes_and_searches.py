@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,9 @@ from featscape.core.epsilon import EpsilonLike, parse_epsilons, scaled_energy
 from featscape.core.interrupts import interruptible
 from featscape.sampling.budget import PROBES_PER_TASK, divide_budget
 from featscape.sampling.findings import NO_ROW, Findings, pack
-from featscape.scoring.scorer import Scorer
+
+if TYPE_CHECKING:
+    from featscape.scoring.scorer import Scorer
 
 # A kick drops one feature, and then flips up to this many bits.
 _MAX_KICK_FLIPS = 2
@@ -32,7 +35,7 @@ class _ScoreCache:
         totals: Each scored subset's errors, summed over the repeats.
     """
 
-    def __init__(self, scorer: Scorer, budget: int) -> None:
+    def __init__(self, scorer: "Scorer", budget: int) -> None:
         self._scorer = scorer
         self._budget = budget
         self._errors: list[NDArray] = []
@@ -69,16 +72,14 @@ class SamplingPlan:
 
     Attributes:
         tasks: The number of tasks.
-        max_subsets: The most subsets that they score in all.
     """
 
-    def __init__(self, scorer: Scorer, budget: int, epsilons: Sequence[EpsilonLike]) -> None:
+    def __init__(self, scorer: "Scorer", budget: int, epsilons: Sequence[EpsilonLike]) -> None:
         self.scorer = scorer
         self.n = scorer.problem.n
         self.epsilons = parse_epsilons(epsilons)
         self.budget = divide_budget(budget, self.n, len(self.epsilons))
         self.tasks = self.budget.tasks
-        self.max_subsets = int(budget)
         self._first_subset = 0 if scorer.problem.with_empty else 1
 
     @interruptible

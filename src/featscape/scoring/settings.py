@@ -115,21 +115,24 @@ class Settings:
 
     def pool(self, size: Size) -> int | None:
         """Count the fits that a control draws from, or return None if each subset gets its own."""
-        subsets = 2**size.n
+        subsets = 2**size.n  # whatever the cap, so that a subset has one error in every space
         is_large = size.rows * subsets > _MOST_CONTROL_ROWS and subsets > 2 * _POOL_FITS
         return _POOL_FITS if self.control and is_large else None
 
     def rough_seconds(self, size: Size, budget: int | None = None) -> float:
-        """Estimate the core-seconds for all subsets, or a `budget` of them, to a factor of ten.
+        """Estimate the core-seconds for the subsets of a size, or a `budget` of them.
 
-        It follows from the size and never from a clock, since it decides how the work divides.
+        It is good to a factor of ten. It follows from the size and never from a clock, since it
+        decides how the work divides.
         """
         model = self.registered_model
-        if self.shares_work and budget is None and model.subcube_seconds:
-            seconds_each = model.subcube_seconds(size, self.params)
+        if budget or self.split == "per-subset":
+            seconds_each = model.fit_seconds(size.of_largest_subset, self.params)
+        elif size.of_largest_subset.n < size.n:
+            seconds_each = model.capped_seconds(size, self.params)
         else:
-            seconds_each = model.fit_seconds(size, self.params)
-        subsets = self.pool(size) or budget or 2**size.n
+            seconds_each = (model.subcube_seconds or model.fit_seconds)(size, self.params)
+        subsets = self.pool(size) or budget or size.subsets
         return seconds_each * subsets * self.scores_per_subset
 
     @property

@@ -20,7 +20,7 @@ from featscape.core.declaring import (
     one_of,
     whole_number,
 )
-from featscape.core.limits import MAX_BUDGET, MAX_REPEATS, MAX_SAMPLED_FEATURES
+from featscape.core.limits import MAX_BUDGET, MAX_COLUMNS, MAX_REPEATS
 from featscape.scoring.losses import LOSSES, TASKS
 
 # For choosing features: enough that the best subset owes little to a lucky split.
@@ -110,6 +110,11 @@ SCORING_OPTIONS = (
     Option("control", SWITCH, "Ignore the subset, and fit all the features on its split.", False),
 )
 
+# `evaluate` takes this too.
+MAX_SIZE = Option(
+    "max_size", whole_number(1, MAX_COLUMNS), "The most features that may be chosen."
+)
+
 # How a subset is searched for and chosen. Each is a keyword of `recommend` and of
 # `ExhaustiveSelector`.
 CHOOSING_OPTIONS = (
@@ -121,9 +126,7 @@ CHOOSING_OPTIONS = (
         flag_name="--cost",
         flag_form="FEATURE=COST",
     ),
-    Option(
-        "max_size", whole_number(1, MAX_SAMPLED_FEATURES), "The most features that may be chosen."
-    ),
+    MAX_SIZE,
     Option(
         "budget",
         whole_number(1, MAX_BUDGET),

@@ -6,7 +6,8 @@ from featscape.pipeline.cases import Case
 from featscape.pipeline.paths import CaseFolder, RunFolder
 from featscape.pipeline.problems import read_problem, require_unchanged, tune_and_describe
 from featscape.scoring.problem import Problem
-from featscape.store.writing import write_errors, write_sample
+from featscape.store.forms import form_of
+from featscape.store.writing import write_errors
 
 
 def evaluate(case: Case, task: Evaluation, run: RunFolder, threads: int, out: CaseFolder) -> None:
@@ -37,10 +38,10 @@ def _import_accuracies(case: Case, run: RunFolder) -> None:
 def _score(case: Case, problem: Problem, description: str, run: RunFolder, threads: int) -> None:
     """Score a case on threads, and write its store."""
     from featscape.execution.scoring_progress import reporting_progress
-    from featscape.parallel.gathering import score_sample, score_space
+    from featscape.parallel.divisions import division_of
     from featscape.parallel.threads import Threads
     from featscape.parallel.workers import ReportingWorkers
-    from featscape.sampling.probes_and_searches import SamplingPlan
+    from featscape.sampling.scopes import scope_of
     from featscape.scoring.scorer import make_scorer
 
     problem, header = tune_and_describe(case, problem, description)
@@ -48,8 +49,5 @@ def _score(case: Case, problem: Problem, description: str, run: RunFolder, threa
     keep_repeats = not case.is_pooled
     with reporting_progress(path, threads) as report, written_beside(run, path) as store:
         workers = ReportingWorkers(Threads(threads), report)
-        if case.sampling:
-            plan = SamplingPlan(scorer, **case.sampling)
-            write_sample(store, header, score_sample(plan, workers, keep_repeats))
-        else:
-            write_errors(store, header, score_space(scorer, workers, keep_repeats))
+        division = division_of(scope_of(header), problem.size, problem.settings)
+        form_of(header).write(store, division.score(scorer, workers, keep_repeats))

@@ -4,6 +4,7 @@ The ranks that score a block also compress it, so the writer and the merge only 
 """
 
 import io
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +14,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from featscape.core.errors import FeatscapeError
-from featscape.parallel.shards import block_bits
+from featscape.parallel.shards import block_size
+from featscape.sampling.scopes import scope_of
 from featscape.store.byte_planes import deflate_planes, inflate_planes
-from featscape.store.files import FILTERS, LOSSES_FORMAT, format_of
+from featscape.store.files import COUNTS_FORMAT, FILTERS, format_of
 from featscape.store.header import Header
 
 # A block's first subset, and its bytes as HDF5 stores them.
@@ -24,51 +26,62 @@ Block = tuple[int, bytes | NDArray[np.uint8]]
 Compressed = tuple[NDArray[np.uint8], NDArray[np.int64]]
 
 # zlib's own checksum covers these blocks.
-_LOSS_FILTERS = {"shuffle": True, "compression": "gzip", "compression_opts": 1}
+_PLANE_FILTERS = {"shuffle": True, "compression": "gzip", "compression_opts": 1}
 
 
 class Layout(NamedTuple):
     """A layout says how the errors of a store are divided into blocks and compressed.
 
     Attributes:
-        n: The number of features.
-        block_size: How many subsets a block holds.
-        has_losses: Whether the store is of format 3, whose low bytes are mostly noise.
+        subsets: How many subsets the store holds.
+        block_size: How many subsets a block holds. Zeros fill up the last one.
+        by_planes: Whether `byte_planes` compresses the blocks, as from format 3 on, and not HDF5.
     """
 
-    n: int
+    subsets: int
     block_size: int
-    has_losses: bool
+    by_planes: bool
 
     def compress(self, errors: NDArray) -> Compressed:
         """Compress a chunk's errors into the blocks that the store would hold."""
-        if not self.has_losses:
-            return compress(errors, self.n)
-        n_blocks = max(1, errors.shape[1] // self.block_size)
-        return _pack([deflate_planes(block) for block in np.hsplit(errors, n_blocks)])
+        if not self.by_planes:
+            return _compress_by_hdf5(errors, self.block_size)
+        return _pack([deflate_planes(block) for block in self._whole_blocks(errors)])
+
+    def split_into_blocks(self, chunk: range, compressed: Compressed) -> Iterator[Block]:
+        """Yield each block of a compressed chunk, with the block's first subset."""
+        packed, lengths = compressed
+        stored = np.split(packed, lengths.cumsum()[:-1])
+        return zip(chunk[:: self.block_size], stored, strict=True)
+
+    def _whole_blocks(self, errors: NDArray) -> Iterator[NDArray]:
+        for first in range(0, errors.shape[1], self.block_size):
+            block = errors[:, first : first + self.block_size]
+            missing = self.block_size - block.shape[1]
+            yield np.pad(block, [(0, 0), (0, missing)]) if missing else block
 
 
 def layout_of(header: Header) -> Layout:
     """Return the layout of the store that has this header."""
+    subsets = scope_of(header).size
     # A pooled block is as narrow as any other, since its repeats are in memory as it is scored.
-    n, repeats = len(header["feature_names"]), header.get("scored_repeats") or header["repeats"]
-    return Layout(n, 2 ** block_bits(n, repeats), format_of(header) == LOSSES_FORMAT)
+    repeats = header.get("scored_repeats") or header["repeats"]
+    return Layout(subsets, block_size(subsets, repeats), format_of(header) != COUNTS_FORMAT)
 
 
 def create_errors(file: h5py.File, header: Header, dtype: DTypeLike) -> h5py.Dataset:
     """Create the empty `errors` dataset of the store that has this header."""
     layout, repeats = layout_of(header), header["repeats"]
-    shape = (repeats, 2**layout.n)
-    filters = _LOSS_FILTERS if layout.has_losses else FILTERS
+    filters = _PLANE_FILTERS if layout.by_planes else FILTERS
     return file.create_dataset(
-        "errors", shape, dtype, chunks=(repeats, layout.block_size), **filters
+        "errors", (repeats, layout.subsets), dtype, chunks=(repeats, layout.block_size), **filters
     )
 
 
-def compress(errors: NDArray, n: int) -> Compressed:
-    """Compress a chunk's errors into the blocks that a store of format 2 with n features holds."""
+def _compress_by_hdf5(errors: NDArray, block_size: int) -> Compressed:
+    """Compress a chunk's errors into the blocks that a store of format 2 holds."""
     repeats, subsets = errors.shape
-    block_shape = (repeats, min(2 ** block_bits(n, repeats), subsets))
+    block_shape = (repeats, min(block_size, subsets))
     with h5py.File(io.BytesIO(), "w") as memory:
         dataset = memory.create_dataset("errors", data=errors, chunks=block_shape, **FILTERS)
         memory.flush()
@@ -78,14 +91,6 @@ def compress(errors: NDArray, n: int) -> Compressed:
 def _pack(stored: list[bytes]) -> Compressed:
     lengths = np.array([len(block) for block in stored], np.int64)
     return np.frombuffer(b"".join(stored), np.uint8), lengths
-
-
-def split_into_blocks(chunk: range, compressed: Compressed) -> Iterator[Block]:
-    """Yield each block of a compressed chunk, with the block's first subset."""
-    packed, lengths = compressed
-    block_size = len(chunk) // len(lengths)
-    stored = np.split(packed, lengths.cumsum()[:-1])
-    return zip(chunk[::block_size], stored, strict=True)
 
 
 def decompress(stored: bytes, dtype: np.dtype, block_size: int) -> NDArray:
@@ -121,7 +126,7 @@ def complete_errors(file: h5py.File, path: Path) -> h5py.Dataset:
     """
     errors = file["errors"]
     written = errors.id.get_num_chunks()
-    expected = errors.shape[1] // errors.chunks[1]
+    expected = math.ceil(errors.shape[1] / errors.chunks[1])
     if written != expected:
         raise FeatscapeError(f"{path} is incomplete: it has {written} of {expected} blocks")
     return errors

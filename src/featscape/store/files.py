@@ -19,7 +19,9 @@ from featscape.store.header import Header
 COUNTS_FORMAT = 2
 # A reader of format 2 would take a loss for a rate of at most 1, and add its repeats up wrongly.
 LOSSES_FORMAT = 3
-_READABLE_VERSIONS = (1, COUNTS_FORMAT, LOSSES_FORMAT)
+# A reader of format 3 would take the ids of a capped space for the indices of a cube.
+CAPPED_FORMAT = 4
+_READABLE_VERSIONS = (1, COUNTS_FORMAT, LOSSES_FORMAT, CAPPED_FORMAT)
 FILTERS = {"shuffle": True, "compression": "gzip", "compression_opts": 2, "fletcher32": True}
 
 _PROBLEM_ARRAYS = (
@@ -100,6 +102,8 @@ def header_of(path: Path) -> Header:
 
 def format_of(header: Header) -> int:
     """Return the earliest format whose readers understand a file with this header."""
+    if "max_size" in header:
+        return CAPPED_FORMAT
     return LOSSES_FORMAT if "loss" in header or "scored_repeats" in header else COUNTS_FORMAT
 
 

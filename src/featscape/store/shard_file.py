@@ -1,7 +1,7 @@
 """Write and read the compressed chunks of a shard.
 
 The dataset `packed` holds the bytes of all the blocks, end to end. For each chunk, `chunks` has a
-row with its start and stop, and `lengths` has a row with the length of each of its blocks. The
+row with its start and stop. `lengths` has the length of each block, chunk after chunk. The
 attribute `counts` of `packed` is an empty array, which has the type of the error counts.
 """
 
@@ -39,7 +39,7 @@ def write_chunks(
         batch_bytes += len(stored)
     _append(file, packed, batch)
     file["chunks"] = chunks
-    file["lengths"] = lengths
+    file["lengths"] = np.concatenate(lengths)
     packed.attrs["counts"] = np.zeros(0, dtype)
 
 
@@ -51,15 +51,18 @@ def _append(file: SealedFile, packed: h5py.Dataset, batch: list[NDArray]) -> Non
     file.raise_if_disk_failed()
 
 
-def read_chunks(file: h5py.File) -> list[tuple[range, Iterator[blocks.Block]]]:
+def read_chunks(
+    file: h5py.File, layout: blocks.Layout
+) -> list[tuple[range, Iterator[blocks.Block]]]:
     """List a shard's chunks, each with an iterator that reads its blocks when they are needed."""
     chunks = [range(start, stop) for start, stop in file["chunks"][...].tolist()]
-    packed, lengths = file["packed"], file["lengths"][...]
-    offsets = np.r_[0, lengths.sum(axis=1).cumsum()]
+    block_counts = [len(chunk[:: layout.block_size]) for chunk in chunks]
+    lengths = np.split(file["lengths"][...].ravel(), np.cumsum(block_counts)[:-1])
+    packed, offsets = file["packed"], np.cumsum([0, *map(np.sum, lengths)])
 
     def read(number: int) -> Iterator[blocks.Block]:
         stored = packed[offsets[number] : offsets[number + 1]]
-        yield from blocks.split_into_blocks(chunks[number], (stored, lengths[number]))
+        yield from layout.split_into_blocks(chunks[number], (stored, lengths[number]))
 
     return [(chunk, read(number)) for number, chunk in enumerate(chunks)]
 

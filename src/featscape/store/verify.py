@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.errors import FeatscapeError
+from featscape.core.spaces import members_of
 from featscape.data.sources import Source, digest_source, load_source
 from featscape.leaks.guarding import keep_copies_together
-from featscape.sampling.findings import unpack
 from featscape.scoring.holdout import hold_out, problem_from
 from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import make_scorer
 from featscape.scoring.settings import FIRST_SCORER_VERSION, Settings
-from featscape.store import blocks, files
+from featscape.store import files
+from featscape.store.forms import form_of
 from featscape.store.header import Header, digest_splits
 from featscape.store.seal import is_intact
 
@@ -43,7 +44,8 @@ def verify(
         if not is_intact(path):
             raise FeatscapeError(f"{path} is damaged: its checksum does not match")
         yield "The checksum matches."
-        header, count = files.read_header(file), _errors_in(file, path).shape[1]
+        header = files.read_header(file)
+        count = form_of(header).errors_in(file, path).shape[1]
         yield f"All {count:,} subsets are there."
         try:
             problem = _problem_that_was_scored(file, header, data)
@@ -55,8 +57,10 @@ def verify(
     places = np.sort(np.random.default_rng(seed).choice(count, min(samples, count), replace=False))
     wrong = wrong_subsets(path, problem, places)
     if len(wrong):
+        features = members_of(wrong[:1], problem.n, int(wrong[0]).bit_count())[0]
+        example = ", ".join(problem.feature_names[feature] for feature in features)
         raise FeatscapeError(
-            f"{path} is wrong for {len(wrong)} of {len(places)} subsets, such as {wrong[0]}"
+            f"{path} is wrong for {len(wrong)} of {len(places)} subsets, such as {{{example}}}"
         )
     yield f"{len(places):,} random subsets, rescored one at a time, give the same errors."
 
@@ -64,17 +68,14 @@ def verify(
 def wrong_subsets(path: Path, problem: Problem, places: NDArray[np.int64]) -> NDArray:
     """Score the subsets at some rising places of a store again, and return those that differ."""
     with files.reading(path) as file:
-        header, errors = files.read_header(file), _errors_in(file, path)
-        subsets = unpack(file["sample/subsets"][places]) if "sampling" in header else places
+        header = files.read_header(file)
+        form = form_of(header)
+        errors, subsets = form.errors_in(file, path), form.space_in(file).subsets(places)
         stored = np.column_stack([errors[:, place] for place in places])
     rescored = make_scorer(problem).score(subsets)
     if header.get("pooled"):
         rescored = rescored.sum(axis=0, keepdims=True)
     return subsets[(rescored != stored).any(axis=0)]
-
-
-def _errors_in(file: h5py.File, path: Path) -> h5py.Dataset:
-    return file["sample/errors"] if "sample" in file else blocks.complete_errors(file, path)
 
 
 def _problem_that_was_scored(file: h5py.File, header: Header, data: Source | None) -> Problem:

@@ -41,16 +41,16 @@ def write_blocks(
 
 
 def write_errors(path: Path, header: Header, errors: NDArray | StoredErrors) -> None:
-    """Write a store from errors of shape (repeats, 2**n), reading a few blocks at a time."""
+    """Write a store from errors of shape (repeats, subsets), reading a few blocks at a time."""
     layout, repeats = blocks.layout_of(header), len(errors)
-    # Both are powers of two, so each step takes whole blocks.
+    # Both are powers of two, unless there is only one block, so each step takes whole blocks.
     subsets_at_once = max(layout.block_size, _COUNTS_AT_ONCE >> repeats.bit_length())
 
     def compress(subsets: slice) -> Iterator[blocks.Block]:
         compressed = layout.compress(errors[:, subsets])
-        return blocks.split_into_blocks(range(subsets.start, subsets.stop), compressed)
+        return layout.split_into_blocks(range(subsets.start, subsets.stop), compressed)
 
-    steps = by_block(compress, 2**layout.n, subsets_at_once)
+    steps = by_block(compress, layout.subsets, subsets_at_once)
     write_blocks(path, header, errors.dtype, chain.from_iterable(steps))
 
 
