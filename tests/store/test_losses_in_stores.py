@@ -171,7 +171,9 @@ def test_a_journal_keeps_sums_in_place_of_pieces(tmp_path, monkeypatch, target, 
     shard, all_scored = tmp_path / "0-of-1.h5", []
     for _ in range(len(pieces) // 2):
         saving, scored = journal.Journal(Ranks(None), shard), []
-        chunks = score_chunks(scorer, scorer.score_piece, pieces, saving, lambda _, each: each, pooled, saving.replace)
+        chunks = score_chunks(
+            scorer, scorer.score_piece, pieces, saving, lambda _, each: each, pooled, saving.replace
+        )
         try:
             found = dict(chunks)
         except KeyboardInterrupt:

@@ -111,9 +111,7 @@ SCORING_OPTIONS = (
 )
 
 # `evaluate` takes this too.
-MAX_SIZE = Option(
-    "max_size", whole_number(1, MAX_COLUMNS), "The most features that may be chosen."
-)
+MAX_SIZE = Option("max_size", whole_number(1, MAX_COLUMNS), "The most features that may be chosen.")
 
 # How a subset is searched for and chosen. Each is a keyword of `recommend` and of
 # `ExhaustiveSelector`.
