@@ -109,6 +109,20 @@ def test_six_panels_fit_seven_inches(land, layout, font, monkeypatch):
     )
 
 
+@pytest.mark.parametrize(
+    ("draw", "label"),
+    [(plots.hbm, "Energy"), (plots.hexbin, "Optima"), (plots.lon, "Basin")],
+    ids=["hbm", "hexbin", "lon"],
+)
+def test_three_panels_in_a_text_width_keep_their_bars_labels(land, draw, label, monkeypatch):
+    with mpl.rc_context({"font.size": 8}):
+        figure = Figure(figsize=(4.8, 1.7), dpi=100)
+        for ax in figure.subplots(1, 3):
+            draw(land, ax=ax)
+        assert_tidy(figure, monkeypatch)
+        assert [text.get_text() for text in drawn_texts(figure, monkeypatch)].count(label) == 3
+
+
 def test_the_six_panels_of_the_docs(monkeypatch, tmp_path):
     section = (ROOT / "docs/figures.md").read_text("utf-8").split("## For print")[1]
     monkeypatch.chdir(tmp_path)

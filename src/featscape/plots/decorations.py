@@ -9,7 +9,7 @@ from matplotlib.transforms import blended_transform_factory
 
 from featscape.plots.axis_scales import short_count, tick_count, tick_locator
 from featscape.plots.geometry import figure_of, inches_from, size_in_inches
-from featscape.plots.slots import shows_bar_label, width_for_text
+from featscape.plots.slots import fits_label_beside_bar, width_for_text
 from featscape.plots.style import FAINT, INK, MUTED, RULE
 from featscape.plots.typography import (
     Wordings,
@@ -24,6 +24,7 @@ from featscape.plots.typography import (
 _TITLE_PAD = 6  # points
 _MIN_TITLE_SHRINK = 0.8
 _BAR_WIDTH = _BAR_PAD = 0.08  # inches
+_LABEL_WIDTH_UNDER_BAR = 0.42  # inches
 # Each shade is a shape of its own in a PDF, and the eye cannot tell 256 from this many.
 _BAR_SHADES = 64
 
@@ -96,9 +97,13 @@ def add_colour_bar(
         bar.formatter = FuncFormatter(short_count)
     bar.ax.spines[:].set(color=RULE, linewidth=0.4)
     bar.ax.tick_params(color=RULE, labelcolor=INK, length=2 * scale, width=0.6, pad=2 * scale)
-    if shows_bar_label(ax):
+    if fits_label_beside_bar(ax):
         max_length = size_in_inches(ax)[1] + 0.1 * scale  # a subtitle may be above it
         wording = first_to_fit(label, font_size("axes.labelsize"), max_length)
         bar.set_label(wording, color=INK, labelpad=2 * scale)
+    else:
+        # The corner under the bar and its ticks is free, so the label takes nothing from the plot.
+        wording = first_to_fit(label, small_size(), _LABEL_WIDTH_UNDER_BAR * scale)
+        bar.ax.set_xlabel(wording, loc="left", size=small_size(), color=INK, labelpad=5 * scale)
     if bar.solids is not None:
         bar.solids.set(rasterized=False, edgecolor="face", linewidth=0.2)

@@ -17,14 +17,16 @@ from numpy.typing import NDArray
 
 from featscape.core.errors import FeatscapeError
 from featscape.plots.geometry import box_in_inches, move_axes
-from featscape.plots.slots import known_slots, shows_bar_label, slot_of
+from featscape.plots.slots import SlotLike, fits_label_beside_bar, known_slots, slot_of
 from featscape.plots.style import blank_figure, place_axes
 from featscape.plots.typography import RUN_TICK_SIZE, text_scale, text_width
 
 LEGEND_ROW_HEIGHT = 0.2
 _SUBTITLE_HEIGHT = 0.16
 _BAR_MARGIN = 0.72
-_UNLABELLED_BAR_MARGIN = 0.46
+# These are the margins for a bar whose label is under it.
+_NARROW_BAR_MARGIN = 0.46
+_UNDER_BAR = 0.22
 _MIN_SLOT_WIDTH = 1.6
 _MIN_AXES_WIDTH = 0.3
 # Margins take at most this share of a slot, and a legend this share of its Axes' height.
@@ -54,6 +56,12 @@ class PanelSize(NamedTuple):
         if legend:
             size = size._replace(bottom=size.bottom + LEGEND_ROW_HEIGHT)
         return size
+
+    def for_slot(self, slot: SlotLike) -> "PanelSize":
+        """Return this size with margins for a label under its colour bar, if the slot is narrow."""
+        if self.right == _BAR_MARGIN and not fits_label_beside_bar(slot):
+            return self._replace(right=_NARROW_BAR_MARGIN, bottom=max(self.bottom, _UNDER_BAR))
+        return self
 
     @property
     def margins(self) -> NDArray:
@@ -86,6 +94,8 @@ def panels(
     """
     columns = column_count(count, columns, width)
     rows = ceil(count / columns)
+    if width is not None:
+        size = size.for_slot((width / columns, np.inf))
     total_margins = size.margins.sum(axis=0)
     axes_size = np.array([size.width, size.height])
     if width is not None:
@@ -133,8 +143,7 @@ def axes_for(ax: Axes | None, size: PanelSize) -> Axes:
     has_slot = ax in known_slots or ax.get_subplotspec() is not None
     if has_slot and not ax.has_data():
         slot = known_slots[ax] = slot_of(ax)
-        if size.right == _BAR_MARGIN and not shows_bar_label(ax):
-            size = size._replace(right=_UNLABELLED_BAR_MARGIN)
+        size = size.for_slot(ax)
         shrink = np.minimum(1, _MAX_MARGIN_SHARE * np.array(slot.size) / size.margins.sum(axis=0))
         before, after = size.margins * shrink
         move_axes(ax, Bbox([slot.p0 + before, slot.p1 - after]))

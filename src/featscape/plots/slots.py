@@ -104,8 +104,8 @@ def shows_legend(wanted: bool | None, slot: SlotLike) -> bool:
     return is_at_least(slot, 2.7, 2.1) if wanted is None else wanted
 
 
-def shows_bar_label(slot: SlotLike) -> bool:
-    """Say whether the slot is wide enough for its colour bar to have a label."""
+def fits_label_beside_bar(slot: SlotLike) -> bool:
+    """Say whether the slot is wide enough for a label beside its colour bar, and not under it."""
     return is_at_least(slot, 2.1, 0)
 
 
