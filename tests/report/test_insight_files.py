@@ -103,7 +103,7 @@ def test_shapley_bars_have_the_values(land, ax):
 
 
 def test_the_noise_figure_has_a_panel_per_dataset_and_epsilon(tmp_path):
-    settings = product(["a", "b"], [7], ["shared", "per-subset"], [1, 4], [0, 1], ["1/32"])
+    settings = product(["a", "b"], [7], ["shared", "per-subset"], [1, 4], [0, 1], ["0"])
     counts = pd.DataFrame([(*row, 8 // row[3] + row[4]) for row in settings], columns=COLUMNS)
     counts.to_csv(tmp_path / "counts.csv", index=False)
     case_tables.save_noise([tmp_path / "counts.csv"], tmp_path / "noise.csv")
@@ -112,3 +112,10 @@ def test_the_noise_figure_has_a_panel_per_dataset_and_epsilon(tmp_path):
     assert [list(line.get_ydata()) for line in panel.lines] == [[8.5, 2.5], [8.5, 2.5], [16, 16]]
     with pytest.raises(fs.FeatscapeError, match="one dataset"):
         repeats_figure.optima_by_repeats(summarise_noise(counts), panel)
+
+
+def test_pure_noise_is_drawn_only_where_features_are_free():
+    counts = pd.DataFrame([("a", 7, "shared", 1, 0, e, 5) for e in ("0", "1/8")], columns=COLUMNS)
+    free, priced = repeats_figure.noise_figure(summarise_noise(counts)).axes
+    assert [list(line.get_ydata()) for line in free.lines] == [[5], [16, 16]]
+    assert [list(line.get_ydata()) for line in priced.lines] == [[5]]

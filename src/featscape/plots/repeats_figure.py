@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
+from featscape.core.epsilon import parse_epsilon
 from featscape.core.errors import FeatscapeError
 from featscape.plots import style
 from featscape.plots.decorations import style_axes
@@ -27,7 +28,8 @@ _MIN_FIGURE_WIDTH = 4.8
 def optima_by_repeats(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Draw the number of local optima against the repeats pooled, a line for each split rule.
 
-    A line is the mean over the seeds, and its band spans the lowest count to the highest.
+    A line is the mean over the seeds, and its band spans the lowest count to the highest. At an
+    epsilon of 0, a dashed line marks the count that pure noise gives.
 
     Args:
         summary: The rows of `summarise_noise` for one dataset at one epsilon.
@@ -52,7 +54,8 @@ def optima_by_repeats(summary: pd.DataFrame, ax: Axes | None = None) -> Axes:
             ax.vlines(repeats, rows["lowest"], rows["highest"], color=colour, lw=0.7)
             ax.plot(repeats, rows["mean"], marker=marker, c=colour, ms=3.5, lw=1.1, label=label)
     dataset, epsilon, pure_noise = summary.iloc[0][["dataset", "epsilon", "pure_noise"]]
-    ax.axhline(pure_noise, c=style.MUTED, ls="--", lw=0.9, label="pure noise, 2ⁿ/(n + 1)")
+    if parse_epsilon(epsilon) == 0:  # with a price on features, energies are not independent
+        ax.axhline(pure_noise, c=style.MUTED, ls="--", lw=0.9, label="pure noise, 2ⁿ/(n + 1)")
 
     ax.set_xscale("log", base=2)
     ax.set_yscale("log")
@@ -104,12 +107,11 @@ def noise_figure(summary: pd.DataFrame) -> Figure:
         size=font_size("axes.titlesize"),
         color=style.INK,
     )
-    figure.text(
-        *from_top_left(_LEFT_MARGIN, 0.42),
-        "The mean over seeds; a band spans the lowest to the highest",
-        size=small_size(),
-        color=style.MUTED,
-    )
+    if summary["seeds"].max() > 1:
+        subtitle = "The mean over seeds; a band spans the lowest to the highest"
+    else:
+        subtitle = "From one seed"
+    figure.text(*from_top_left(_LEFT_MARGIN, 0.42), subtitle, size=small_size(), color=style.MUTED)
     figure.legend(
         lines.values(),
         lines.keys(),
