@@ -5,10 +5,12 @@ import subprocess
 from dataclasses import replace
 
 import numpy as np
+import pypdfium2
 import pytest
-from example_runs import AWKWARD, with_best, write_report, write_run
+from example_runs import AWKWARD, with_best, write_crowded_run, write_report, write_run
 from running import wait_for
 
+from featscape.analysis.survey import Survey
 from featscape.landscape import Landscape
 from featscape.plots.style import ENERGY_COLOURS
 
@@ -123,6 +125,7 @@ def test_zooming_and_dragging_move_the_cells(visit):
     expect(page.locator(".tip-bits")).to_have_text("000000010000001 = 129")
     page.get_by_role("button", name="Reset").click()
     hover(page, 8, 96, 256, 128)
+    page.keyboard.down("Control")
     page.mouse.wheel(0, -700)
     expect(page.locator(".map-area")).to_have_class("map-area zoomed")
     expect(page.locator(".tip-bits")).to_contain_text("= 1120")
@@ -159,6 +162,7 @@ def test_zooming_in_on_a_diamond_keeps_it_under_the_pointer(visit):
     page = visit("edge")
     box = page.locator(".map-area").bounding_box()
     x, y = box["x"] + 5, box["y"] + box["height"] / 2 - 4  # on its rim, in another cell
+    page.keyboard.down("Control")
     for _ in range(6):
         page.mouse.move(x, y)
         expect(page.locator(".tip-features")).to_have_text("x9")
@@ -166,11 +170,13 @@ def test_zooming_in_on_a_diamond_keeps_it_under_the_pointer(visit):
     expect(page.locator(".map-area")).to_have_class("map-area zoomed")
 
 
-def test_the_wheel_scrolls_the_page_unless_ctrl_is_held(visit):
+@pytest.mark.parametrize("cell", [(200, 60), (8, 96)], ids=["plain", "diamond"])
+def test_the_wheel_scrolls_the_page_unless_ctrl_is_held(visit, cell):
     page = visit("credit")
     page.set_viewport_size({"width": 1200, "height": 700})
     page.evaluate("scrollTo(0, 400)")
-    hover(page, 200, 60, 256, 128)
+    hover(page, *cell, 256, 128)
+    page.wait_for_timeout(500)  # a reader pauses between two turns of the wheel
     page.mouse.wheel(0, -50)
     page.wait_for_function("scrollY === 350")
     expect(page.locator(".map-area")).to_have_class("map-area")
@@ -233,6 +239,198 @@ def test_a_page_links_to_its_sections_and_says_that_a_network_is_partial(visit):
         assert page.locator(link.get_attribute("href")).count() == 1
     total = CREDIT.counts()["local_optima"]
     expect(page.locator("#best .files").first).to_contain_text(f"best 100 of the {total:,} optima")
+
+
+def test_the_epsilon_outlasts_section_links_reloads_and_going_back(visit):
+    page = visit("credit")
+
+    def expect_an_eighth():
+        page.wait_for_selector('.map[data-showing="1_8"]')
+        files = page.locator("#best .files:visible a").first
+        expect(files).to_have_attribute("href", "epsilon-1_8/optima.csv")
+
+    page.get_by_role("link", name="Record").click()
+    page.get_by_role("button", name="1/8").click()
+    page.get_by_role("link", name="Best subsets").click()
+    page.reload()
+    expect_an_eighth()
+    page.locator(".brand").click()
+    page.wait_for_selector("#cases")
+    for _ in range(3):  # the last step is to before 1/8 was chosen
+        page.go_back()
+        expect_an_eighth()
+    page.reload()
+    expect_an_eighth()
+    page.goto(page.url.split("?")[0] + "#epsilon-1_8")
+    expect_an_eighth()
+
+
+def test_a_selected_cell_stays_in_view_while_zooming(visit):
+    page = visit("credit")
+    hover(page, 240, 5, 256, 128)
+    page.mouse.down()
+    page.mouse.up()
+    reading = page.locator(".tip-bits:visible")
+    page.keyboard.press("+")
+    for button in ("Zoom in", "Zoom in", "Zoom out", "Reset"):
+        page.get_by_role("button", name=button).click()
+        expect(reading).to_contain_text(f"= {240 * 128 + 5}")
+    page.locator("#map h2").click()
+    expect(reading).to_have_count(0)
+
+
+def test_enter_on_a_bitstring_hands_the_arrows_to_the_map(visit):
+    page = visit("credit")
+    page.set_viewport_size({"width": 1200, "height": 700})
+    page.locator(".locate").first.press("Enter")
+    expect(page.locator(".map-area")).to_be_focused()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".tip-bits")).to_contain_text("= 1248")
+    expect(page.locator(".map-tip")).to_be_in_viewport(ratio=1)
+
+
+def tap(page, element):
+    """Tap where an element is now, as a finger does, even if the page then moves."""
+    box = element.bounding_box()
+    page.touchscreen.tap(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+
+def test_a_reading_on_a_phone_moves_nothing_and_stays_in_sight(visit):
+    page = visit("credit")
+    area, tip, row = page.locator(".map-area"), page.locator(".map-tip"), page.locator(".locate")
+    area.evaluate("(area) => area.scrollIntoView({block: 'end'})")
+    before = row.nth(2).bounding_box()
+    tap(page, area)
+    expect(tip).to_be_in_viewport(ratio=1)
+    assert row.nth(2).bounding_box() == before
+
+    reading, scrolled = tip.text_content(), page.evaluate("scrollY")
+    finger = page.context.new_cdp_session(page)
+    for kind, y in [("touchStart", 400), ("touchMove", 350), ("touchMove", 250), ("touchEnd", 0)]:
+        points = [{"x": 5, "y": y}] if y else []
+        finger.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    page.wait_for_function(f"scrollY > {scrolled}")
+    expect(tip).to_be_visible()
+    assert tip.text_content() == reading
+
+    row.nth(2).tap()
+    expect(page.locator(".tip-bits")).to_contain_text(row.nth(2).text_content())
+    expect(tip).to_be_in_viewport(ratio=1)
+
+
+def test_table_2_gives_errors_and_leads_back(visit, run):
+    page = visit("half")
+    page.goto((run.tables / "table2.html").as_uri())
+    table = page.locator("table", has_text="half, study s")
+    expect(table.locator("thead")).to_contain_text("Error in the search")
+    expect(table.locator("td.number").first).to_have_text("0.2813")
+    page.get_by_role("link", name="Back to the report").click()
+    expect(page.locator("#counts h2")).to_be_in_viewport()
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    return write_report(write_crowded_run(tmp_path_factory.mktemp("crowded")))
+
+
+@pytest.fixture(params=["index.html", "paper/glass/index.html", "tables/table2.html"])
+def each_page(browser, crowded, request):
+    """Opens each kind of page of the crowded run, in a window as wide as a phone."""
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    page.goto((crowded.path / request.param).as_uri())
+    yield page
+    page.close()
+
+
+@pytest.mark.slow
+def test_every_page_defines_its_words_and_marks_the_errors_of_the_search(each_page):
+    text = each_page.locator("header").inner_text()
+    assert "ε (epsilon) is the price of one feature" in text and "energy is its error" in text
+    headings = each_page.locator("th").all_text_contents()
+    of_errors = [text for text in headings if re.match("(Best |Lowest )?error", text, re.I)]
+    assert of_errors and all(text.endswith("in the search") for text in of_errors)
+
+
+@pytest.mark.slow
+def test_the_noise_section_names_its_studies_and_has_one_reference_per_epsilon(browser, crowded):
+    page = browser.new_page()
+    page.goto(crowded.report.as_uri())
+    section = page.locator("#noise")
+    text = section.inner_text()
+    assert "Study paper: tree model" in text and not re.search(r"\d to \d", text)
+    assert "Pure noise" in section.locator("thead:visible").inner_text()
+    section.get_by_role("button", name="1/8").click()
+    headings = section.locator("th:visible").all_text_contents()
+    assert "Pure noise" not in headings
+    shuffled = Survey.load(crowded.case("paper", "glass").survey("1/8")).shuffled_optima
+    cells = section.locator("tbody:visible tr > *")
+    expect(cells.nth(headings.index("If shuffled"))).to_have_text(str(shuffled))
+    page.close()
+
+
+# Scrolls each table to a share of its range, and sorts its numbers by what a reader sees of them.
+SWIPE = """async (share) => {
+  const seen = { whole: [], cut: [] };
+  for (const frame of document.querySelectorAll(".scroll")) {
+    if (!frame.checkVisibility()) continue;
+    frame.scrollLeft = share * (frame.scrollWidth - frame.clientWidth);
+  }
+  for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+  document.querySelectorAll("td.number").forEach((cell, index) => {
+    if (!cell.checkVisibility() || !cell.textContent.trim()) return;
+    const range = document.createRange();
+    range.selectNodeContents(cell);
+    const text = range.getBoundingClientRect();
+    const frame = cell.closest(".scroll").getBoundingClientRect();
+    const pinned = cell.parentNode.querySelector("[scope=row]");
+    const left = pinned ? pinned.getBoundingClientRect().right : frame.left;
+    const isOutside = text.right <= left || text.left >= frame.right;
+    if (isOutside || getComputedStyle(cell).opacity === "0") return;
+    seen[text.left > left - 1 && text.right < frame.right + 1 ? "whole" : "cut"].push(index);
+  });
+  return seen;
+}"""
+
+
+@pytest.mark.slow
+def test_a_swiped_table_shows_each_number_whole_or_not_at_all(each_page):
+    read = set()
+    for share in np.linspace(0, 1, 9):
+        seen = each_page.evaluate(SWIPE, share)
+        assert seen["cut"] == []
+        read.update(seen["whole"])
+    assert len(read) == each_page.locator("td.number:visible", has_text=re.compile(r"\S")).count()
+    assert each_page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+@pytest.mark.slow
+def test_every_table_fits_a_sheet_of_a4(each_page):
+    width = 680  # pixels between the margins
+    each_page.set_viewport_size({"width": width, "height": 1000})
+    each_page.emulate_media(media="print")
+    tables = each_page.locator("table:not([hidden] *)").all()
+    assert len(tables) > 5
+    for table in tables:
+        assert table.is_visible()
+        box = table.bounding_box()
+        assert box["x"] + box["width"] <= width + 0.5, table.inner_text()[:80]
+
+
+@pytest.mark.slow
+def test_a_printed_page_keeps_its_colours_and_strands_no_heading(each_page):
+    headings = each_page.locator("h1, h2, h3, caption, summary, thead tr").all_text_contents()
+    headings = {"".join(heading.split()) for heading in headings}
+    shown = {".far": (253, 240, 210), ".local .track i": (74, 111, 208)}
+    wanted = {colour for part, colour in shown.items() if each_page.locator(part).count()}
+    printed = set()
+    with pypdfium2.PdfDocument(each_page.pdf(format="A4")) as sheets:
+        assert len(sheets) > 2
+        for sheet in sheets:
+            last_line = sheet.get_textpage().get_text_range().splitlines()[-1]
+            assert "".join(last_line.split()) not in headings
+            image = sheet.render().to_pil().convert("RGB")
+            printed.update(colour for _, colour in image.getcolors(image.width * image.height))
+    assert wanted <= printed
 
 
 @pytest.mark.skipif(not shutil.which("firefox-esr"), reason="Debian's Firefox is not installed")

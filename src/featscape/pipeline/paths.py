@@ -30,7 +30,7 @@ DIFFICULTY_TABLES = (
 # One that also has several repeats gets these too.
 REPEAT_TABLES = ("stability", "contenders")
 SUMMARY_TABLES = ("table1.csv", "table1.md", "table1.tex", "table2.md", "table2.tex", "table2.html")
-ASSETS = ("report.css", "switch.js", "map.js")
+ASSETS = ("report.css", "switch.js", "tables.js", "map.js")
 # These are folders of the run itself, so no study may take their names.
 RESERVED = ("tables", "figures", "posters", "assets", "logs", "previous")
 EPSILON_FOLDER_PREFIX = "epsilon-"

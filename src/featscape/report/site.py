@@ -21,7 +21,7 @@ from featscape.paper import figures_of
 from featscape.paper.published import OptimaCounts, transcribed
 from featscape.pipeline.paths import ASSETS, RunFolder
 from featscape.report.mapdata import map_script
-from featscape.report.noise_rows import noise_rows
+from featscape.report.noise_rows import noise_rows, noise_studies
 from featscape.report.rendering import PACKAGE, render
 from featscape.report.results import CaseResults, Results, best_optima
 from featscape.report.rows import SubsetRow, counts_rows, has_transcribed, subset_rows
@@ -96,6 +96,7 @@ def _front_page(results: Results) -> str:
         posters=figures_of(results.run),
         cases_with_difficulty=[result for result in results.cases if result.case.has_difficulty],
         noise=noise_rows(results),
+        noise_studies=noise_studies(results),
         versions=versions,
         config=json.dumps(config, indent=2, default=str, ensure_ascii=False),
     )

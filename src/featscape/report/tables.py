@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
+from featscape import __version__
 from featscape.core.atomic import write_text
 from featscape.core.csvtext import SEPARATOR, write_csv
 from featscape.core.subsets import bitstring, features_of
@@ -35,6 +36,8 @@ def save_tables(results: Results, run: RunFolder) -> None:
             continue
         text = render(
             f"tables/{name}",
+            root="../",
+            version=__version__,
             results=results,
             studies=studies,
             has_transcribed=has_transcribed(studies),

@@ -46,7 +46,8 @@ const featscapeMaps = (() => {
   const AREA_PER_MARKER = { local: 250, global: 1250 };
   // How far from a marker a pointer still means it. Global optima are tried first.
   const SNAP_DISTANCES = { touch: { global: 20, local: 8 }, mouse: { global: 7, local: 3 } };
-  const SCROLL_PAUSE_MS = 400;
+  // How far a tooltip above or below its cell stays from it, clear of a finger.
+  const FINGER_GAP = 24;
   const ARROW_KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowDown: [0, -1], ArrowUp: [0, 1] };
   // A factor of 0 zooms all the way out.
   const ZOOM_KEYS = { Enter: 2, "+": 2, "=": 2, "-": 0.5, 0: 0, Escape: 0 };
@@ -58,10 +59,10 @@ const featscapeMaps = (() => {
   let wantedEpsilon;
   let map; // the one on show, or undefined while it loads
   let layout;
-  let cursor; // the cell that the tooltip describes, if any
+  let selected; // the cell that was clicked, tapped or reached by keys, if any
+  let cursor; // the cell that the tooltip describes: the one under the mouse, or else the selected one
   let gesture;
   let animationFrame;
-  let lastScrollTime = -Infinity;
 
   function clamp(value, low, high) {
     return Math.min(Math.max(value, low), high);
@@ -114,7 +115,7 @@ const featscapeMaps = (() => {
   function show(epsilonName) {
     wantedEpsilon = epsilonName;
     map = loadedMaps.get(epsilonName);
-    setCursor(undefined);
+    select(undefined);
     if (map) {
       root.querySelector(".map-low").textContent = formatNumber(map.minEnergy, 3);
       root.querySelector(".map-high").textContent = formatNumber(map.maxEnergy, 3);
@@ -237,7 +238,8 @@ const featscapeMaps = (() => {
     canvas.width = Math.round(layout.canvasWidth * devicePixelRatio);
     canvas.height = Math.round(canvasHeight * devicePixelRatio);
     for (const property of ["left", "top", "width", "height"]) area.style[property] = `${layout[property]}px`;
-    tooltip.classList.toggle("below", layout.isNarrow);
+    tooltip.classList.toggle("wide", layout.isNarrow);
+    showSelected();
     draw();
   }
 
@@ -462,13 +464,41 @@ const featscapeMaps = (() => {
       Object.assign(document.createElement("div"), { className, textContent }),
     );
     tooltip.replaceChildren(...lines);
-    const [x, y] = centreOnScreen(cell);
-    const [cellWidth] = cellSizeOnScreen();
-    const gap = Math.min(cellWidth / 2, 40) + 12;
-    const fitsOnRight = x + gap + tooltip.offsetWidth < layout.canvasWidth;
-    const left = fitsOnRight ? x + gap : x - gap - tooltip.offsetWidth;
-    tooltip.style.left = `${Math.max(left, 0)}px`;
-    tooltip.style.top = `${clamp(y, layout.top, layout.bottom) - tooltip.offsetHeight / 2}px`;
+    placeTooltip(...centreOnScreen(cell));
+  }
+
+  // Puts the tooltip near a point of the canvas, within the window. It floats, so it never moves the page.
+  function placeTooltip(x, y) {
+    const { offsetWidth: width, offsetHeight: height } = tooltip;
+    const canvasTop = canvas.getBoundingClientRect().top;
+    const highest = document.querySelector("nav").getBoundingClientRect().bottom - canvasTop;
+    const lowest = document.documentElement.clientHeight - canvasTop - height;
+    let left = 0;
+    let top;
+    if (layout.isNarrow) {
+      // Under the map it hides no cell, so that place is tried first.
+      const places = [canvas.offsetHeight, y - FINGER_GAP - height, y + FINGER_GAP];
+      top = places.find((place) => place >= highest && place <= lowest) ?? lowest;
+    } else {
+      const gap = Math.min(cellSizeOnScreen()[0] / 2, 40) + 12;
+      const fitsOnRight = x + gap + width < layout.canvasWidth;
+      left = fitsOnRight ? x + gap : Math.max(x - gap - width, 0);
+      top = clamp(y - height / 2, highest, lowest);
+    }
+    tooltip.style.left = `${left}px`;
+    // The map may have been scrolled out of the window, and its tooltip goes with it.
+    tooltip.style.top = `${clamp(top, -height, canvas.offsetHeight)}px`;
+  }
+
+  // Selects a cell, or none if it is undefined.
+  function select(cell) {
+    selected = cell;
+    setCursor(cell);
+  }
+
+  // Puts the cursor back on the selected cell, or hides it if no such cell is in view.
+  function showSelected() {
+    setCursor(selected !== undefined && isInView(selected) ? selected : undefined);
   }
 
   // Returns the cell that a pointer means. A marker is larger than a small cell, and a finger larger
@@ -495,7 +525,7 @@ const featscapeMaps = (() => {
     view.x = clamp(x, 0, mapWidth - viewWidth());
     view.y = clamp(y, 0, mapHeight - viewHeight());
     area.classList.toggle("zoomed", view.zoom > 1);
-    setCursor(undefined);
+    showSelected();
   }
 
   function centreOfView() {
@@ -520,7 +550,7 @@ const featscapeMaps = (() => {
     setCursor(cell);
   }
 
-  // Pans just far enough to bring a cell into view, and puts the cursor on it.
+  // Pans just far enough to bring a cell into view, and selects it.
   function revealCell(cell) {
     const [x, y] = centreOnMap(cell);
     const halfWidth = map.cellWidth / 2;
@@ -529,10 +559,16 @@ const featscapeMaps = (() => {
       clamp(view.x, x + halfWidth - viewWidth(), x - halfWidth),
       clamp(view.y, y + halfHeight - viewHeight(), y - halfHeight),
     );
-    setCursor(cell);
+    select(cell);
   }
 
-  // Zooms in on the subset with this bitstring, and puts the cursor on it.
+  // Zooms about a cell, which stays selected and in view.
+  function zoomAtCell(cell, factor) {
+    zoomBy(factor, centreOnMap(cell));
+    revealCell(cell);
+  }
+
+  // Zooms in on the subset with this bitstring, selects it, and hands the keyboard to the map.
   function locateSubset(bits) {
     if (!map) return;
     const x = parseInt(bits.slice(0, xBits), 2) + 0.5;
@@ -540,7 +576,8 @@ const featscapeMaps = (() => {
     view.zoom = Math.max(map.columns / 64, 1);
     panTo(x - viewWidth() / 2, y - viewHeight() / 2);
     area.scrollIntoView({ block: "center" });
-    setCursor(cellAt(x, y));
+    select(cellAt(x, y));
+    area.focus({ preventScroll: true });
   }
 
   // Input
@@ -555,8 +592,9 @@ const featscapeMaps = (() => {
     };
   }
 
-  function cursorOrBestCell() {
-    return cursor ?? map.cellsWithOptima.global[0];
+  // Returns the cell from which the keys start.
+  function currentCell() {
+    return selected ?? cursor ?? map.cellsWithOptima.global[0];
   }
 
   // Handles an event on the map, once a map is on show.
@@ -568,11 +606,8 @@ const featscapeMaps = (() => {
   }
 
   onMap("wheel", (event) => {
-    // A page that is being scrolled must not be caught by a map that passes under the pointer.
-    const pageIsStill = performance.now() - lastScrollTime > SCROLL_PAUSE_MS;
-    const canZoom = event.deltaY < 0 || view.zoom > 1;
-    const isOnDiamond = cursor !== undefined && map.globalCounts[cursor] > 0;
-    if (!(event.ctrlKey || event.metaKey || (isOnDiamond && pageIsStill && canZoom))) return;
+    // The wheel alone always scrolls the page. A pinch on a touchpad arrives with ctrlKey set.
+    if (!(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
     const deltaPerDoubling = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 240 : 10;
     zoomAtPointer(event, 2 ** (-event.deltaY / deltaPerDoubling));
@@ -598,46 +633,47 @@ const featscapeMaps = (() => {
   onMap("pointerup", (event) => {
     if (!gesture?.isTap) return;
     const cell = cellAimedAt(event);
-    const isSecondTap = cell === cursor && event.pointerType === "touch";
-    setCursor(isSecondTap ? undefined : cell);
+    const isSecondTap = cell === selected && event.pointerType === "touch";
+    select(isSecondTap ? undefined : cell);
   });
   onMap("lostpointercapture", (event) => {
     pressedPointers.delete(event.pointerId);
     gesture = pressedPointers.size ? currentGesture() : undefined;
   });
   onMap("pointerleave", (event) => {
-    if (event.pointerType === "mouse") setCursor(undefined);
+    if (event.pointerType === "mouse") showSelected();
   });
   onMap("dblclick", (event) => zoomAtPointer(event, 2));
   onMap("focus", () => {
-    if (area.matches(":focus-visible")) revealCell(cursorOrBestCell());
+    if (area.matches(":focus-visible")) revealCell(currentCell());
   });
-  onMap("blur", () => setCursor(undefined));
   onMap("keydown", (event) => {
     if (event.ctrlKey || event.metaKey) return;
     if (!(event.key in ARROW_KEYS || event.key in ZOOM_KEYS)) return;
     event.preventDefault();
-    const cell = cursorOrBestCell();
+    const cell = currentCell();
     const [x, y] = centreOnMap(cell);
     if (event.key in ARROW_KEYS) {
       const [right, up] = ARROW_KEYS[event.key];
       const cells = event.shiftKey ? 8 : 1;
       revealCell(cellAt(x + right * cells * map.cellWidth, y + up * cells * map.cellHeight));
     } else {
-      zoomBy(ZOOM_KEYS[event.key], [x, y]);
-      if (event.key !== "Escape") revealCell(cell);
+      zoomAtCell(cell, ZOOM_KEYS[event.key]);
+      if (event.key === "Escape") select(undefined);
     }
   });
 
-  addEventListener("scroll", () => {
-    lastScrollTime = performance.now();
-  });
-  addEventListener("pointerdown", (event) => {
-    if (event.target !== area) setCursor(undefined);
+  // A finger that scrolls the page makes no click, so the selection outlasts it.
+  document.querySelector("main").addEventListener("click", (event) => {
+    if (!event.target.closest(".map-area, [data-zoom], .locate")) select(undefined);
   });
   addEventListener("resize", resize);
   for (const button of root.querySelectorAll("[data-zoom]")) {
-    button.addEventListener("click", () => zoomBy(Number(button.dataset.zoom)));
+    button.addEventListener("click", () => {
+      const factor = Number(button.dataset.zoom);
+      if (selected === undefined) zoomBy(factor);
+      else zoomAtCell(selected, factor);
+    });
   }
   for (const button of document.querySelectorAll(".locate")) {
     button.addEventListener("click", () => locateSubset(button.textContent));
