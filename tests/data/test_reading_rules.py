@@ -6,7 +6,7 @@ import pytest
 
 from featscape import FeatscapeError, read_table
 from featscape.core import limits
-from featscape.data.identifiers import check_not_row_id
+from featscape.data.identifiers import find_useless_columns
 from featscape.data.kinds import code_labels
 from featscape.scoring.arguments import make_problem
 
@@ -228,10 +228,12 @@ def test_bands_are_categories_and_a_limit_is_not_the_stray_word(read):
 @pytest.mark.parametrize("values", [range(12), ["new", "returning", "vip"]])
 @pytest.mark.parametrize("rows", [14, 20, 200])
 def test_a_few_repeated_values_are_no_row_id(values, rows):
-    column = code_labels(np.resize(np.array(values), rows))
-    check_not_row_id("key", column)
-    with pytest.raises(FeatscapeError, match="row ID"):
-        check_not_row_id("key", code_labels(np.arange(rows)))
+    def faults_of(cells):
+        column = code_labels(cells)
+        return find_useless_columns(["key"], column.values[:, np.newaxis], {0: column}, ())
+
+    assert faults_of(np.resize(np.array(values), rows)) == []
+    assert "row ID" in str(faults_of(np.arange(rows)))
 
 
 def test_single_quotes_are_quotes(read):
@@ -320,9 +322,7 @@ def test_hundreds_of_classes(tmp_path):
     assert read_table(tmp_path / "t.csv", "y").y.tolist() == y.tolist()
 
 
-@pytest.mark.parametrize(
-    "limit", ["MAX_ROWS", "MAX_CLASSES", "MAX_FILE_BYTES", "MAX_SAMPLED_FEATURES"]
-)
+@pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_CLASSES", "MAX_FILE_BYTES", "MAX_COLUMNS"])
 def test_limits(read, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(FeatscapeError, match="the limit"):
@@ -330,8 +330,8 @@ def test_limits(read, monkeypatch, limit):
 
 
 def test_a_very_wide_file_is_refused_before_it_is_parsed(tmp_path):
-    (tmp_path / "t.csv").write_text(("1," * 19_999 + "1\n") * 20)
-    with pytest.raises(FeatscapeError, match="20,000 columns; the limit"):
+    (tmp_path / "t.csv").write_text(("1," * 59_999 + "1\n") * 20)
+    with pytest.raises(FeatscapeError, match="60,000 columns; the limit"):
         read_table(tmp_path / "t.csv", -1)
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from featscape.core.errors import FeatscapeError
 from featscape.data.phrases import listed, option
 
 # More than may be features, since some will be ignored.
-MOST_COLUMNS = 4 * limits.MAX_SAMPLED_FEATURES
+MOST_COLUMNS = limits.MAX_COLUMNS + 1000
 
 
 def locate_first(rows: ArrayLike, index: pd.Index, unit: str) -> str:
@@ -48,6 +49,11 @@ class Cells:
     value_labels: dict[str, dict[object, str]] = field(default_factory=dict)
     ragged: dict[int, int] = field(default_factory=dict)
 
+    @cached_property
+    def names(self) -> list[str]:
+        """The names of the columns."""
+        return self.text.columns.tolist()
+
     def first(self, rows: ArrayLike) -> str:
         """Say where the first of the selected rows is."""
         return locate_first(rows, self.text.index, self.unit)
@@ -78,7 +84,7 @@ def check_column_count(columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise FeatscapeError(
             f"It has {columns:,} columns; the limit is {MOST_COLUMNS:,}, of which "
-            f"{limits.MAX_SAMPLED_FEATURES:,} may be features. Save fewer of them."
+            f"{limits.MAX_COLUMNS:,} may be features."
         )
 
 
@@ -90,6 +96,8 @@ def check_unpacked_size(size: int) -> None:
 
 def check_names(names: list[str], advice: str = "") -> None:
     """Stop if two columns have one name."""
+    if len(set(names)) == len(names):
+        return
     for name, count in Counter(names).items():
         if count > 1:
             first = names.index(name)

@@ -3,8 +3,11 @@
 import warnings
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from featscape.core import limits
@@ -18,12 +21,12 @@ from featscape.data.column_coding import (
 )
 from featscape.data.extra_headers import check_no_extra_headers
 from featscape.data.faults import Fault, Faults
-from featscape.data.identifiers import check_not_row_id
+from featscape.data.identifiers import find_useless_columns
 from featscape.data.kinds import Coded
 from featscape.data.numbers import find_decimal_mark
-from featscape.data.phrases import counted, listed, option
+from featscape.data.phrases import counted, first_notes, listed, option
 from featscape.data.raw_columns import Notation, RawColumn
-from featscape.data.target_column import is_regression, settle_target
+from featscape.data.target_column import is_regression, plain_amounts, settle_target
 
 
 @dataclass(frozen=True)
@@ -51,23 +54,49 @@ class Rules:
     drop_missing_target: bool = False
 
 
-@dataclass
-class CodedTable:
-    """A coded table holds the features by name, the target, and any groups, times and weights.
+class Features(NamedTuple):
+    """The features of a table are one block of numbers, with some columns held apart.
 
-    The target has no labels if it is that of a regression.
+    Attributes:
+        names: The columns' names.
+        cells: The numbers, as [row, column]. Coding fills in those of the columns `apart`.
+        apart: By position, the columns that are still raw, or are more than plain numbers.
     """
 
-    features: dict[str, Coded]
+    names: list[str]
+    cells: NDArray[np.float64]
+    apart: Mapping[int, RawColumn | Coded]
+
+
+@dataclass
+class CodedTable:
+    """A coded table holds the features, the target, and any groups, times and weights.
+
+    `names`, `cells` and `apart` are as in `Features`. The target of a regression has no labels.
+    `rows` has the line or the index of each row in the source.
+    """
+
+    names: list[str]
+    cells: NDArray[np.float64]
+    apart: dict[int, Coded]
     target: Coded
     groups: Coded | None
     times: Coded | None
     weights: Coded | None
+    rows: pd.Index
     notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def features(self) -> dict[str, Coded]:
+        """Each feature's column, by name."""
+        return {
+            name: self.apart.get(position) or Coded(self.cells[:, position])
+            for position, name in enumerate(self.names)
+        }
 
 
 def code_table(
-    features: Mapping[str, RawColumn | Coded],
+    features: Features,
     target: RawColumn,
     group: RawColumn | None,
     time: RawColumn | None,
@@ -78,20 +107,22 @@ def code_table(
     faults, notes = Faults(), []
     with faults.gathering():
         _check_enough_rows(len(target.cells), 1 if rules.is_array else limits.MIN_ROWS)
-        notation = _find_notation([*features.values(), target], target, rules)
+        notation = _find_notation(features, target, rules)
     faults.raise_if_any(rules.from_file)
     if notation.decimal_mark == ",":
         notes.append("Read numbers with a decimal comma.")
 
-    coded = {}
-    for name, column in features.items():
+    names, cells, coded = features.names, features.cells, {}
+    for position, column in features.apart.items():
         try:
             if isinstance(column, RawColumn):
                 column = code_feature(replace(column, notation=notation))
-            coded[name] = column
+            cells[:, position] = column.values + 0.0  # turns -0.0 into 0.0
+            coded[position] = column._replace(values=cells[:, position])
         except FeatscapeError as fault:
+            cells[:, position] = 0  # which no later check objects to
             faults.append(fault)
-    notes += [column.note for column in coded.values() if column.note]
+    notes += first_notes([column.note for column in coded.values() if column.note])
 
     groups = None
     with faults.gathering():
@@ -116,11 +147,16 @@ def code_table(
 
     table = None
     with faults.gathering():
-        classes = code_target(replace(target, notation=notation), rules.task)
-        table = CodedTable(coded, classes, groups, times, weights, notes)
-        if rules.drop_incomplete or rules.drop_missing_target:
+        drops_rows = rules.drop_incomplete or rules.drop_missing_target
+        amounts = None if drops_rows else plain_amounts(target, rules.task)
+        classes = amounts or code_target(replace(target, notation=notation), rules.task)
+        table = CodedTable(
+            names, cells, coded, classes, groups, times, weights, target.cells.index, notes
+        )
+        if drops_rows:
             table, kept_rows = _drop_rows(table, target, rules)
-            coded, groups, times, weights = table.features, table.groups, table.times, table.weights
+            cells, coded = table.cells, table.apart
+            groups, times, weights = table.groups, table.times, table.weights
             target = replace(target, cells=target.cells[kept_rows])
             if group is not None:
                 group = replace(group, cells=group.cells[kept_rows])
@@ -128,7 +164,7 @@ def code_table(
                 time = replace(time, cells=time.cells[kept_rows])
             if weight is not None:
                 weight = replace(weight, cells=weight.cells[kept_rows])
-        table.target = settle_target(target, table.target, rules.task)
+        table.target = amounts or settle_target(target, table.target, rules.task)
     with faults.gathering():
         if group is not None and groups is not None:
             _check_groups(group, groups)
@@ -139,21 +175,21 @@ def code_table(
         if weight is not None and weights is not None:
             _check_weights(weight, weights)
 
-    for name, column in coded.items():
-        if not rules.is_array and name not in rules.kept:
-            with faults.gathering():
-                _check_not_empty(name, column)
-                check_not_row_id(name, column)
+    if not rules.is_array:
+        faults += find_useless_columns(names, cells, coded, set(rules.kept))
     faults.raise_if_any(rules.from_file)
     assert table is not None
     return table
 
 
-def _find_notation(columns: list[RawColumn | Coded], target: RawColumn, rules: Rules) -> Notation:
+def _find_notation(features: Features, target: RawColumn, rules: Rules) -> Notation:
     """Tell how the text spells numbers, having checked that its rows are all data."""
+    columns = [*features.apart.values(), target]
     text = [column for column in columns if isinstance(column, RawColumn) and column.is_text]
-    if len(text) > len(columns) / 2:
-        check_no_extra_headers(text, target, any(map(_starts_with_typed_number, columns)))
+    if len(text) > (len(features.names) + 1) / 2:
+        has_plain = not np.isnan(np.delete(features.cells[0], list(features.apart))).all()
+        has_numbers = has_plain or any(map(_starts_with_typed_number, columns))
+        check_no_extra_headers(text, target, has_numbers)
     may_hold_numbers = [column for column in text if not column.nominal]
     mark = rules.decimal or find_decimal_mark(may_hold_numbers, rules.separator)
     return Notation(mark, rules.decimal is not None, rules.date_format)
@@ -173,11 +209,12 @@ def _drop_rows(
     needed, optional = [table.target], (table.groups, table.times, table.weights)
     if rules.drop_incomplete:
         keyword, kept_kind, dropped_kind = "drop_incomplete", "complete row", "incomplete row"
-        needed += table.features.values()
         needed += [column for column in optional if column is not None]
     else:
         keyword, kept_kind, dropped_kind = "drop_missing_target", "labelled row", "unlabelled row"
     kept = ~np.any([np.isnan(column.values) for column in needed], axis=0)
+    if rules.drop_incomplete:
+        kept &= ~np.isnan(table.cells).any(axis=1)
     advice = f" Without {option(keyword)}, it has {len(kept):,}."
     _check_enough_rows(kept.sum(), limits.MIN_ROWS, kept_kind, advice)
 
@@ -200,9 +237,14 @@ def _drop_rows(
             "rows with no class."
         )
         warnings.warn(notes[-1], stacklevel=4)
-    features = {name: column.take(kept) for name, column in table.features.items()}
+    cells = table.cells[kept]
+    apart = {position: column.take(kept) for position, column in table.apart.items()}
+    for position, column in apart.items():
+        cells[:, position] = column.values
     groups, times, weights = (None if column is None else column.take(kept) for column in optional)
-    return CodedTable(features, classes, groups, times, weights, notes), kept
+    return CodedTable(
+        table.names, cells, apart, classes, groups, times, weights, table.rows[kept], notes
+    ), kept
 
 
 def _check_enough_rows(rows: int, fewest: int, kind: str = "data row", advice: str = "") -> None:
@@ -210,15 +252,6 @@ def _check_enough_rows(rows: int, fewest: int, kind: str = "data row", advice: s
         raise Fault(
             f"The table has too few rows: {counted(rows, kind)}, and at least {fewest} are "
             f"needed.{advice}"
-        )
-
-
-def _check_not_empty(name: str, column: Coded) -> None:
-    if np.isnan(column.values).all():
-        raise Fault(
-            f"Column {name!r} has no values. Leave it out with {option('ignore')}, or use it "
-            f"anyway with {option('keep')}.",
-            ["--ignore", name],
         )
 
 

@@ -17,7 +17,6 @@ from featscape.data.numbers import (
     EXACT_LIMIT,
     MISSING_MARKERS,
     parse_numbers,
-    plain_numbers,
 )
 from featscape.data.phrases import listed, option, quoted
 from featscape.data.raw_columns import UNKNOWN_MARKERS, RawColumn
@@ -49,7 +48,7 @@ def _code_by_kind(column: RawColumn) -> Coded:
         return code_moments(unmarked_dates(column))
     if kind == "m":
         return code_moments(column.cells)
-    numbers = plain_numbers(column.cells, column.notation.decimal_mark)
+    numbers = column.plain_numbers()
     if numbers is None:
         coded = TextColumn(column).as_feature()
     else:

@@ -98,7 +98,7 @@ def find_column(cells: Cells, column: Column, keyword: str) -> str:
     advice = cells.notes[:_MOST_NOTES_SHOWN]
     if not cells.has_header:
         advice.append(f"Give a position, such as -1 for the last, or set {option('header')}.")
-    names = list(cells.text.columns)
+    names = cells.names
     return find_name(names, column, option(keyword), first_position=1, advice=advice)
 
 

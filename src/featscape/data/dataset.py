@@ -60,7 +60,7 @@ class Dataset:
     Attributes:
         X: A column per feature. Numeric columns are float64, with NaN for a missing cell.
             Categorical ones hold the codes 0..k-1 of their labels in sorted order, so
-            `np.asarray(X, dtype=float)` works.
+            `np.asarray(X, dtype=float)` works. A frame's index is kept if it holds dates.
         y: The class or the number of each row. Classes are strings, unless all are numbers.
         categories: For each categorical column, its labels in the order of their codes.
         groups: The group of each row, if a `group_by` column was named.
@@ -96,15 +96,17 @@ class Dataset:
         kept: Collection[str] = (),
         weight_by: str | None = None,
         task: str = "classification",
+        index: pd.Index | None = None,
         **rest: Any,
     ) -> "Dataset":
         """Build a dataset from coded columns. `rest` holds its other attributes."""
         dates = [name for name, column in columns.items() if column.is_date]
         categories = {name: c.labels for name, c in columns.items() if c.labels is not None}
-        X = pd.DataFrame({name: column.values for name, column in columns.items()})
+        cells = {name: column.values for name, column in columns.items()}
         for name, labels in categories.items():
-            codes = np.nan_to_num(columns[name].values, nan=-1).astype(np.int64)
-            X[name] = pd.Categorical.from_codes(codes, np.arange(len(labels)))
+            codes = np.nan_to_num(cells[name], nan=-1).astype(np.int64)
+            cells[name] = pd.Categorical.from_codes(codes, np.arange(len(labels)))
+        X = pd.DataFrame(cells, index)
         forms = {name: column.form for name, column in columns.items()}
         settled = {
             "checked": list(columns),
@@ -124,7 +126,7 @@ class Dataset:
     @property
     def feature_names(self) -> list[str]:
         """The names of the columns of X."""
-        return [str(name) for name in self.X.columns]
+        return [str(name) for name in self.X.columns.tolist()]
 
     def describe(self, shareable: bool = False, task: str | None = None) -> str:
         """Say what was read: rows, features, the target, missing cells and anything skipped.

@@ -12,6 +12,7 @@ from featscape.data.phrases import option
 # ISO 8601, and its form with slashes. With the year first, no one puts the day before the month.
 _YEAR_FIRST = r"[0-9]{4}(?:-[0-9]{2}-|/[0-9]{2}/)[0-9]{2}(?:[ T][0-9].*)?"
 _CLOCK_TIME = r"[0-9]+:[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?"
+_DATE_TYPES = ("datetime64", "datetime", "date", "period")
 
 
 def check_date_format(date_format: str) -> None:
@@ -74,3 +75,11 @@ def _time_of(origin: str | float) -> pd.Timestamp | pd.Timedelta:
     if isinstance(origin, str):
         return pd.to_datetime(origin, utc=True)
     return pd.Timedelta(np.timedelta64(round(origin * 1e6), "us"))
+
+
+def dated_level(index: pd.Index) -> int | None:
+    """Return the first level of an index that holds dates, or None if none does."""
+    for level in range(index.nlevels):
+        if index.get_level_values(level).inferred_type in _DATE_TYPES:
+            return level
+    return None

@@ -4,9 +4,12 @@ import re
 from collections import Counter
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from featscape.data.data_rows import MOST_HEADER_ROWS, SAMPLE_ROWS, could_be_data, holds_numbers
+from featscape.data.data_rows import MOST_HEADER_ROWS, SAMPLE_ROWS, holds_numbers
 from featscape.data.faults import Fault
+from featscape.data.grids import stacked
 from featscape.data.numbers import LIMIT_SIGN, looks_numeric
 from featscape.data.phrases import listed, option, quoted
 from featscape.data.raw_columns import RawColumn
@@ -25,8 +28,11 @@ def check_no_extra_headers(
     `has_typed_numbers` says whether the first row has a number or a date in another column.
     """
     unit, index = target.unit, target.cells.index
-    name_counts = sum((column.cells == column.name).to_numpy(int) for column in text_columns)
-    repeats = np.asarray(name_counts) > len(text_columns) / 2
+    cells = stacked(column.cells for column in text_columns)
+    names = pa.array([column.name for column in text_columns], cells.type)
+    name_of_cell = pc.index_in(cells, names).fill_null(-1).to_numpy().reshape(len(names), -1)
+    is_own_name = name_of_cell == np.arange(len(names))[:, np.newaxis]
+    repeats = is_own_name.sum(axis=0) > len(text_columns) / 2
     if repeats.any():
         raise Fault(
             f"The header is repeated in {target.first(repeats)}. "
@@ -40,10 +46,10 @@ def check_no_extra_headers(
         count += 1
     if count:
         rows = list(index[:count])
-        cells = [quoted(column.cells.iloc[0]) for column in text_columns if column.cells.iloc[0]]
+        words = [quoted(column.cells.iloc[0]) for column in text_columns if column.cells.iloc[0]]
         also = f", and so does {unit} {listed(rows[1:])}" if count > 1 else ""
         raise Fault(
-            f"{unit.capitalize()} {rows[0]} ({listed(cells, 4)}) looks like more of the header, "
+            f"{unit.capitalize()} {rows[0]} ({listed(words, 4)}) looks like more of the header, "
             f"such as questions or units{also}. Leave it out with {option('skip_rows')}, or name "
             f"the target under {option('categorical')} if it is data.",
             _skip_flags(rows),
@@ -81,7 +87,7 @@ def _is_odd_word(position: int, column: RawColumn) -> bool:
     """Tell whether a cell is a word found once, in a column of numbers or of repeating labels."""
     cells = column.cells
     cell = re.sub(LIMIT_SIGN, "", cells.iloc[position])
-    if could_be_data(cell, cells.iloc[position + 1 : SAMPLE_ROWS].tolist()):
+    if looks_numeric(cell) or cell in cells.iloc[position + 1 : SAMPLE_ROWS].tolist():
         return False
     below = cells.iloc[MOST_HEADER_ROWS:SAMPLE_ROWS].tolist()
     single_words = [

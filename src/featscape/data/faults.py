@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from featscape.core.errors import FeatscapeError
 
 _MOST_SHOWN = 20
+# No one would paste the flags for more faults than this.
+_MOST_FLAGS = 100
 # Arrays and DataFrames have ways of their own to do what these options do.
 _OPTIONS_WITH_OTHER_WAYS = ("`keep`", "`group_by`", "`time_by`", "`categorical`")
 
@@ -41,7 +43,7 @@ class Faults(list[FeatscapeError]):
             lines.append(f"- And {len(self) - _MOST_SHOWN:,} more.")
         flags = [shlex.join(f.flags) for f in self if isinstance(f, Fault) and f.flags]
         names_an_option = any("`" in line for line in lines)
-        if from_file and flags:
+        if from_file and 0 < len(flags) <= _MOST_FLAGS:
             lines.append(f"To go on, add: {' '.join(dict.fromkeys(flags))}")
         elif not from_file and names_an_option:
             lines.append(_advice_for_python("\n".join(lines)))

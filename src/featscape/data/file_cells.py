@@ -12,6 +12,7 @@ from featscape.data.formats.delimited import read_delimited
 from featscape.data.formats.text import read_text
 from featscape.data.header_row import find_table, find_transposed_table
 from featscape.data.phrases import option
+from featscape.data.transposed import suggesting_transpose
 
 # ARFF is known by its first statement too, since KEEL calls its files .dat.
 _ARFF_START = r"(?i)(\s|%.*\n)*+@relation\s"
@@ -69,7 +70,8 @@ def read_cells(
         cells = cells.without_rows(skip_rows)
     check_row_count(len(cells.text), max_rows)
     advice = ", or set `header` to false (--no-header) if that is data" if is_grid else ""
-    check_names(list(cells.text.columns), advice)
+    with suggesting_transpose(cells.text, from_file=True):
+        check_names(cells.text.columns.tolist(), advice)
     return cells
 
 

@@ -6,14 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from featscape.core import limits
 from featscape.core.errors import FeatscapeError
 from featscape.core.subsets import default_names
 from featscape.data.cells import Cells, check_names
-from featscape.data.coding import CodedTable, Rules, code_table
+from featscape.data.coding import CodedTable, Features, Rules, code_table
 from featscape.data.dataset import settled_about
 from featscape.data.kinds import Coded
+from featscape.data.numbers import EXACT_LIMIT
 from featscape.data.raw_columns import RawColumn
 
 _PLAIN_TYPES = (np.ndarray, pd.DataFrame, pd.Series, pd.Categorical, list, tuple)
@@ -46,14 +48,23 @@ def select_columns(frame: Any, names: list[str]) -> Any:
 
 def cells_of(frame: pd.DataFrame) -> Cells:
     """Bring a DataFrame to the form in which a file's cells come."""
-    names = [str(name).strip() for name in frame.columns]
-    columns = [
-        raw_column(name, frame.iloc[:, position].reset_index(drop=True))
-        for position, name in enumerate(names)
-    ]
-    text = pd.DataFrame({position: column.cells for position, column in enumerate(columns)})
-    nominal = {column.name for column in columns if column.nominal}
+    names = [str(name).strip() for name in frame.columns.tolist()]
+    numbered = pd.DataFrame(frame).set_axis(range(len(names)), axis=1).reset_index(drop=True)
+    is_plain = _are_plain_numbers(numbered)
+    others = {
+        position: raw_column(names[position], numbered.iloc[:, position])
+        for position in np.flatnonzero(~is_plain).tolist()
+    }
+    converted = pd.DataFrame({position: column.cells for position, column in others.items()})
+    text = pd.concat([numbered.loc[:, is_plain], converted], axis=1).sort_index(axis=1)
+    nominal = {column.name for column in others.values() if column.nominal}
     return Cells(text.set_axis(names, axis=1).set_axis(frame.index), nominal=nominal)
+
+
+def _are_plain_numbers(frame: pd.DataFrame) -> NDArray[np.bool_]:
+    """Tell which columns have one of NumPy's types of integers or floats."""
+    dtypes = frame.dtypes.tolist()
+    return np.array([isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes], bool)
 
 
 def column_names(X: Any, names: Sequence[str] | None) -> list[str]:
@@ -66,6 +77,8 @@ def column_names(X: Any, names: Sequence[str] | None) -> list[str]:
         raise FeatscapeError(
             f"X has {shape[0]:,} rows; the limit is {limits.MAX_ROWS:,}, so take a sample"
         )
+    if shape[1] > limits.MAX_COLUMNS:
+        raise FeatscapeError(f"X has {shape[1]:,} columns; the limit is {limits.MAX_COLUMNS:,}")
     if names is None:
         names = X.columns.tolist() if isinstance(X, pd.DataFrame) else default_names(shape[1])
     if len(names) != shape[1]:
@@ -107,17 +120,25 @@ def code_frame(
                 f"X was read with {key}={settled[key]!r}, so pass its {keyword} too: "
                 f"{keyword}=data.{keyword}. To do without, call X.attrs.clear() first"
             )
-    table = X if is_frame else pd.DataFrame(dense(X), copy=False)
-    features = _feature_columns(table, names, settled.get("dates", ()))
-    target = _label_column("y", y, table.index, settled.get("classes", ()))
-    group = None if groups is None else _label_column("groups", groups, table.index)
+    table = X if is_frame else dense(X)
+    index = X.index if is_frame else pd.RangeIndex(len(table))
+    if len(table) != len(names) and np.shape(y) == (len(names),):
+        raise FeatscapeError(
+            f"X has {len(table)} rows, but the shape of y is {np.shape(y)}, which fits its "
+            "columns. If each column is a sample, pass X.T"
+        )
     if isinstance(time, str):
-        del features[time]
-        time = table.iloc[:, names.index(time)].rename(time)
-    times = None if time is None else _label_column("time", time, table.index, keeps_order=True)
+        table, position = pd.DataFrame(table, copy=False), names.index(time)
+        time = table.iloc[:, position].rename(time)
+        table = table.iloc[:, np.delete(np.arange(len(names)), position)]
+        names = names[:position] + names[position + 1 :]
+    features = _features_of(table, names, settled.get("dates", ()))
+    target = _label_column("y", y, index, settled.get("classes", ()))
+    group = None if groups is None else _label_column("groups", groups, index)
+    times = None if time is None else _label_column("time", time, index, keeps_order=True)
     weight = None
     if sample_weight is not None:
-        weight = _label_column("sample_weight", sample_weight, table.index)
+        weight = _label_column("sample_weight", sample_weight, index)
     rules = Rules(kept={*kept, *settled.get("checked", ())}, is_array=not is_frame, task=task)
     return code_table(features, target, group, times, weight, rules)
 
@@ -142,30 +163,34 @@ def _check_same_order(X: pd.DataFrame, name: str, given: Any) -> None:
         )
 
 
-def _feature_columns(
-    table: pd.DataFrame, names: list[str], dates: Collection[str]
-) -> dict[str, RawColumn | Coded]:
-    """Return the columns by name. Those of finite floats need no reading, and come coded.
+def _features_of(table: Any, names: list[str], dates: Collection[str]) -> Features:
+    """Copy the numbers of an array or a DataFrame as one block, and hold other columns apart.
 
-    They are taken as one block, since a Series for each costs more than a small landscape does.
+    A Series for each column would cost more than a small landscape does.
     """
-    floats = [
-        position for position, dtype in enumerate(table.dtypes.to_numpy()) if dtype == np.float64
-    ]
-    if len(floats) == len(names):
-        numbers = table.to_numpy()
-    else:
-        table = pd.DataFrame(table, copy=False)  # without attrs, which each column would copy
-        numbers = table.take(floats, axis=1).to_numpy()
-    finite = {} if np.isinf(numbers).any() else dict(zip(floats, numbers.T, strict=True))
-    columns: dict[str, RawColumn | Coded] = {}
-    for position, name in enumerate(names):
-        if position in finite:
-            is_date = bool(dates) and table.columns[position] in dates
-            columns[name] = Coded(finite[position], is_date=is_date)
-        else:
-            columns[name] = raw_column(name, table.iloc[:, position])
-    return columns
+    is_array = isinstance(table, np.ndarray)
+    is_plain = (
+        np.full(len(names), table.dtype.kind in "iuf") if is_array else _are_plain_numbers(table)
+    )
+    cells = np.zeros(table.shape)
+    if is_plain.all():
+        cells[:] = table if is_array else table.to_numpy(np.float64)
+    elif is_plain.any():
+        cells[:, is_plain] = table.take(np.flatnonzero(is_plain), axis=1).to_numpy(np.float64)
+    cells += 0.0  # turns -0.0 into 0.0
+    # Infinite numbers, and whole ones too long for a float, need a closer look.
+    if max(np.fmax.reduce(cells, axis=None), -np.fmin.reduce(cells, axis=None)) >= EXACT_LIMIT:
+        is_plain &= ~(np.abs(cells) >= EXACT_LIMIT).any(axis=0)
+
+    apart: dict[int, RawColumn | Coded] = {}
+    if dates or not is_plain.all():
+        frame = pd.DataFrame(table, copy=False) if is_array else table
+        for position, label in enumerate(frame.columns.tolist()):
+            if not is_plain[position]:
+                apart[position] = raw_column(names[position], frame.iloc[:, position])
+            elif label in dates:
+                apart[position] = Coded(cells[:, position], is_date=True)
+    return Features(names, cells, apart)
 
 
 def _label_column(

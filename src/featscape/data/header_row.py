@@ -3,17 +3,21 @@
 import re
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from featscape.core import limits
 from featscape.core.errors import FeatscapeError
 from featscape.data.cells import MOST_COLUMNS, Cells, check_column_count
 from featscape.data.data_rows import SAMPLE_ROWS, holds_numbers
+from featscape.data.grids import is_filled, rows_of
 from featscape.data.numbers import MISSING_MARKERS, looks_numeric
 from featscape.data.phrases import counted, listed, option, quoted
 from featscape.data.stacked_headers import join_stacked_header
 
 _MOST_TITLE_ROWS = 100
+# A header is judged by this many columns at each end.
+_SAMPLE_COLUMNS = 500
 
 
 def default_name(position: int) -> str:
@@ -29,7 +33,7 @@ def name_key(name: str) -> str:
 def find_table(cells: Cells, header: bool | None, known_name: str | None) -> Cells:
     """Return the data rows under their column names, with a note of everything skipped."""
     cells = _without_blank_rows(cells)
-    start = _first_table_row(cells.text.head(_MOST_TITLE_ROWS), cells.ragged, known_name)
+    start = _first_table_row(cells.text, cells.ragged, known_name)
     _check_not_transposed(cells, start, known_name)
     if header is not False:
         grid, start = join_stacked_header(cells.text, start)
@@ -38,7 +42,7 @@ def find_table(cells: Cells, header: bool | None, known_name: str | None) -> Cel
         header = _is_header(cells.text.iloc[start:], cells.unit, known_name)
     if not header:
         # With no header to mark the start, a sparse row may be data: only a caption is skipped.
-        rows_above = cells.text.iloc[:start].to_numpy().tolist()
+        rows_above = rows_of(cells.text, 0, start)
         start = next((i for i, row in enumerate(rows_above) if not _is_caption(row)), start)
     cells = _without_titles(cells, start)
 
@@ -54,7 +58,7 @@ def find_table(cells: Cells, header: bool | None, known_name: str | None) -> Cel
 def find_transposed_table(cells: Cells, header: bool | None, known_name: str | None) -> Cells:
     """Return the table of a file that has a column for each sample and a row for each feature."""
     cells = _without_blank_rows(cells)
-    start = _first_table_row(cells.text.head(_MOST_TITLE_ROWS), cells.ragged, None)
+    start = _first_table_row(cells.text, cells.ragged, None)
     cells = _without_titles(cells, start)
     first_row = cells.text.iloc[0].tolist()
     samples = [cell for cell in first_row[1:] if cell]
@@ -66,14 +70,14 @@ def find_transposed_table(cells: Cells, header: bool | None, known_name: str | N
     check_column_count(len(cells.text))
     grid = cells.text.set_axis(range(1, cells.text.shape[1] + 1), axis="columns")
     grid = _without_margins(replace(cells, text=grid)).text.T.astype("str")
-    cells = replace(cells, text=grid[(grid != "").any(axis=1)], unit="column", ragged={})
+    cells = replace(cells, text=grid[is_filled(grid).any(axis=1)], unit="column", ragged={})
     if header is None:
         header = _is_header(cells.text, cells.unit, known_name)
     return _with_names(cells, header)
 
 
 def _without_blank_rows(cells: Cells) -> Cells:
-    is_used = (cells.text != "").any(axis=1)
+    is_used = pd.Series(is_filled(cells.text).any(axis=1), cells.text.index)
     if not is_used.any():
         raise FeatscapeError("The file is empty.")
     width = cells.text.shape[1]
@@ -86,8 +90,10 @@ def _without_blank_rows(cells: Cells) -> Cells:
 
 
 def _without_titles(cells: Cells, start: int) -> Cells:
+    if start == 0:
+        return cells
     notes = list(cells.notes)
-    for line, row in cells.text.iloc[:start].iterrows():
+    for line, row in zip(cells.text.index, rows_of(cells.text, 0, start), strict=False):
         title = " ".join(cell for cell in row if cell)
         notes.append(f"Skipped {cells.unit} {line}, above the table: {quoted(title)}.")
     return replace(cells, text=cells.text.iloc[start:], notes=notes)
@@ -96,7 +102,7 @@ def _without_titles(cells: Cells, start: int) -> Cells:
 def _without_margins(cells: Cells) -> Cells:
     """Drop the empty columns at both sides, and stop at a line with too few or too many cells."""
     grid, width = cells.text, cells.text.shape[1]
-    occupied = (grid != "").any().to_numpy().nonzero()[0]
+    occupied = np.flatnonzero(is_filled(grid).any(axis=0))
     if len(occupied) == 0:
         raise FeatscapeError("The file has no rows of data.")
     for line, count in cells.ragged.items():
@@ -114,7 +120,7 @@ def _with_names(cells: Cells, header: bool) -> Cells:
     grid, notes = cells.text, list(cells.notes)
     names = [default_name(position + 1) for position in range(grid.shape[1])]
     if header:
-        for position, cell in enumerate(grid.iloc[0]):
+        for position, cell in enumerate(rows_of(grid, 0, 1)[0]):
             unquoted = re.sub("^'(.*)'$", r"\1", cell)
             names[position] = " ".join(unquoted.split()) or names[position]
         grid = grid.iloc[1:]
@@ -137,17 +143,23 @@ def _is_caption(row: list[str]) -> bool:
 
 
 def _holds(row: list[str], name: str | None) -> bool:
-    return name is not None and name_key(name) in map(name_key, row)
+    """Tell whether any cell of a row is this name."""
+    if name is None:
+        return False
+    key = name_key(name)
+    # Searching the whole row for one word is far quicker than making each cell's key.
+    return key.split(" ")[0] in "".join(row).casefold() and key in map(name_key, row)
 
 
 def _check_not_transposed(cells: Cells, start: int, known_name: str | None) -> None:
     """Stop if the name of a column starts a row of repeating labels, as in expression data."""
     if known_name is None or cells.text.shape[1] <= limits.MIN_ROWS:
         return
-    grid = cells.text.iloc[start : start + MOST_COLUMNS]
-    if _holds(grid.iloc[0, 1:].tolist(), known_name):
+    grid = cells.text
+    if _holds(rows_of(grid, start, start + 1)[0][1:], known_name):
         return
-    for position, first_cell in enumerate(grid.iloc[:, 0].tolist()):
+    first_cells = grid.iloc[start : start + MOST_COLUMNS, 0].tolist()
+    for position, first_cell in enumerate(first_cells, start):
         if _holds([first_cell], known_name):
             labels = [cell for cell in grid.iloc[position, 1:] if cell]
             if labels and len(set(labels)) <= len(labels) / 2:
@@ -158,10 +170,10 @@ def _check_not_transposed(cells: Cells, start: int, known_name: str | None) -> N
             return
 
 
-def _first_table_row(top: pd.DataFrame, ragged: dict[int, int], known_name: str | None) -> int:
+def _first_table_row(grid: pd.DataFrame, ragged: dict[int, int], known_name: str | None) -> int:
     """Count the rows of titles: those too sparse, or too long, to belong to the table."""
-    rows, width = top.to_numpy().tolist(), top.shape[1]
-    lengths = [ragged.get(line, width) for line in top.index]
+    rows, width = rows_of(grid, 0, _MOST_TITLE_ROWS), grid.shape[1]
+    lengths = [ragged.get(line, width) for line in grid.index[:_MOST_TITLE_ROWS]]
     filled = [
         0 if length > width else width - row.count("")
         for length, row in zip(lengths, rows, strict=True)
@@ -182,11 +194,15 @@ def _first_table_row(top: pd.DataFrame, ragged: dict[int, int], known_name: str 
 
 def _is_header(grid: pd.DataFrame, unit: str, known_name: str | None) -> bool:
     """Decide whether the first row is names, by how it differs from the rows below."""
-    first, *below = grid.head(SAMPLE_ROWS).to_numpy().tolist()
-    if _holds(first, known_name) or not below:
+    (first,) = rows_of(grid, 0, 1)
+    if _holds(first, known_name) or len(grid) == 1:
         return True
+    if len(first) > 2 * _SAMPLE_COLUMNS:
+        # The target and the IDs, which tell the most, are at either end.
+        grid = grid.iloc[:, [*range(_SAMPLE_COLUMNS), *range(-_SAMPLE_COLUMNS, 0)]]
+    judged, *below = rows_of(grid, 0, SAMPLE_ROWS)
     words_over_numbers = numbers_over_numbers = new_labels = known_labels = 0
-    for position, cell in enumerate(first):
+    for position, cell in enumerate(judged):
         column = [row[position] for row in below if row[position] not in MISSING_MARKERS]
         if cell in MISSING_MARKERS or not column:
             continue

@@ -29,7 +29,7 @@ class MissingMarkers:
         self.usual = MISSING_MARKERS if common is None else frozenset([""])
         self._common = _spelled(common)
         self._value_labels = cells.value_labels
-        self._own = dict.fromkeys(cells.text.columns, frozenset[str]())
+        self._own = dict.fromkeys(cells.names, frozenset[str]())
         for column, markers in by_column.items():
             self._own[find_column(cells, column, "missing")] |= _spelled(markers)
 

@@ -12,7 +12,7 @@ from featscape.data.column_coding import check_finite, code_categories, unmarked
 from featscape.data.column_form import UNSEEN, ColumnForm, Kind
 from featscape.data.dates import parse_clock_times, parse_dates, seconds_since
 from featscape.data.faults import Fault
-from featscape.data.numbers import EXACT_LIMIT, parse_numbers, plain_numbers
+from featscape.data.numbers import EXACT_LIMIT, parse_numbers
 from featscape.data.phrases import listed, quoted
 from featscape.data.raw_columns import RawColumn
 from featscape.data.text_columns import TextColumn, normalised
@@ -37,7 +37,7 @@ def code_new_cells(column: RawColumn, form: ColumnForm) -> NDArray[np.float64]:
 def _new_numbers(column: RawColumn, form: ColumnForm) -> NDArray[np.float64]:
     if column.cells.dtype.kind in "mM":
         raise _misfit(column, form, column.cells.notna().to_numpy())
-    numbers = plain_numbers(column.cells, column.notation.decimal_mark)
+    numbers = column.plain_numbers()
     if numbers is None:
         text = TextColumn(column)
         distinct = text.numbers

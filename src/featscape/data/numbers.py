@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from featscape.data.faults import Fault
+from featscape.data.grids import stacked
 from featscape.data.phrases import option, quoted
 
 if TYPE_CHECKING:
@@ -32,10 +34,11 @@ _SIGN = "[-+−]?"
 _EXPONENT = "(?:[eE][-+]?[0-9]+)?"
 _INFINITY = "(?i:inf|infinity)"
 _EITHER_MARK = re.compile(f"{_SIGN}(?:[.,]?[0-9][0-9.,]*{_EXPONENT}|{_INFINITY})")
-_FRACTION = {mark: re.compile(f"{_SIGN}[0-9]*[{mark}][0-9]+{_EXPONENT}") for mark in ".,"}
+_FRACTION = {mark: f"^{_SIGN}[0-9]*[{mark}][0-9]+{_EXPONENT}$" for mark in ".,"}
 # A number such as 1,234, whose mark may set apart either decimals or thousands.
-_AMBIGUOUS = {mark: re.compile(f"{_SIGN}[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}") for mark in ".,"}
+_AMBIGUOUS = {mark: f"^{_SIGN}[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}$" for mark in ".,"}
 _EVIDENCE_CELLS = 10_000
+_NO_TEXT = pa.scalar(None, pa.large_string())
 
 
 def looks_numeric(cell: str) -> bool:
@@ -45,20 +48,27 @@ def looks_numeric(cell: str) -> bool:
 
 def find_decimal_mark(columns: Iterable["RawColumn"], separator: str | None) -> str:
     """Tell the decimal mark from the numbers in these columns, or stop if 1,234 is all there is."""
+    columns = list(columns)
+    if not columns:
+        return "."
+    cells = stacked(column.cells for column in columns)
+    has_mark = {mark: pc.match_substring(cells, mark) for mark in ".,"}
+    if separator != ";" and not pc.any(has_mark[","]).as_py():
+        return "."
     certain = {".": 0, ",": 0}
     doubtful: dict[str, str] = {}
-    for column in columns:
-        cells = pa.array(column.cells)
-        for mark in certain:
-            with_mark = cells.filter(pc.match_substring(cells, mark))
-            for cell in with_mark[:_EVIDENCE_CELLS].to_pylist():
-                number = cell.lstrip("<>=≤≥ ")
-                if _AMBIGUOUS[mark].fullmatch(number):
-                    if mark not in doubtful:
-                        where = column.first(column.cells == cell)
-                        doubtful[mark] = f"{quoted(cell)} in column {column.name!r}, {where}"
-                elif _FRACTION[mark].fullmatch(number):
-                    certain[mark] += 1
+    for mark in certain:
+        with_mark = has_mark[mark].to_numpy().reshape(len(columns), -1)
+        is_evidence = with_mark & (with_mark.cumsum(axis=1, dtype=np.int32) <= _EVIDENCE_CELLS)
+        numbers = pc.utf8_ltrim(cells.filter(is_evidence.ravel()), "<>=≤≥ ")
+        is_ambiguous = pc.match_substring_regex(numbers, _AMBIGUOUS[mark]).to_numpy()
+        is_fraction = pc.match_substring_regex(numbers, _FRACTION[mark]).to_numpy()
+        certain[mark] = int((is_fraction & ~is_ambiguous).sum())
+        if is_ambiguous.any():
+            position = np.flatnonzero(is_evidence)[is_ambiguous.argmax()]
+            column, cell = columns[position // with_mark.shape[1]], cells[position].as_py()
+            where = column.first(column.cells == cell)
+            doubtful[mark] = f"{quoted(cell)} in column {column.name!r}, {where}"
     if any(certain.values()):
         return max(certain, key=certain.__getitem__)
     doubt = doubtful.get(",")
@@ -73,17 +83,27 @@ def find_decimal_mark(columns: Iterable["RawColumn"], separator: str | None) -> 
     return "."
 
 
-def plain_numbers(cells: pd.Series, mark: str = ".") -> NDArray[np.float64] | None:
-    """Convert a column at once if it is typed or has only numbers and blanks, else return None."""
+def plain_numbers(
+    cells: pd.Series, mark: str = ".", missing: frozenset[str] = frozenset([""])
+) -> NDArray[np.float64] | None:
+    """Convert a column at once if it is typed, or has only numbers and `missing` cells."""
     if not isinstance(cells.dtype, pd.StringDtype):
         return cells.to_numpy(np.float64, na_value=np.nan)
+    text = stacked([cells])
+    text = pc.if_else(pc.is_in(text, options=_lookup_of(missing)), _NO_TEXT, text)
     if mark != ".":
-        return None
-    text = pa.array(cells)
+        if pc.any(pc.match_substring(text, ".")).as_py():
+            return None
+        text = pc.replace_substring(text, mark, ".")
     try:
-        return _to_floats(pc.if_else(pc.equal(text, ""), None, text))
+        return _to_floats(text)
     except pa.ArrowInvalid:
         return None
+
+
+@lru_cache(maxsize=16)
+def _lookup_of(words: frozenset[str]) -> pc.SetLookupOptions:
+    return pc.SetLookupOptions(pa.array(words, pa.large_string()))
 
 
 def parse_numbers(

@@ -14,6 +14,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def first_notes(notes: list[str], most: int = 20) -> list[str]:
+    """Return the first of some notes on a column each, and one that counts the others."""
+    if len(notes) <= most:
+        return notes
+    return [*notes[:most], f"The like holds for {counted(len(notes) - most, 'more column')}."]
+
+
 def quoted(cell: str, longest: int = 60) -> str:
     """Put a cell in quotes, and shorten it if it is long."""
     return repr(cell if len(cell) <= longest else f"{cell[: longest - 3]}...")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from featscape.data.cells import locate_first
-from featscape.data.numbers import MISSING_MARKERS, parse_numbers
+from featscape.data.numbers import MISSING_MARKERS, parse_numbers, plain_numbers
 
 # Of the usual markers, only these cannot be the name of a class or a group.
 UNKNOWN_MARKERS = frozenset(["", "?", "#N/A"])
@@ -64,13 +65,16 @@ class RawColumn:
         cell = self.cells.iloc[int(np.argmax(rows))]
         return "" if pd.isna(cell) else str(cell)
 
+    def plain_numbers(self) -> NDArray[np.float64] | None:
+        """Return the numbers if all the cells are plainly numbers or missing, and else None."""
+        missing = self.usual_markers | self.markers
+        return plain_numbers(self.cells, self.notation.decimal_mark, missing)
+
     def is_marker(self, numbers: NDArray) -> NDArray[np.bool_]:
         """Tell which numbers equal one of the user's markers, so that -999 also marks -999.0."""
         if not self.markers:
             return np.zeros(len(numbers), bool)
-        # A marker that was given as a number has a point, whatever the table's decimal mark.
-        marks = {".", self.notation.decimal_mark}
-        marked = np.concatenate([parse_numbers(sorted(self.markers), mark) for mark in marks])
+        marked = _numbers_of(self.markers, self.notation.decimal_mark)
         if self.cells.dtype == np.float32:
             marked = marked.astype(np.float32)
         return np.isin(numbers, marked)
@@ -78,3 +82,9 @@ class RawColumn:
     def missing_flags(self, cells: Iterable[object]) -> list[str]:
         """Return the flags that mark these cells of the column as missing."""
         return [word for cell in cells for word in ("--missing-in", f"{self.name}={cell}")]
+
+
+@lru_cache(maxsize=16)
+def _numbers_of(markers: frozenset[str], decimal_mark: str) -> NDArray[np.float64]:
+    """Return the numbers that markers spell. One that was given as a number has a point."""
+    return np.concatenate([parse_numbers(sorted(markers), mark) for mark in {".", decimal_mark}])

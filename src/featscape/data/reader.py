@@ -1,6 +1,7 @@
 """Read a user's table into a Dataset."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,17 +12,18 @@ import pandas as pd
 from featscape.core import limits
 from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells, blaming, check_names, check_row_count
-from featscape.data.coding import Rules, code_table
+from featscape.data.coding import Features, Rules, code_table
 from featscape.data.columns import Column, Columns, as_list, find_column, find_columns, is_position
 from featscape.data.dataset import Dataset
-from featscape.data.dates import check_date_format
+from featscape.data.dates import check_date_format, dated_level
 from featscape.data.file_cells import read_cells
 from featscape.data.frames import cells_of, to_pandas
 from featscape.data.header_row import default_name
 from featscape.data.kinds import Coded
 from featscape.data.markers import Markers, MissingMarkers
-from featscape.data.phrases import listed, option
+from featscape.data.phrases import first_notes, listed, option
 from featscape.data.raw_columns import RawColumn
+from featscape.data.transposed import suggesting_transpose
 
 _FRAME_NAME = "the DataFrame"
 
@@ -90,7 +92,7 @@ def read_table(
     skipped = as_list(skip_rows)
     if date_format is not None:
         check_date_format(date_format)
-    with blaming(file or _FRAME_NAME):
+    with blaming(file or _FRAME_NAME), ExitStack() as advice:
         if file is None:
             cells = _frame_cells(path, transpose).without_rows(skipped)
         else:
@@ -106,6 +108,7 @@ def read_table(
                 transpose=transpose,
                 max_rows=limits.MAX_ROWS,
             )
+        advice.enter_context(suggesting_transpose(cells.text, from_file=file is not None))
         target = find_column(cells, target, "target")
         group = None if group_by is None else find_column(cells, group_by, "group_by")
         time = None if time_by is None else find_column(cells, time_by, "time_by")
@@ -113,7 +116,7 @@ def read_table(
         kept = find_columns(cells, keep, "keep")
         ignored = find_columns(cells, ignore, "ignore")
         features = _choose_features(cells, target, group, time, weight, ignored, kept)
-        labelled = find_columns(cells, categorical, "categorical")
+        labelled = set(find_columns(cells, categorical, "categorical"))
         markers = MissingMarkers(cells, missing)
 
         def raw_column(name: str, own_markers: frozenset[str]) -> RawColumn:
@@ -127,8 +130,10 @@ def read_table(
                 value_labels=cells.value_labels.get(name, {}),
             )
 
+        columns = [raw_column(name, markers.of_feature(name)) for name in features]
+        numbers = np.empty((len(cells.text), len(features)), order="F")
         table = code_table(
-            {name: raw_column(name, markers.of_feature(name)) for name in features},
+            Features(features, numbers, dict(enumerate(columns))),
             raw_column(target, markers.of_labels(target, are_literal=target in labelled)),
             raw_column(group, markers.of_labels(group, are_literal=True)) if group else None,
             raw_column(time, markers.of_feature(time)) if time else None,
@@ -145,7 +150,7 @@ def read_table(
         )
     notes = [*cells.notes, *table.notes]
     if not drop_incomplete:
-        notes += markers.unused_notes(table.features)
+        notes += first_notes(markers.unused_notes(table.features))
     return Dataset.from_columns(
         table.features,
         _label_array(table.target),
@@ -160,6 +165,8 @@ def read_table(
         name=_FRAME_NAME if file is None else file.name,
         target=target,
         notes=tuple(notes),
+        # A recommendation must not overlook an index of dates.
+        index=None if dated_level(table.rows) is None else table.rows,
     )
 
 
@@ -171,7 +178,7 @@ def _frame_cells(given: Any, transpose: bool) -> Cells:
         raise FeatscapeError("`transpose` is only for files. Pass the frame's own transpose.")
     check_row_count(len(frame), limits.MAX_ROWS)
     cells = cells_of(frame)
-    check_names(list(cells.text.columns))
+    check_names(cells.names)
     return cells
 
 
@@ -200,7 +207,7 @@ def _choose_features(
         raise FeatscapeError(f"Column {name!r} is under both {option(first)} and {option(second)}.")
     spacers = [
         name
-        for position, name in enumerate(cells.text.columns, 1)
+        for position, name in enumerate(cells.names, 1)
         if name == default_name(position) and name not in kept and (cells.text[name] == "").all()
     ]
     if spacers:
@@ -208,13 +215,12 @@ def _choose_features(
     if ignored:
         cells.notes.append(f"Ignored columns: {listed(ignored, 40)}.")
     others = {target, group, time, weight, *ignored, *spacers}
-    features = [name for name in cells.text.columns if name not in others]
+    features = [name for name in cells.names if name not in others]
     if not features:
         raise FeatscapeError(f"No feature is left beside the target {target!r}.")
-    if len(features) > limits.MAX_SAMPLED_FEATURES:
+    if len(features) > limits.MAX_COLUMNS:
         raise FeatscapeError(
-            f"It has {len(features):,} features; the limit is {limits.MAX_SAMPLED_FEATURES:,}. "
-            f"Leave some out with {option('ignore')}."
+            f"It has {len(features):,} features; the limit is {limits.MAX_COLUMNS:,}."
         )
     return features
 

@@ -9,6 +9,7 @@ from collections import Counter
 import pandas as pd
 
 from featscape.data.data_rows import MOST_HEADER_ROWS, SAMPLE_ROWS, could_be_data
+from featscape.data.grids import rows_of
 
 
 def join_stacked_header(grid: pd.DataFrame, start: int) -> tuple[pd.DataFrame, int]:
@@ -17,12 +18,13 @@ def join_stacked_header(grid: pd.DataFrame, start: int) -> tuple[pd.DataFrame, i
     `start` is the position of the first row that is full enough to belong to the table. The upper
     row of a header may be just above it.
     """
-    rows = grid.head(start + SAMPLE_ROWS).to_numpy().tolist()
+    rows = rows_of(grid, 0, start + MOST_HEADER_ROWS)
+    end = start + SAMPLE_ROWS
     names, last = rows[start], start
     if start > 0:
-        names = _joined(rows[start - 1], names, rows[start + 1 :]) or names
-    while last + 1 < min(len(rows), start + MOST_HEADER_ROWS):
-        joined = _joined(names, rows[last + 1], rows[last + 2 :])
+        names = _joined(rows[start - 1], names, grid, slice(start + 1, end)) or names
+    while last + 1 < len(rows):
+        joined = _joined(names, rows[last + 1], grid, slice(last + 2, end))
         # A row of data is as likely to follow a header with unnamed columns, unless some heading
         # has nothing of its own below it.
         stands_alone = any(
@@ -38,13 +40,16 @@ def join_stacked_header(grid: pd.DataFrame, start: int) -> tuple[pd.DataFrame, i
     return grid, last
 
 
-def _joined(upper: list[str], lower: list[str], below: list[list[str]]) -> list[str] | None:
+def _joined(
+    upper: list[str], lower: list[str], grid: pd.DataFrame, below: slice
+) -> list[str] | None:
     """Return the names that two rows of a header give, or None if they are no such rows.
 
     A name is the lower cell, or else the upper. Names that repeat get their heading in front.
     """
     width = len(upper)
-    is_continued = [not upper[i] and bool(lower[i]) and any(upper[:i]) for i in range(width)]
+    first_heading = next((i for i in range(width) if upper[i]), width)
+    is_continued = [not upper[i] and bool(lower[i]) and i > first_heading for i in range(width)]
     if not any(is_continued) or width - upper.count("") < 2:
         return None
     headings, heading = [], ""
@@ -54,7 +59,7 @@ def _joined(upper: list[str], lower: list[str], below: list[list[str]]) -> list[
         if cell in ("", top):
             continue
         starts_a_span = i + 1 < width and is_continued[i + 1]
-        is_data = could_be_data(cell, [row[i] for row in below])
+        is_data = could_be_data(cell, grid.iloc[below, i].tolist())
         if is_data or (top and not starts_a_span):
             return None
     names = [cell or top for top, cell in zip(upper, lower, strict=True)]

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from featscape.core import limits
 from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells, blaming
-from featscape.data.column_form import ColumnForm, Kind
+from featscape.data.coding import CodedTable
+from featscape.data.column_form import PLAIN_NUMBERS, ColumnForm, Kind
 from featscape.data.columns import as_list
 from featscape.data.dataset import forms_settled_about
 from featscape.data.dates import times_at
@@ -20,7 +21,6 @@ from featscape.data.faults import Fault, Faults
 from featscape.data.file_cells import read_cells
 from featscape.data.frames import dense, raw_column, to_pandas
 from featscape.data.header_row import name_key
-from featscape.data.kinds import Coded
 from featscape.data.new_cells import code_new_cells
 from featscape.data.numbers import find_decimal_mark
 from featscape.data.phrases import counted, listed
@@ -53,21 +53,24 @@ class TableCoding:
     is_array: bool = False
 
     @classmethod
-    def of(cls, X: Any, names: Sequence[str], columns: Mapping[str, Coded]) -> "TableCoding":
-        """Record the coding of some `columns` of X, all of whose columns have these `names`."""
+    def of(cls, X: Any, names: Sequence[str], table: CodedTable) -> "TableCoding":
+        """Record how X, whose columns have these `names`, was coded as a table."""
         is_array = not isinstance(X, pd.DataFrame)
-        all_labels = range(len(names)) if is_array else X.columns.tolist()
-        positions = [position for position, name in enumerate(names) if name in columns]
-        labels = [all_labels[position] for position in positions]
-        forms = [column.form for column in columns.values()]
+        positions = tuple(range(len(names)))
+        labels = positions if is_array else tuple(X.columns.tolist())
+        if len(table.names) < len(names):
+            features = set(table.names)
+            positions = tuple(at for at in positions if names[at] in features)
+            labels = tuple(labels[at] for at in positions)
+        forms = [PLAIN_NUMBERS] * len(positions)
+        for position, column in table.apart.items():
+            forms[position] = column.form
         if settled := forms_settled_about(X):
             forms = [
                 _through_reader(form, settled[label]) if label in settled else form
                 for label, form in zip(labels, forms, strict=True)
             ]
-        return cls(
-            tuple(labels), tuple(columns), tuple(forms), tuple(positions), len(names), is_array
-        )
+        return cls(labels, tuple(table.names), tuple(forms), positions, len(names), is_array)
 
     def take(self, columns: Iterable[int]) -> "TableCoding":
         """Return the coding of only the columns at these positions in it."""

@@ -13,6 +13,29 @@ _FEW_CLASSES = 10
 _SUMMARY_WORDS = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
+def plain_amounts(target: RawColumn, task: str | None) -> Coded | None:
+    """Return a target of floats as numbers if it is surely a sound regression's, or else None.
+
+    This spares it from being coded as labels first, which is most of the work on a small table.
+    """
+    if target.cells.dtype != np.float64 or target.nominal or target.markers or target.value_labels:
+        return None
+    numbers = target.cells.to_numpy() + 0.0  # a copy, with 0.0 for -0.0
+    if task == "classification" or not _have_usable_size(numbers):
+        return None
+    if task is None:
+        values, sizes = np.unique(numbers, return_counts=True)
+        if not _are_measurements(bool((values != np.rint(values)).any()), sizes):
+            return None
+    return Coded(numbers)
+
+
+def _have_usable_size(numbers: NDArray) -> bool:
+    """Tell whether numbers vary, and can be squared. NaN cannot."""
+    low, high = float(numbers.min()), float(numbers.max())
+    return max(-low, high) <= limits.MAX_MAGNITUDE and high - low >= 1 / limits.MAX_MAGNITUDE
+
+
 def settle_target(target: RawColumn, coded: Coded, task: str | None) -> Coded:
     """Return a target that is `coded` as labels as it is, or as numbers for a regression.
 
@@ -73,7 +96,7 @@ def _as_numbers(target: RawColumn, coded: Coded) -> Coded:
             f"{quoted(labels[-1])}. Check {option('target')} and {option('task')}."
         )
     numbers = np.array(labels, float)
-    if abs(numbers).max() > limits.MAX_MAGNITUDE or np.ptp(numbers) < 1 / limits.MAX_MAGNITUDE:
+    if not _have_usable_size(numbers):
         raise Fault(
             f"The target {target.name!r} runs from {numbers.min():g} to {numbers.max():g}, which "
             "is too large or too fine to square. Give it in other units."
@@ -99,9 +122,14 @@ def _check_none_missing(target: RawColumn, classes: Coded) -> None:
 
 
 def _looks_continuous(labels: list, sizes: NDArray) -> bool:
-    """Tell whether two of three signs say that the values are measurements or IDs."""
-    are_many = len(sizes) > _FEW_CLASSES
+    """Tell whether labels that occur so often look like measurements or IDs."""
     are_fractions = any(isinstance(label, float) and not label.is_integer() for label in labels)
+    return _are_measurements(are_fractions, sizes)
+
+
+def _are_measurements(are_fractions: bool, sizes: NDArray) -> bool:
+    """Tell whether two of three signs say that values which occur so often are no classes."""
+    are_many = len(sizes) > _FEW_CLASSES
     rarely_repeat = len(sizes) > sizes.sum() / 3 and (sizes == 1).sum() > len(sizes) / 3
     return sum([are_many, are_fractions, bool(rarely_repeat)]) >= 2
 

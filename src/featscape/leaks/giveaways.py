@@ -22,6 +22,8 @@ _SHARE_OF_GUESSING = 0.1
 _FEWEST_ROWS, _MOST_ROWS = 5, 500
 _MOST_CELLS = 10**6
 _LEAST_SURPRISE = 7
+# Among so few columns, that surprise has room enough for luck.
+_FEW_COLUMNS = 20
 # A column gives a number away if it leaves at most this share of the variance of its ranks.
 _SHARE_OF_VARIANCE = 0.05
 _FEWEST_NUMBERS, _MOST_NUMBERS = 15, 2000
@@ -59,11 +61,22 @@ def _giveaways_of_class(problem: Problem, rng: np.random.Generator) -> list[Give
     for place, name in enumerate(problem.column_names):
         values, classes = _judged_cells(problem, rows, place, y, _FEWEST_ROWS * len(judged))
         error = _error_alone(values, classes, bool(problem.categorical[place]))
+        if error > _SHARE_OF_GUESSING * guessing:
+            continue
         trials = len(judged) ** 2 / np.sum(1 / np.bincount(classes))
-        needed = _LEAST_SURPRISE + math.log(len(problem.column_names))
-        if error <= _SHARE_OF_GUESSING * guessing and surprise(trials, error, guessing) > needed:
+        if surprise(trials, error, guessing) > _needed_surprise(problem, values, len(judged)):
             found.append(Giveaway(name, error))
     return found
+
+
+def _needed_surprise(problem: Problem, values: NDArray, n_classes: int) -> float:
+    """Return how surprising a column's error must be, since one of many is low by luck."""
+    columns = len(problem.column_names)
+    needed = _LEAST_SURPRISE + math.log(columns)
+    if len(np.unique(values)) > 2 * n_classes:
+        # Rows with few neighbours vouch for each other, so they are fewer trials than they seem.
+        needed += math.log(max(1, columns / _FEW_COLUMNS))
+    return needed
 
 
 def _giveaways_of_number(problem: Problem, rng: np.random.Generator) -> list[Giveaway]:

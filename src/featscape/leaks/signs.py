@@ -72,14 +72,21 @@ def signs_of(problem: Problem, suspect: Suspect) -> list[Sign]:
             signs.append(Sign.FEW_ROWS)
     elif _has_scattered_values(problem, suspect):
         signs.append(Sign.SCATTERED)
-    if _are_equal(sizes):
-        signs.append(Sign.EQUAL)
-    if _lie_together(codes):
-        signs.append(Sign.TOGETHER)
+    signs += layout_signs(codes)
     # Measurements have a class of their own wherever they predict it, so only labels count.
     is_label = suspect.is_single and problem.categorical[suspect.columns[0]]
     if is_label and _have_own_classes(codes, problem.y[suspect.rows]):
         signs.append(Sign.OWN_CLASS)
+    return signs
+
+
+def layout_signs(codes: Codes) -> list[Sign]:
+    """Return the signs that levels have the layout of repeated measurements."""
+    signs = []
+    if _are_equal(np.bincount(codes)):
+        signs.append(Sign.EQUAL)
+    if _lie_together(codes):
+        signs.append(Sign.TOGETHER)
     return signs
 
 

@@ -22,6 +22,7 @@ from featscape.leaks.signs import (
     follows_order,
     has_constants,
     is_calendar,
+    layout_signs,
     needed_rise,
     signs_of,
 )
@@ -178,6 +179,8 @@ def _shortlist(
     others: list[_Evidence] = []
     for suspect in suspects:
         evidence = _gather(problem, suspect)
+        if evidence is None:
+            continue
         at_most = evidence.with_constants()
         may_leak = at_most.convicts(at_most.alone) or evidence.is_laid_out
         if may_leak and not is_calendar(suspect) and _is_divided(problem, suspect):
@@ -188,18 +191,24 @@ def _shortlist(
     return vouched + others
 
 
-def _gather(problem: Problem, suspect: Suspect) -> _Evidence:
+def _gather(problem: Problem, suspect: Suspect) -> _Evidence | None:
+    """Return the evidence on a suspect, or None if no sign could make it leak."""
     codes, y = level_codes(suspect.codes[suspect.rows]), problem.y[suspect.rows]
     # Among many columns, and still more sets of them, luck alone gives some a surprising rise.
     picks = len(suspect.columns)
+    needed_surprise = picks * (_LEAST_SURPRISE + math.log(len(problem.column_names)))
+    errors, levels = level_errors(codes, y), int(codes.max()) + 1
+    is_surprising = surprise(len(codes) - levels, errors.same, errors.other) >= needed_surprise
+    if not is_surprising and not (suspect.is_single and layout_signs(codes)):
+        return None
     return _Evidence(
         suspect=suspect,
-        errors=level_errors(codes, y),
-        levels=int(codes.max()) + 1,
+        errors=errors,
+        levels=levels,
         signs=tuple(signs_of(problem, suspect)),
         is_category=bool(problem.categorical[suspect.columns[0]]),
         follows_order=follows_order(codes, y),
-        needed_surprise=picks * (_LEAST_SURPRISE + math.log(len(problem.column_names))),
+        needed_surprise=needed_surprise,
     )
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.data.repeated_values import count_repeats
 from featscape.leaks.value_codes import (
     Codes,
     effective_levels,
@@ -72,12 +73,11 @@ def _repeating_columns(
     problem: Problem, places: Iterable[int] | None = None
 ) -> Iterator[tuple[int, NDArray]]:
     """Yield the place and the cells of each column whose values often recur."""
-    for place in range(problem.X.shape[1]) if places is None else places:
-        cells = np.ascontiguousarray(problem.X[:, place])
-        # Sorting is quicker than coding, and rules out most measurements.
-        ordered = np.sort(cells)
-        if _LEAST_REPEATED / 2 <= np.mean(ordered[1:] == ordered[:-1]) < 1:
-            yield place, cells
+    columns = np.arange(problem.X.shape[1]) if places is None else np.fromiter(places, np.int64)
+    # Counting repeats is quicker than coding, and rules out most measurements.
+    share_repeating = count_repeats(problem.X, columns) / max(len(problem.X) - 1, 1)
+    for place in columns[(share_repeating >= _LEAST_REPEATED / 2) & (share_repeating < 1)].tolist():
+        yield place, np.ascontiguousarray(problem.X[:, place])
 
 
 def _if_plausible(

@@ -67,18 +67,19 @@ def make_problem(
     table = code_frame(X, y, groups, names, kept, times, sample_weight, task)
     classes = table.target.labels or []
     settings = _make_settings(split, scoring | {"task": CLASSIFICATION if classes else REGRESSION})
-    cells = np.column_stack([column.values for column in table.features.values()])
-    cells += 0.0  # turns -0.0 into 0.0
+    categorical = np.zeros(len(table.names), bool)
+    for position, column in table.apart.items():
+        categorical[position] = column.labels is not None
     is_pipeline = hasattr(settings.model, "steps")
     frame = to_pandas(X) if is_pipeline else None
     if isinstance(frame, pd.DataFrame) and time_column is not None:
         frame = frame.loc[:, [name != time_column for name in names]]
     problem = Problem(
-        X=cells,
+        X=table.cells,
         y=table.target.values.astype(np.int64 if classes else np.float64),
         classes=classes,
-        column_names=list(table.features),
-        categorical=np.array([column.labels is not None for column in table.features.values()]),
+        column_names=table.names,
+        categorical=categorical,
         feature_names=features,
         feature_of=feature_of,
         settings=settings,
@@ -86,8 +87,8 @@ def make_problem(
         times=np.unique(table.times.values, return_inverse=True)[1] if table.times else None,
         frame=frame if isinstance(frame, pd.DataFrame) else None,
         kept=(*kept, *settled_about(X).get("kept", ())),
-        dates=tuple(name for name, column in table.features.items() if column.is_date),
-        coding=TableCoding.of(to_pandas(X), names, table.features),
+        dates=tuple(table.names[at] for at, column in table.apart.items() if column.is_date),
+        coding=TableCoding.of(to_pandas(X), names, table),
     )
     if settings.split == "given":
         given = _list_splits(split, problem)
@@ -214,6 +215,8 @@ def _assign_features(
         if group in names and group not in group_of:
             raise FeatscapeError(f"the feature group {group!r} has the name of a column outside it")
 
+    if not group_of and time_column is None:
+        return list(names), np.arange(len(names))
     column_features = [group_of.get(name, name) for name in names if name != time_column]
     features = list(dict.fromkeys(feature for feature in column_features if feature is not None))
     if not features:

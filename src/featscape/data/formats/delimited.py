@@ -8,6 +8,7 @@ from itertools import islice, takewhile
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from featscape.core.errors import FeatscapeError
@@ -18,7 +19,7 @@ WHITESPACE = " "
 # Commas come after tabs and semicolons, beside which they are decimal marks.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|"}
 _SPELLINGS = {**SEPARATORS, "whitespace": WHITESPACE, "space": WHITESPACE, "\\t": "\t"}
-_SAMPLE_LINES = 2000
+_FEWEST_SAMPLE_LINES, _SAMPLE_LINES = 10, 2000
 _SAMPLE_CHARS = 2**21
 _MOST_RAGGED_LINES = 10_000
 
@@ -29,7 +30,8 @@ def read_delimited(text: str, separator: str | None, max_rows: int | None) -> Ce
     # An early refusal, with room for titles; the rows are counted exactly once they are parsed.
     check_row_count(text.count("\n") - text.count("\n\n") - _SAMPLE_LINES, max_rows)
     filled = islice(re.finditer(r"(?m)^.*\S.*", text), _SAMPLE_LINES)
-    sample = [line[0] for line in takewhile(lambda line: line.start() < _SAMPLE_CHARS, filled)]
+    sample = [line[0] for line in islice(filled, _FEWEST_SAMPLE_LINES)]
+    sample += [line[0] for line in takewhile(lambda line: line.start() < _SAMPLE_CHARS, filled)]
     if not sample:
         raise FeatscapeError("The file is empty.")
     separator = _detect_separator(sample) if separator is None else _separator_character(separator)
@@ -85,13 +87,19 @@ def _detect_separator(lines: list[str]) -> str:
 
 def _parse(text: str, separator: str, width: int) -> Cells:
     """Return `width` cells for each record, indexed by the line on which the record starts."""
-    grid, irregular = _read_records(text, separator, width)
-    records = len(grid) + len(irregular)
+    table, irregular = _read_records(text, separator, width)
+    records = len(table) + len(irregular)
+    grid = pa.table(
+        list(map(pc.utf8_trim_whitespace, table.columns)), table.column_names
+    ).to_pandas()
+    grid.index = np.delete(np.arange(1, records + 1), [number - 1 for number in irregular])
 
     # A record has line breaks of its own where a quoted cell runs over several lines.
     breaks = np.zeros(records + 1, dtype=np.int64)
     if text.count("\n") != records:
-        breaks[grid.index] = sum(column.str.count("\n") for _, column in grid.items())
+        breaks[grid.index] = sum(
+            pc.count_substring(cells, "\n").to_numpy() for cells in table.columns
+        )
         breaks[list(irregular)] = [record.count("\n") for record in irregular.values()]
     first_lines = np.arange(records + 1) + breaks.cumsum() - breaks
     last_record = irregular.get(records, "")
@@ -105,11 +113,10 @@ def _parse(text: str, separator: str, width: int) -> Cells:
         for number, row in rows.items():
             if len(row) < width or any(cell.strip() for cell in row[width:]):
                 ragged[int(first_lines[number])] = len(row)
-        padded = [(row + [""] * width)[:width] for row in rows.values()]
+        padded = [[cell.strip() for cell in (row + [""] * width)[:width]] for row in rows.values()]
         padded_grid = pd.DataFrame(padded, list(rows), grid.columns, dtype="str")
         grid = pd.concat([grid, padded_grid]).sort_index()
     grid.index = first_lines[grid.index]
-    grid = pd.DataFrame({name: column.str.strip() for name, column in grid.items()})
     notes = []
     if breaks.any():
         # Two stray quotes join the rows between them into one cell.
@@ -118,8 +125,8 @@ def _parse(text: str, separator: str, width: int) -> Cells:
     return Cells(grid, unit="line", notes=notes, separator=separator, ragged=ragged)
 
 
-def _read_records(text: str, separator: str, width: int) -> tuple[pd.DataFrame, dict[int, str]]:
-    """Return the records of `width` cells, and the text of the others, both numbered from 1."""
+def _read_records(text: str, separator: str, width: int) -> tuple[pa.Table, dict[int, str]]:
+    """Return the records of `width` cells, and the text of the others by their number from 1."""
     irregular: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -145,7 +152,4 @@ def _read_records(text: str, separator: str, width: int) -> tuple[pd.DataFrame, 
             f"Its lines do not form a table ({error}). "
             f"Look for an unclosed quote, or set {option('separator')}."
         ) from None
-    grid = table.to_pandas()
-    numbers = np.arange(1, len(grid) + len(irregular) + 1)
-    grid.index = np.delete(numbers, [number - 1 for number in irregular])
-    return grid, irregular
+    return table, irregular
