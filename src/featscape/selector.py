@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from featscape.analysis.scored_subsets import ScoredSubsets
-from featscape.api import score_all, score_some
+from featscape.api import scope_in_memory, score, threads_for
 from featscape.core.declaring import check_options
 from featscape.core.epsilon import EpsilonLike, parse_epsilon
 from featscape.core.errors import FeatscapeError
@@ -213,11 +213,12 @@ def _score_at(
     progress: bool | None,
 ) -> ScoredSubsets:
     """Score the subsets among which the one of lowest energy at `epsilon` is to be found."""
-    if choosing["costs"] is not None or choosing["max_size"] or choosing["holdout"]:
+    if choosing["costs"] is not None or choosing["holdout"]:
+        raise FeatscapeError("costs and holdout go with a recommendation; leave epsilon out")
+    max_size, budget = choosing["max_size"], choosing["budget"]
+    if max_size and budget:
         raise FeatscapeError(
-            "costs, max_size and holdout go with a recommendation; leave epsilon out"
+            "with a budget, max_size goes with a recommendation; leave epsilon out"
         )
-    exact = parse_epsilon(epsilon)
-    if choosing["budget"] is None:
-        return score_all(problem, threads, progress)
-    return score_some(problem, choosing["budget"], [exact], threads, progress)
+    scope = scope_in_memory(problem, max_size, budget, [parse_epsilon(epsilon)])
+    return score(problem, scope, threads_for(problem, scope, threads, progress))

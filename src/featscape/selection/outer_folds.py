@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.errors import FeatscapeError
+from featscape.parallel.divisions import division_of
 from featscape.parallel.threads import Threads
+from featscape.sampling.scopes import Scope
 from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import make_scorer
 from featscape.selection.choosing import FeatureCosts, Point
@@ -18,7 +20,7 @@ from featscape.selection.nesting import Nesting, fewer_rows, inner_problem, oute
 from featscape.selection.predicting import fit_and_test, guess
 from featscape.selection.shortlist import find_front
 from featscape.selection.trials import choose_from
-from featscape.selection.tuned_search import Sampling, tune_and_score
+from featscape.selection.tuned_search import tune_and_score
 from featscape.selection.tuning import as_scored
 
 if TYPE_CHECKING:
@@ -49,7 +51,7 @@ def run_folds(
     problem: Problem,
     nesting: Nesting,
     costs: FeatureCosts,
-    sampling: Sampling | None,
+    scope: Scope,
     threads: int,
     scored_fold: ScoredFold | None,
     progress: bool | None,
@@ -64,11 +66,11 @@ def run_folds(
             if scored_fold:
                 land = scored_fold(fold)
             else:
-                land = tune_and_score(inner, sampling, threads_per_fold, progress=False)
+                land = tune_and_score(inner, scope, threads_per_fold, progress=False)
         inner = as_scored(inner, land)
         return _test_fold(problem, nesting, fold, inner, find_front(inner, land, costs))
 
-    seconds = problem.rough_seconds(sampling["budget"] if sampling else None)
+    seconds = division_of(scope, problem.size, problem.settings).seconds
     workers = Threads(folds_at_once, progress, seconds, "Testing")
     return [result for _, result in workers.run_tasks(run_fold, range(nesting.searches))]
 

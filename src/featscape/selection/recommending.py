@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from featscape.api import takes_options_of_evaluate
+from featscape.api import scope_in_memory, takes_options_of_evaluate
 from featscape.core.declaring import check_options
 from featscape.core.epsilon import PAPER_EPSILONS, SELECTION_EPSILON, parse_epsilon
 from featscape.core.errors import FeatscapeError
-from featscape.core.limits import refuse_too_many_features
 from featscape.data.columns import Column
 from featscape.leaks.guarding import describe_changed_settings, guard_against_leaks
+from featscape.sampling.scopes import scope_of
 from featscape.scoring.arguments import make_problem
 from featscape.scoring.holdout import hold_out
 from featscape.scoring.problem import Problem
@@ -24,7 +24,7 @@ from featscape.selection.nesting import plan_nesting
 from featscape.selection.outer_folds import ScoredFold, run_folds
 from featscape.selection.recommendation import Recommendation
 from featscape.selection.shortlist import find_front
-from featscape.selection.tuned_search import Sampling, tune_and_score
+from featscape.selection.tuned_search import tune_and_score
 from featscape.selection.tuning import as_scored
 from featscape.selection.undeclared_dates import refuse_dated_index, refuse_undeclared_dates
 from featscape.selection.verdict import decide
@@ -126,13 +126,9 @@ def recommend_for(
         raise FeatscapeError("holdout does not go with given splits")
     problem = hold_out(problem, holdout)
     feature_costs = FeatureCosts(problem.feature_names, costs, max_size)
-    if budget is None:
-        refuse_too_many_features(problem.n, "X")
-        sampling = None
-    else:
-        epsilons = sorted([*PAPER_EPSILONS, SELECTION_EPSILON], key=parse_epsilon)
-        sampling = Sampling(budget=budget, epsilons=epsilons)
-    land = tune_and_score(problem, sampling, threads, progress)
+    epsilons = sorted([*PAPER_EPSILONS, SELECTION_EPSILON], key=parse_epsilon)
+    scope = scope_in_memory(problem, max_size, budget, epsilons)
+    land = tune_and_score(problem, scope, threads, progress)
     return recommend_from(problem, land, feature_costs, threads, progress=progress)
 
 
@@ -149,9 +145,9 @@ def recommend_from(
     The problem is as it was before tuning, since each fold tunes for itself. `scored_fold` gives
     a fold's search, if the folds have been scored already.
     """
-    sampling = land.info.get("sampling")
-    nesting = plan_nesting(problem.settings, problem.size, sampling["budget"] if sampling else None)
-    folds = run_folds(problem, nesting, costs, sampling, threads, scored_fold, progress)
+    size = problem.size._replace(max_size=land.info.get("max_size"))
+    nesting = plan_nesting(problem.settings, size, land.info.get("sampling", {}).get("budget"))
+    folds = run_folds(problem, nesting, costs, scope_of(land.info), threads, scored_fold, progress)
 
     tuned = as_scored(problem, land)
     errors = NestedErrors(tuned, nesting, folds)

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.analysis.front import best_among, best_among_all, is_pareto
+from featscape.analysis.front import best_among, best_among_all, best_up_to_size, is_pareto
+from featscape.core.spaces import NO_FEATURE, UpToSize
 from featscape.core.subsets import bit_table, blocks
 from featscape.landscape import Landscape
 from featscape.scoring.problem import Problem
@@ -30,6 +31,8 @@ _MOST_PROMISING = 100
 def find_front(problem: Problem, land: "Landscape | Sample", costs: FeatureCosts) -> list[Point]:
     """Return the front of `land`, which holds the scored subsets of `problem`."""
     if isinstance(land, Landscape):
+        if isinstance(land.space, UpToSize):
+            return _front_up_to_size(land, land.space, costs)
         return front_of_all(land.totals, land.denominator, costs)
     front = front_of_some(_errors_with_small_subsets(problem, land, costs.max_size), costs)
     # Past the best, a sample's subsets are too few to stand for their sizes.
@@ -55,6 +58,25 @@ def front_of_all(totals: NDArray, denominator: int, costs: FeatureCosts) -> list
     for block in blocks(len(totals), len(order)):
         allowed = order[trailing_sizes[order] <= costs.max_size - block.start.bit_count()]
         unbeaten = allowed[is_pareto(totals[block][allowed])]
+        front = _front_by_cost([*front, *points(block.start + unbeaten)])
+    return front
+
+
+def _front_up_to_size(land: Landscape, space: UpToSize, costs: FeatureCosts) -> list[Point]:
+    """Return the front of a capped landscape, whose cap is the `max_size` of the `costs`."""
+
+    def points(ids: NDArray) -> list[Point]:
+        errors = land.totals_of(ids) / land.denominator
+        return list(map(costs.point, space.subsets(ids).tolist(), errors))
+
+    if not costs.by_cost:
+        return points(best_up_to_size(space, land.totals_of).first)
+    front: list[Point] = []
+    for block in blocks(space.size):
+        members = space.members(np.arange(block.start, block.stop))
+        block_costs = np.asarray(costs.units)[members].sum(axis=1, where=members != NO_FEATURE)
+        order = np.argsort(block_costs, kind="stable")
+        unbeaten = order[is_pareto(land.totals_of(block)[order])]
         front = _front_by_cost([*front, *points(block.start + unbeaten)])
     return front
 

@@ -54,7 +54,7 @@ def _error_source(
 ) -> Callable[[list[int]], NDArray] | None:
     """Return a function that gives subsets' errors, or None if so many `swaps` take too long."""
     if isinstance(land, Landscape):
-        return lambda subsets: land.totals[subsets] / land.denominator
+        return lambda subsets: land.totals_of(land.space.ids(subsets)) / land.denominator
     if swaps < _SHARE_OF_BUDGET * land.info["sampling"]["budget"]:
         return partial(pooled_errors, make_scorer(problem))
     return None

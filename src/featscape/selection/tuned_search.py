@@ -1,11 +1,10 @@
 """Search the subsets of a problem as a recommendation does: tune the model, and then score."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING
 
-from featscape.api import score_all, score_some
-from featscape.core.epsilon import EpsilonLike
+from featscape.api import score, threads_for
 from featscape.landscape import Landscape
+from featscape.sampling.scopes import Scope
 from featscape.scoring.problem import Problem
 from featscape.selection.tuning import tune
 
@@ -13,19 +12,10 @@ if TYPE_CHECKING:
     from featscape.samples import Sample
 
 
-class Sampling(TypedDict):
-    """This says how a sample is made, in the form that its header has."""
-
-    budget: int
-    epsilons: Sequence[EpsilonLike]
-
-
 def tune_and_score(
-    problem: Problem, sampling: Sampling | None, threads: int, progress: bool | None
+    problem: Problem, scope: Scope, threads: int, progress: bool | None
 ) -> "Landscape | Sample":
-    """Score all subsets or a sample of them, with the model tuned if it has no parameters."""
+    """Score the subsets of a scope, with the model tuned if it has no parameters."""
     if not problem.settings.params:
         problem = tune(problem)
-    if sampling:
-        return score_some(problem, sampling["budget"], sampling["epsilons"], threads, progress)
-    return score_all(problem, threads, progress)
+    return score(problem, scope, threads_for(problem, scope, threads, progress))
