@@ -16,6 +16,10 @@ from featscape.core.compiling import inline, kernel
 
 # SplitMix64 steps from one state to the next by 2**64 over the golden ratio.
 _STEP = np.uint64(0x9E3779B97F4A7C15)
+# A table with more features is *wide*. Its orders of the columns are not shuffled but hashed, so
+# that the place of one column is known without those of the others.
+MAX_SHUFFLED_FEATURES = 1000
+_LOW_HALF = np.uint64(2**32 - 1)
 
 
 class Strata(NamedTuple):
@@ -27,6 +31,7 @@ class Strata(NamedTuple):
     rows: NDArray[np.int64]
     starts: NDArray[np.int64]
     quotas: NDArray[np.int64]
+    skipped_draws: int  # how many draws before those of the rows are kept for the tie order
 
 
 class Splitting(NamedTuple):
@@ -34,7 +39,7 @@ class Splitting(NamedTuple):
 
     train: NDArray[np.int64]  # rows of the table, sorted by class
     test: NDArray[np.int64]  # likewise
-    tie_ranks: NDArray[np.int64]  # [column]: its position in the tie order
+    tie_ranks: NDArray[np.int64]  # [column]: its position in a shuffled tie order; or empty
     redraw: bool  # whether each subset draws its own split into the three arrays above
     shuffle_ties: bool  # whether the tie order is random, and not the order of the columns
     seed: int
@@ -73,17 +78,58 @@ def _first_state(seed: int, subset: np.uint64, repeat: int) -> np.uint64:
 
 
 @inline
-def _fill_split(
-    seed: int, subset: np.uint64, repeat: int, strata: Strata, is_test: NDArray, tie_ranks: NDArray
-) -> None:
-    """Do the work of `draw_split`, for compiled callers."""
+def hashed_rank(state: np.uint64, column: int) -> int:
+    """Return a column's rank, of 32 bits, in the random order that a state draws.
+
+    Each step maps 32-bit words one to one, so no two columns get the same rank.
+    """
+    word = np.uint64(column)
+    for salt in (state, state >> np.uint64(32), _mix(state)):
+        word = ((word ^ salt) * np.uint64(0x85EBCA6B)) & _LOW_HALF
+        word ^= word >> np.uint64(15)
+    return int(np.int64(word))
+
+
+@inline
+def tie_rank(splitting: Splitting, subset: np.uint64, column: int) -> int:
+    """Return a column's rank in the tie order, once the subset's split has been begun."""
+    if not splitting.shuffle_ties:
+        return column
+    if len(splitting.tie_ranks):
+        return int(splitting.tie_ranks[column])
+    key = subset if splitting.redraw else np.uint64(0)
+    return hashed_rank(_first_state(splitting.seed, key, splitting.repeat), column)
+
+
+@inline
+def _shuffle_columns(seed: int, subset: np.uint64, repeat: int, tie_ranks: NDArray) -> None:
+    """Fill `tie_ranks` with a permutation, by the inside-out Fisher-Yates shuffle."""
     state = _first_state(seed, subset, repeat)
-    # The inside-out Fisher-Yates shuffle makes a permutation of the columns.
     for column in range(len(tie_ranks)):
         state += _STEP
         other = random_below(state, column + 1)
         tie_ranks[column] = tie_ranks[other]
         tie_ranks[other] = column
+
+
+@kernel
+def draw_tie_ranks(
+    seed: int, subset: np.uint64, repeat: int, is_wide: bool, tie_ranks: NDArray
+) -> None:
+    """Fill in each column's rank in a split's tie order."""
+    if is_wide:
+        for column in range(len(tie_ranks)):
+            tie_ranks[column] = hashed_rank(_first_state(seed, subset, repeat), column)
+    else:
+        _shuffle_columns(seed, subset, repeat, tie_ranks)
+
+
+@inline
+def _mark_test_rows(
+    seed: int, subset: np.uint64, repeat: int, strata: Strata, is_test: NDArray
+) -> None:
+    """Do the work of `draw_test_rows`, for compiled callers."""
+    state = _first_state(seed, subset, repeat) + _STEP * np.uint64(strata.skipped_draws)
     # Floyd's sampling draws from the rows up to `last`, and takes `last` if that row is taken.
     is_test[:] = False
     for stratum, quota in enumerate(strata.quotas):
@@ -95,11 +141,11 @@ def _fill_split(
 
 
 @kernel
-def draw_split(
-    seed: int, subset: np.uint64, repeat: int, strata: Strata, is_test: NDArray, tie_ranks: NDArray
+def draw_test_rows(
+    seed: int, subset: np.uint64, repeat: int, strata: Strata, is_test: NDArray
 ) -> None:
-    """Draw a split: mark its test rows in `is_test`, and put its tie order in `tie_ranks`."""
-    _fill_split(seed, subset, repeat, strata, is_test, tie_ranks)
+    """Draw a split, and mark its test rows in `is_test`."""
+    _mark_test_rows(seed, subset, repeat, strata, is_test)
 
 
 @kernel
@@ -109,13 +155,12 @@ def sum_test_rows(
     repeat: int,
     strata: Strata,
     is_test: NDArray,
-    tie_ranks: NDArray,
     values: NDArray,
     sums: NDArray,
 ) -> None:
     """Draw each subset's split, and add its test rows of `values` to its row of `sums`."""
     for index, subset in enumerate(subsets):
-        _fill_split(seed, subset, repeat, strata, is_test, tie_ranks)
+        _mark_test_rows(seed, subset, repeat, strata, is_test)
         for column in range(values.shape[1]):
             total = 0
             for row in range(len(is_test)):
@@ -129,7 +174,8 @@ def begin_split(splitting: Splitting, subset: np.uint64) -> np.uint64:
     seed, repeat, is_test = splitting.seed, splitting.repeat, splitting.is_test
     if not splitting.redraw:
         return _mix(_first_state(seed, np.uint64(0), repeat))
-    _fill_split(seed, subset, repeat, splitting.strata, is_test, splitting.tie_ranks)
+    _shuffle_columns(seed, subset, repeat, splitting.tie_ranks)
+    _mark_test_rows(seed, subset, repeat, splitting.strata, is_test)
     n_train = n_test = 0
     for row in splitting.rows_by_class:
         # Write to both lists and advance one, as a branch would often be mispredicted.

@@ -26,8 +26,11 @@ class PooledScorer(Scorer):
 
     def score(self, subsets: NDArray, repeats: range | None = None) -> NDArray:
         """Return the errors that `subsets` draw from the pool of each repeat."""
-        repeats = repeats or range(self.splits.count)
-        return np.array([self._pool(repeat)[self._picks(subsets, repeat)] for repeat in repeats])
+        return self._draw(subset_keys(subsets), repeats or range(self.splits.count))
+
+    def score_members(self, members: NDArray[np.int64], repeats: range) -> NDArray:
+        """Return the errors that some rows of features draw from the pool of each repeat."""
+        return self._draw(self.splits.keys_of(members), repeats)
 
     def predict(self, subset: int, repeat: int = 0) -> NDArray:
         """Raise `NotImplementedError`, since no model is fitted for the subset."""
@@ -41,11 +44,14 @@ class PooledScorer(Scorer):
                 self._pools[repeat] = self.fitter.score(subsets, range(repeat, repeat + 1))[0]
         return self._pools[repeat]
 
-    def _picks(self, subsets: NDArray, repeat: int) -> NDArray:
-        """Return the position in the pool that each subset draws."""
-        picks = np.empty(len(subsets), np.int64)
-        _draw_picks(self.problem.settings.seed, repeat, subset_keys(subsets), self._size, picks)
-        return picks
+    def _draw(self, keys: NDArray[np.uint64], repeats: range) -> NDArray:
+        """Return the error that each subset's key draws in each repeat."""
+        errors = np.empty((len(repeats), len(keys)), self.dtype)
+        picks = np.empty(len(keys), np.int64)
+        for row, repeat in enumerate(repeats):
+            _draw_picks(self.problem.settings.seed, repeat, keys, self._size, picks)
+            errors[row] = self._pool(repeat)[picks]
+        return errors
 
 
 @kernel

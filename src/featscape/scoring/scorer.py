@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 
 from featscape.core.interrupts import interruptible
 from featscape.core.spaces import UpToSize
+from featscape.core.subsets import blocks
 from featscape.scoring.piece import Piece
 from featscape.scoring.problem import Problem
 from featscape.scoring.splits import Splits
+
+_CAPPED_SUBSETS_PER_BLOCK = 2**14
 
 
 class Scorer(ABC):
@@ -40,6 +43,10 @@ class Scorer(ABC):
         """
 
     @abstractmethod
+    def score_members(self, members: NDArray[np.int64], repeats: range) -> NDArray:
+        """Do as `score` does, for subsets that are given as rows of their features' positions."""
+
+    @abstractmethod
     def predict(self, subset: int, repeat: int = 0) -> NDArray:
         """Return what the loss needs of the subset's model, for each test row of a split."""
 
@@ -58,10 +65,18 @@ class Scorer(ABC):
     def score_capped(self, space: UpToSize, ids: range, repeats: range) -> NDArray:
         """Score consecutive subsets of a capped space, and return errors by [repeat, subset].
 
-        Here each is fitted on its own. A scorer that shares work between a subset and its
-        extensions gives the same errors.
+        A scorer may share work between a subset and its extensions. The errors are those that
+        `score` gives.
         """
-        return self.score(space.subsets(np.arange(ids.start, ids.stop)), repeats)
+        errors = np.empty((len(repeats), len(ids)), self.dtype)
+        for block in blocks(len(ids), _CAPPED_SUBSETS_PER_BLOCK):
+            members = space.members(ids.start + np.arange(block.start, block.stop))
+            errors[:, block] = self._score_consecutive(members, repeats)
+        return errors
+
+    def _score_consecutive(self, members: NDArray[np.int64], repeats: range) -> NDArray:
+        """Score a block of consecutive subsets of a capped space, given their members."""
+        return self.score_members(members, repeats)
 
     def join_pieces(self, sums: NDArray, first_repeat: int = 0) -> NDArray:
         """Return a chunk's errors in some repeats, given the sum of what its pieces returned."""

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.errors import FeatscapeError
-from featscape.scoring.draws import Strata, draw_split, sum_test_rows
+from featscape.core.spaces import NO_FEATURE
+from featscape.scoring.draws import MAX_SHUFFLED_FEATURES, Strata, draw_test_rows, draw_tie_ranks, sum_test_rows
 from featscape.scoring.problem import Problem, RowPair
 from featscape.scoring.timeline import rolling_splits
 from featscape.scoring.units import Units
 
 # A subset of more than 64 bits is keyed by its remainder by this prime.
-_KEY_PRIME = 0xD1B54A32D192ED2D
+_KEY_BITS, _KEY_PRIME = 64, 0xD1B54A32D192ED2D
 
 
 class Split(NamedTuple):
@@ -34,6 +35,7 @@ class Splits:
     Attributes:
         count: How many splits each subset is scored on.
         per_subset: Whether each subset draws splits of its own.
+        is_wide: Whether orders of the columns are hashed, and not shuffled.
         stratified: Whether every test set has the same share of each of the target's strata.
         strata: What a drawn split takes its test rows from.
     """
@@ -44,21 +46,54 @@ class Splits:
         self.per_subset = self.settings.split == "per-subset"
         if self.per_subset and problem.row_groups is not None:
             raise FeatscapeError("grouped splits need split: shared")
+        self.is_wide = problem.n > MAX_SHUFFLED_FEATURES
         self.stratified = self.settings.stratify or self.settings.loss.stratifies
         self._listed = problem.given_splits or self._list_splits()
         self.strata = self._make_strata()
 
     def get(self, repeat: int, subset: int = 0) -> Split:
         """Return the split of one repeat. The subset matters only if splits are per subset."""
-        is_test = np.empty(len(self.problem.y), bool)
-        tie_ranks = np.zeros(len(self.problem.feature_of), np.int64)
-        key = np.uint64(subset_key(subset) if self.per_subset else 0)
-        draw_split(int(self.settings.seed), key, repeat, self.strata, is_test, tie_ranks)
-        if self.settings.ties == "first":
-            tie_ranks.sort()
+        key = subset_key(subset)
+        return Split(*self.rows(repeat, key), self.tie_ranks(repeat, key))
+
+    def rows(self, repeat: int, key: int = 0) -> RowPair:
+        """Return the training rows and the test rows of a repeat, for the subset with a key."""
         if self._listed:
-            return Split(*self._listed[repeat], tie_ranks)
-        return Split(np.flatnonzero(~is_test), np.flatnonzero(is_test), tie_ranks)
+            return self._listed[repeat]
+        is_test = np.empty(len(self.problem.y), bool)
+        draw_test_rows(int(self.settings.seed), self._own_key(key), repeat, self.strata, is_test)
+        return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+
+    def tie_ranks(self, repeat: int, key: int = 0) -> NDArray[np.int64]:
+        """Return each column's rank in the tie order of a repeat, for the subset with a key."""
+        ranks = np.arange(len(self.problem.feature_of))
+        if self.settings.ties == "random":
+            draw_tie_ranks(int(self.settings.seed), self._own_key(key), repeat, self.is_wide, ranks)
+        return ranks
+
+    def keys_of(self, members: NDArray[np.int64]) -> NDArray[np.uint64]:
+        """Return the `subset_key` of each row of features, without making its index."""
+        shifts = np.where(members == NO_FEATURE, -1, self.problem.n - 1 - members)
+        prime, remainders = np.uint64(_KEY_PRIME), np.zeros(len(members), np.uint64)
+        for terms in self._remainders_of_bits[shifts].T:
+            # This is (remainders + terms) % prime, where the sum may pass 2**64.
+            room = prime - terms
+            remainders = np.where(remainders >= room, remainders - room, remainders + terms)
+        fits = (shifts < _KEY_BITS).all(axis=1)
+        remainders[fits] = self._remainders_of_bits[shifts[fits]].sum(axis=1)
+        return remainders
+
+    @cached_property
+    def _remainders_of_bits(self) -> NDArray[np.uint64]:
+        """The remainder of 2**shift by the key's prime for each feature's shift, and then a 0."""
+        remainders = [1]
+        for _ in range(self.problem.n - 1):
+            remainders.append(2 * remainders[-1] % _KEY_PRIME)
+        return np.array([*remainders, 0], np.uint64)
+
+    def _own_key(self, key: int) -> np.uint64:
+        """Return what a subset's split is drawn from. Shared splits are those of subset 0."""
+        return np.uint64(key if self.per_subset else 0)
 
     @cached_property
     def most_rows(self) -> tuple[int, int]:
@@ -84,20 +119,17 @@ class Splits:
     def sum_test_rows(self, repeat: int, keys: NDArray, values: NDArray) -> NDArray[np.int64]:
         """Add up `values[row, column]` over the test rows that each subset's key draws."""
         is_test = np.empty(len(self.problem.y), bool)
-        tie_ranks = np.zeros(len(self.problem.feature_of), np.int64)
         sums = np.zeros((len(keys), values.shape[1]), np.int64)
         seed, values = int(self.settings.seed), np.ascontiguousarray(values)
-        sum_test_rows(seed, keys, repeat, self.strata, is_test, tie_ranks, values, sums)
+        sum_test_rows(seed, keys, repeat, self.strata, is_test, values, sums)
         return sums
 
     def _make_strata(self) -> Strata:
         """Make the strata of the draws. Listed splits draw no rows, but only their tie orders."""
         rows = len(self.problem.y)
         share = 0 if self._listed else self.settings.test_size
-        if self.stratified:
-            strata = stratify(self.problem.target.strata, share)
-        else:
-            strata = Strata(np.arange(rows), np.array([0, rows]), np.array([round(share * rows)]))
+        labels = self.problem.target.strata if self.stratified else np.zeros(rows, np.int64)
+        strata = stratify(labels, share, skipped_draws=len(self.problem.feature_of))
         if not self._listed and not 0 < strata.quotas.sum() < rows:
             raise FeatscapeError(
                 f"too few rows: test_size {share} of {rows} rows leaves none to train on or none "
@@ -141,18 +173,19 @@ class Splits:
         return splitter_class(folds, shuffle=True, random_state=rng)
 
 
-def stratify(labels: NDArray, share: float) -> Strata:
+def stratify(labels: NDArray, share: float, skipped_draws: int = 0) -> Strata:
     """Divide round(`share` x rows) test rows among the labels, by largest remainder."""
     sizes, test_rows = np.bincount(labels), round(share * len(labels))
     quotas, remainders = np.divmod(sizes * test_rows, len(labels))
     left_over = test_rows - quotas.sum()
     quotas[np.argsort(-remainders, kind="stable")[:left_over]] += 1
-    return Strata(np.argsort(labels, kind="stable"), np.append(0, sizes.cumsum()), quotas)
+    starts = np.append(0, sizes.cumsum())
+    return Strata(np.argsort(labels, kind="stable"), starts, quotas, skipped_draws)
 
 
 def subset_key(subset: int) -> int:
     """Return the 64 bits that key a subset's draws: the subset itself, if it fits."""
-    return subset if subset < 2**64 else subset % _KEY_PRIME
+    return subset if subset < 2**_KEY_BITS else subset % _KEY_PRIME
 
 
 def subset_keys(subsets: NDArray) -> NDArray[np.uint64]:

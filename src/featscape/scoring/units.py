@@ -102,7 +102,7 @@ class Units:
         splits = self._splits
         if self._problem.weights is None and not self.loss.stratifies:
             return splits.test_rows * self.of_rows[0]  # which needs no draw
-        totals = np.array([self._full_total(splits.get(r).test) for r in range(splits.count)])
+        totals = np.array([self._full_total(splits.rows(r)[1]) for r in range(splits.count)])
         if not totals.any():
             raise FeatscapeError(
                 f"{self.loss.label} needs both classes among the test rows of a split, and no "
@@ -163,7 +163,7 @@ class Units:
         y, classes = self._problem.y, self._problem.classes
         tested = np.zeros(len(classes), np.int64 if weights is None else np.float64)
         for repeat in range(self._splits.count):
-            test = self._splits.get(repeat).test
+            _, test = self._splits.rows(repeat)
             tested += np.bincount(y[test], None if weights is None else weights[test], len(classes))
         if not tested.all():
             raise FeatscapeError(

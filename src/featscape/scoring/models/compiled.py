@@ -1,45 +1,30 @@
-"""Drive the compiled models. Each scores whole subcubes, and a lone subset is a subcube of one."""
+"""Drive the compiled models. Each scores whole subcubes, and a lone subset is a subcube of one.
+
+In a capped space, a kernel may score fans instead, as `cubes` says.
+"""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.interrupts import interruptible, raise_if_stopped, stop_flag
+from featscape.core.spaces import NO_FEATURE
 from featscape.core.subsets import blocks
 from featscape.scoring.draws import Splitting
 from featscape.scoring.losses import Needs
-from featscape.scoring.losses.fixed_point import CompiledLoss
+from featscape.scoring.members import ColumnLister, members_of_indices
+from featscape.scoring.models.cubes import Cubes as Cubes
 from featscape.scoring.piece import Piece
-from featscape.scoring.problem import ALWAYS, Problem
+from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import Scorer
-from featscape.scoring.splits import subset_keys
+from featscape.scoring.splits import subset_key, subset_keys
 
-# This bounds the table that says which columns each lone subset uses.
-_LONE_SUBSETS_PER_CALL = 2**14
+# These bound the lists of columns that one call of a kernel gets.
+_MAX_CUBES_PER_CALL, _MAX_COLUMNS_PER_CALL = 2**14, 2**21
 _NO_PREDICTIONS, _NO_OUTPUTS = np.zeros(0, np.int32), np.zeros((0, 0))
-
-
-class Cubes(NamedTuple):
-    """One call of a kernel scores these subcubes, which are all free in the same last features.
-
-    Within a subcube, a subset is numbered by its free bits, from 0 to 2**free - 1.
-    """
-
-    keys: NDArray[np.uint64]  # [cube]: what its own split would be drawn from
-    used: NDArray[np.bool_]  # [cube, column]: whether any of its subsets has the column
-    bits: NDArray[np.int64]  # [column]: its bit in a subset's number, or 0 if it is not free
-    free: int  # how many features are free
-    part: int  # which part of the work to do
-    parts: int  # how many parts the work is divided into
-    loss: CompiledLoss
-    # A kernel writes the test rows' predictions into one of these two, unless it is empty.
-    predictions: NDArray[np.int32]  # [row of the table]: its class
-    outputs: NDArray[np.float64]  # [row, class]: a probability; or [row, 0]: a score or a value
-    stopped: NDArray[np.bool_]  # the thread's stop flag; a kernel returns soon after it is set
-
 
 # Such a function adds the units that one split loses to an array of shape (cubes, 2**free).
 Count = Callable[[Splitting, NDArray], None]
@@ -52,6 +37,9 @@ class CompiledScorer(Scorer):
         params: The model's parameters, with its defaults.
         balanced: Whether the model trains as if all classes had as many rows.
     """
+
+    # Whether the kernel reads the tie order of the columns.
+    _breaks_ties_by_column = False
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -73,7 +61,15 @@ class CompiledScorer(Scorer):
         repeats = repeats or range(self.splits.count)
         errors = [
             self._score_subcubes(subsets[block], 0, repeats)
-            for block in blocks(len(subsets), _LONE_SUBSETS_PER_CALL)
+            for block in self._calls(len(subsets), self.problem.n)
+        ]
+        return np.hstack(errors)
+
+    def score_members(self, members: NDArray[np.int64], repeats: range) -> NDArray:
+        """Score each row of features as a subcube of one."""
+        errors = [
+            self._score_cubes(self._cubes_of(members[block]), repeats)
+            for block in self._calls(*members.shape)
         ]
         return np.hstack(errors)
 
@@ -91,7 +87,7 @@ class CompiledScorer(Scorer):
         """Return what the loss needs of the subset's model, for each test row of a split."""
         needs, n_rows = self.units.loss.needs, len(self.problem.y)
         subsets, repeats = np.array([subset], object), range(repeat, repeat + 1)
-        test = self.splits.get(repeat, subset).test
+        _, test = self.splits.rows(repeat, subset_key(subset))
         if needs == Needs.LABEL:
             predictions = np.zeros(n_rows, np.int32)
             self._score_subcubes(subsets, 0, repeats, predictions=predictions)
@@ -101,6 +97,60 @@ class CompiledScorer(Scorer):
         if needs == Needs.PROBABILITY:
             return outputs[test]
         return outputs[test, 0] * self.units.compiled.step + self.units.compiled.origin
+
+    def _column_order(self) -> NDArray[np.int64]:
+        """Return the table's columns in the order in which the kernel takes them."""
+        return self.problem.feature_of.argsort(kind="stable")
+
+    def _fan_width(self, n_fixed_columns: int) -> int:
+        """Return the most subsets of a fan with so many fixed columns, or 1 to make no fans."""
+        return 1
+
+    @cached_property
+    def _lister(self) -> ColumnLister:
+        return ColumnLister(self.problem, self._column_order())
+
+    def _calls(self, n_cubes: int, n_features: int) -> Iterator[slice]:
+        """Divide subcubes or fans of up to so many features among calls of the kernel."""
+        cubes_that_fit = _MAX_COLUMNS_PER_CALL // max(self._lister.most_columns(n_features), 1)
+        return blocks(n_cubes, min(max(cubes_that_fit, 1), _MAX_CUBES_PER_CALL))
+
+    def _score_consecutive(self, members: NDArray[np.int64], repeats: range) -> NDArray:
+        """Score the subsets of each size in fans, if the kernel gains by that."""
+        sizes = (members != NO_FEATURE).sum(axis=1)
+        errors = []
+        for size in range(sizes[0], sizes[-1] + 1):
+            of_size = members[sizes == size, :size]
+            width = 1
+            if size > 0 and not self.splits.per_subset:
+                width = self._fan_width(self._lister.most_columns(size - 1))
+            if width > 1:
+                errors.append(self._score_fans(of_size, width, repeats))
+            else:
+                errors.append(self.score_members(of_size, repeats))
+        return np.hstack(errors)
+
+    def _score_fans(self, members: NDArray[np.int64], width: int, repeats: range) -> NDArray:
+        """Score consecutive subsets of one size, in fans of up to `width`."""
+        n_fixed, free = members.shape[1] - 1, (width - 1).bit_length()
+        # The extensions of one subset are consecutive, and begin with the table's last feature.
+        positions = np.arange(len(members))
+        run_starts = np.maximum.accumulate(positions * (members[:, -1] == self.problem.n - 1))
+        numbers = (positions - run_starts) % width
+        fan_starts = np.flatnonzero(numbers == 0)
+        fan_sizes = np.diff(fan_starts, append=len(members))
+        fan_of = np.repeat(np.arange(len(fan_starts)), fan_sizes)
+
+        fans = np.full((len(fan_starts), n_fixed + width), NO_FEATURE)
+        fans[:, :n_fixed] = members[fan_starts, :-1]
+        fans[fan_of, n_fixed + numbers] = members[:, -1]
+        bits = np.append(np.zeros(n_fixed, np.int64), 1 << (free + np.arange(width)))
+        errors = []
+        for block in self._calls(*fans.shape):
+            cubes = self._cubes_of(fans[block], bits, free)
+            cubes = cubes._replace(are_fans=True, n_subsets=fan_sizes[block])
+            errors.append(self._score_cubes(cubes, repeats))
+        return np.hstack(errors)[:, (fan_of << free) + numbers]
 
     def _score_smaller_subcubes(self, piece: Piece) -> NDArray:
         """Score a part as whole subcubes of its own, since the loss needs all test rows."""
@@ -112,7 +162,6 @@ class CompiledScorer(Scorer):
             errors[:, start : start + 2**free] = self._score_subcubes(largest, free, repeats)
         return errors
 
-    @interruptible
     def _score_subcubes(
         self,
         largest_subsets: NDArray,
@@ -122,15 +171,20 @@ class CompiledScorer(Scorer):
         predictions: NDArray = _NO_PREDICTIONS,
         outputs: NDArray = _NO_OUTPUTS,
     ) -> NDArray:
-        """Score subcubes, each given by its largest subset, whose last `free` bits may be cleared.
+        """Score subcubes, each given by its largest subset, whose last `free` bits may be cleared."""
+        cubes = self._cubes(largest_subsets, free, part, predictions, outputs)
+        return self._score_cubes(cubes, repeats)
+
+    @interruptible
+    def _score_cubes(self, cubes: Cubes, repeats: range) -> NDArray:
+        """Run the kernel on each split.
 
         Returns:
             Errors of shape (repeats, subcubes x 2**free). One of several parts of a loss in fixed
             point gives int64 totals instead, since a sum is rounded only when it is whole.
         """
-        cubes = self._cubes(largest_subsets, free, part, predictions, outputs)
         add_losses = self.counter(cubes, *self.splits.most_rows)
-        n_cubes, n_subsets = len(largest_subsets), 2**free
+        n_cubes, n_subsets = len(cubes.keys), 2**cubes.free
         is_final = self.units.is_exact or cubes.parts == 1
         errors = np.empty((len(repeats), n_cubes * n_subsets), self.dtype if is_final else np.int64)
         # A kernel is compiled once for each type of total, so only two types are used.
@@ -153,31 +207,47 @@ class CompiledScorer(Scorer):
         outputs: NDArray = _NO_OUTPUTS,
     ) -> Cubes:
         """Describe the subcubes of one call in the form that kernels take."""
+        members = members_of_indices(largest_subsets, self.problem.n)
+        bits: NDArray | int = 0
+        if free:
+            shifts = self.problem.n - 1 - members
+            bits = np.where(shifts < free, 1 << shifts.clip(max=free), 0)
+        cubes = self._cubes_of(members, bits, free, subset_keys(largest_subsets))
+        return cubes._replace(part=part[0], parts=part[1], predictions=predictions, outputs=outputs)
+
+    def _cubes_of(
+        self,
+        members: NDArray[np.int64],
+        bits: NDArray | int = 0,
+        free: int = 0,
+        keys: NDArray[np.uint64] | None = None,
+    ) -> Cubes:
+        """Describe whole subcubes, given the features of each and those features' bits."""
+        if not self.splits.per_subset:
+            keys = np.zeros(len(members), np.uint64)
+        lists = self._lister.list_columns(members, bits)
         return Cubes(
-            keys=subset_keys(largest_subsets),
-            used=np.ascontiguousarray(self.problem.columns_of(largest_subsets)),
-            bits=self._column_bits(free),
+            keys=self.splits.keys_of(members) if keys is None else keys,
+            columns=lists.columns,
+            bits=lists.bits,
+            n_columns=lists.counts,
+            n_subsets=np.full(len(members), 2**free),
+            are_fans=False,
             free=free,
-            part=part[0],
-            parts=part[1],
+            part=0,
+            parts=1,
             loss=self.units.compiled,
-            predictions=predictions,
-            outputs=outputs,
+            predictions=_NO_PREDICTIONS,
+            outputs=_NO_OUTPUTS,
             stopped=stop_flag(),
         )
 
-    def _column_bits(self, free: int) -> NDArray[np.int64]:
-        """Return each column's bit if its feature is one of the last `free`, and else 0."""
-        feature_of = self.problem.feature_of
-        shifts = self.problem.n - 1 - feature_of
-        is_free = (shifts < free) & (feature_of != ALWAYS)
-        bits = np.zeros(len(feature_of), np.int64)
-        bits[is_free] = 1 << shifts[is_free]
-        return bits
-
     def _splitting(self, repeat: int) -> Splitting:
         """Return a repeat's split in the form that kernels take."""
-        train, test, tie_ranks = self.splits.get(repeat)
+        train, test = self.splits.rows(repeat)
+        tie_ranks = np.zeros(0, np.int64)
+        if self._breaks_ties_by_column and not self.splits.is_wide:
+            tie_ranks = self.splits.tie_ranks(repeat)
         y = self._class_of_rows
         return Splitting(
             train=train[y[train].argsort(kind="stable")],

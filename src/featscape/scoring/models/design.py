@@ -20,7 +20,8 @@ from featscape.scoring.draws import Splitting, begin_split, order_classes
 from featscape.scoring.losses.fixed_point import CompiledLoss
 from featscape.scoring.losses.row_losses import VALUE
 from featscape.scoring.models.arithmetic import aligned, take_logs
-from featscape.scoring.models.compiled import CompiledScorer, Cubes
+from featscape.scoring.models.compiled import CompiledScorer
+from featscape.scoring.models.cubes import Cubes, most_prepared_columns
 from featscape.scoring.preprocessing import Columns, coder_for, prepare_column, table_columns
 from featscape.scoring.problem import Problem
 from featscape.scoring.target_code import Coder
@@ -34,7 +35,6 @@ class Design(NamedTuple):
 
     # These describe the table, and never change.
     table: Columns
-    columns_by_feature: NDArray[np.int64]  # the table's columns, sorted by their feature
     feature_of: NDArray[np.int64]  # [column of the table]
     y: NDArray[np.int64]  # [row]: its class
     balanced: bool  # whether to train as if all classes had as many rows
@@ -55,7 +55,7 @@ class Design(NamedTuple):
     class_weights: NDArray[np.float64]  # [label]: the sum of its training rows' weights
     log_priors: NDArray[np.float64]  # [label], up to a constant
     term_starts: NDArray[np.int64]  # [term]: its first prepared column
-    term_bits: NDArray[np.int64]  # [term]: its bit in a subset's number, or 0 if it is fixed
+    term_bits: NDArray[np.int64]  # [term]: its bit in a subset's code, or 0 if it is fixed
     term_features: NDArray[np.int64]  # [term]
 
 
@@ -84,13 +84,12 @@ class DesignScorer(CompiledScorer):
         """
         problem = self.problem
         max_places = (n_places // WIDE + 3) * WIDE
-        max_columns = int((cubes.used @ self._columns.widths).max()) + 1
+        max_columns = most_prepared_columns(cubes, self._columns.widths) + 1
         max_labels = problem.size.classes + WIDE
-        # One term holds the columns that are always included, and one entry ends the last term.
-        max_terms = problem.n + 2
+        # A term has at least one column. One entry ends the last term, and one is spare.
+        max_terms = cubes.columns.shape[1] + 2
         return Design(
             table=self._columns,
-            columns_by_feature=problem.feature_of.argsort(kind="stable"),
             feature_of=problem.feature_of,
             y=self._class_of_rows,
             balanced=self.balanced,
@@ -126,13 +125,13 @@ def lay_out(design: Design, splitting: Splitting, cubes: Cubes, cube: int) -> Sh
     rows = design.rows[: n_train + len(splitting.test)]
     Z, variances = design.Z, design.variances
     n_terms = n_columns = 0
-    for column in design.columns_by_feature:
-        if not cubes.used[cube, column] or cubes.stopped[0]:
-            continue
+    for listed, column in enumerate(cubes.columns[cube, : cubes.n_columns[cube]]):
+        if cubes.stopped[0]:
+            break
         feature = design.feature_of[column]
         if n_terms == 0 or design.term_features[n_terms - 1] != feature:
             design.term_starts[n_terms] = n_columns
-            design.term_bits[n_terms] = cubes.bits[column]
+            design.term_bits[n_terms] = cubes.bits[cube, listed]
             design.term_features[n_terms] = feature
             n_terms += 1
         first = n_columns

@@ -15,20 +15,24 @@ from sklearn.pipeline import Pipeline
 from featscape.core import interrupts
 from featscape.core.command import is_command
 from featscape.core.errors import FeatscapeError
-from featscape.core.subsets import features_of
+from featscape.core.spaces import NO_FEATURE
+from featscape.core.subsets import blocks
 from featscape.scoring.losses import CLASSIFICATION, REGRESSION, Needs
+from featscape.scoring.members import ColumnLister, members_of_indices
 from featscape.scoring.models import MODELS, wrong_task
 from featscape.scoring.models.fit_process import call_in_process, can_send
 from featscape.scoring.models.fitting import fit_and_predict, weight_keyword
 from featscape.scoring.preprocessing import preprocess, table_columns
-from featscape.scoring.problem import Problem
+from featscape.scoring.problem import Problem, RowPair
 from featscape.scoring.scorer import Scorer
 from featscape.scoring.settings import Settings
-from featscape.scoring.splits import Split, subset_keys
+from featscape.scoring.splits import subset_key
 from featscape.scoring.targets import Classes
 
 # From this many rows on, one fit may take seconds.
 _MIN_ROWS_FOR_A_PROCESS = 5000
+# On a shared split, the columns of so many subsets are prepared at once.
+_SUBSETS_PER_BLOCK = 256
 _TASKS = {"classifier": CLASSIFICATION, "regressor": REGRESSION}
 
 
@@ -39,6 +43,7 @@ class EstimatorScorer(Scorer):
         super().__init__(problem)
         self._model = make_estimator(problem.settings)
         self._columns = table_columns(self.problem)
+        self._lister = ColumnLister(self.problem, np.arange(len(problem.feature_of)))
         self._is_users_object = not isinstance(problem.settings.model, str)
         params = self._model.get_params()
         # A pipeline that picks columns gets a DataFrame. Any other gets categories as codes.
@@ -59,28 +64,37 @@ class EstimatorScorer(Scorer):
     @interrupts.interruptible
     def score(self, subsets: NDArray, repeats: range | None = None) -> NDArray:
         """Fit each subset on its own, and return errors of shape (repeats, subsets)."""
-        repeats = repeats or range(self.splits.count)
-        errors = np.empty((len(repeats), len(subsets)), self.dtype)
-        used, keys = self.problem.columns_of(subsets), subset_keys(subsets)[:, np.newaxis]
-        for row, repeat in enumerate(repeats):
-            for index, subset in enumerate(subsets.tolist()):
-                interrupts.raise_if_stopped()
-                if index == 0 or self.splits.per_subset:
-                    split = self.splits.get(repeat, subset)
-                    cells, origins = self._prepare(split.train)
-                predicted = self._fit_and_predict(cells, used[index][origins], split, subset)
-                errors[row, index] = self.units.round_predictions(
-                    predicted, split.test, repeat, keys[index]
-                )
+        members = members_of_indices(subsets, self.problem.n)
+        return self.score_members(members, repeats or range(self.splits.count))
+
+    @interrupts.interruptible
+    def score_members(self, members: NDArray[np.int64], repeats: range) -> NDArray:
+        """Fit each row of features on its own. Those that share a split are prepared together."""
+        errors = np.empty((len(repeats), len(members)), self.dtype)
+        keys = self.splits.keys_of(members)[:, np.newaxis]
+        for block in blocks(len(members), 1 if self.splits.per_subset else _SUBSETS_PER_BLOCK):
+            own_columns = self._list_columns(members[block])
+            all_columns = np.unique(np.concatenate(own_columns))
+            for row, repeat in enumerate(repeats):
+                split = self.splits.rows(repeat, int(keys[block.start, 0]))
+                cells, origins = self._prepare(all_columns, split[0])
+                for index, columns in enumerate(own_columns, block.start):
+                    interrupts.raise_if_stopped()
+                    table = self._pick(cells, origins, columns)
+                    predicted = self._fit_and_predict(table, split, members[index])
+                    errors[row, index] = self.units.round_predictions(
+                        predicted, split[1], repeat, keys[index]
+                    )
         return errors
 
     @interrupts.interruptible
     def predict(self, subset: int, repeat: int = 0) -> NDArray:
         """Return what the loss needs of the subset's model, for each test row of a split."""
-        split = self.splits.get(repeat, subset)
-        used = self.problem.columns_of(np.array([subset], object))[0]
-        cells, origins = self._prepare(split.train)
-        return self._fit_and_predict(cells, used[origins], split, subset)
+        split = self.splits.rows(repeat, subset_key(subset))
+        members = members_of_indices(np.array([subset], object), self.problem.n)
+        (columns,) = self._list_columns(members)
+        table = self._pick(*self._prepare(columns, split[0]), columns)
+        return self._fit_and_predict(table, split, members[0])
 
     @cached_property
     def _fits_in_a_process(self) -> bool:
@@ -88,13 +102,29 @@ class EstimatorScorer(Scorer):
         is_tall = len(self.problem.y) >= _MIN_ROWS_FOR_A_PROCESS
         return is_tall and not is_command() and can_send(self._model)
 
-    def _prepare(self, train: NDArray) -> tuple[NDArray, NDArray]:
-        """Return all rows as the estimator takes them, and the origin of each of their columns."""
-        if isinstance(self._model, Pipeline):
-            return self.problem.X, np.arange(self.problem.X.shape[1])
+    def _list_columns(self, members: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+        """Return the columns of each subset, in the table's order."""
+        lists = self._lister.list_columns(members)
+        return [row[:count] for row, count in zip(lists.columns, lists.counts, strict=True)]
+
+    def _prepare(self, columns: NDArray, train: NDArray) -> tuple[NDArray, NDArray]:
+        """Return some columns as the estimator takes them, and the origin of each that results."""
+        if isinstance(self._model, Pipeline) or len(columns) == 0:
+            return self.problem.X[:, columns], columns
         # Some models, such as MultinomialNB, cannot take the negative values of scaling.
         unscaled = self._is_users_object or self._model.__sklearn_tags__().input_tags.positive_only
-        return preprocess(self._columns, train, scale=not unscaled)
+        table = self._columns
+        narrow_table = table._replace(
+            cells=table.cells[columns], n_levels=table.n_levels[columns], widths=table.widths[columns]
+        )
+        cells, origins = preprocess(narrow_table, train, scale=not unscaled)
+        return cells, columns[origins]
+
+    def _pick(self, cells: NDArray, origins: NDArray, columns: NDArray) -> Any:
+        """Return the array or the DataFrame that holds a subset's columns, for all rows."""
+        if self._frame is not None:
+            return self._frame.iloc[:, columns]
+        return cells[:, np.isin(origins, columns)]
 
     def _check_predictions(self) -> None:
         """Refuse a classifier that has only labels, if the loss needs more."""
@@ -106,13 +136,13 @@ class EstimatorScorer(Scorer):
                 f"{type(self._model).__name__} has neither predict_proba nor decision_function"
             )
 
-    def _fit_and_predict(self, cells: NDArray, used: NDArray, split: Split, subset: int) -> NDArray:
-        """Fit the `used` columns of `cells`, and return what the loss needs for each test row."""
-        table = cells[:, used] if self._frame is None else self._frame.iloc[:, used]
-        X_train, X_test = table.take(split.train, axis=0), table.take(split.test, axis=0)
-        train, needs = self.problem.target.take(split.train), self.units.loss.needs
+    def _fit_and_predict(self, table: Any, split: RowPair, features: NDArray) -> NDArray:
+        """Fit the table of some `features`, and return what the loss needs for each test row."""
+        train_rows, test_rows = split
+        X_train, X_test = table.take(train_rows, axis=0), table.take(test_rows, axis=0)
+        train, needs = self.problem.target.take(train_rows), self.units.loss.needs
         nothing_varies = not self._is_users_object and (X_train[0] == X_train).all()
-        if not used.any() or nothing_varies or (train.values == train.values[0]).all():
+        if table.shape[1] == 0 or nothing_varies or (train.values == train.values[0]).all():
             if self._balanced:
                 return np.full(len(X_test), train.values.min())
             return train.baseline(needs, len(X_test))
@@ -128,8 +158,9 @@ class EstimatorScorer(Scorer):
                 return call_in_process(fit_and_predict, *arguments)
             return fit_and_predict(*arguments)
         except (ValueError, OverflowError) as error:
-            features = ", ".join(features_of(subset, self.problem.feature_names))
-            raise FeatscapeError(f"the model failed on the subset ({features}): {error}") from error
+            held = np.sort(features[features != NO_FEATURE])
+            names = ", ".join(self.problem.feature_names[feature] for feature in held)
+            raise FeatscapeError(f"the model failed on the subset ({names}): {error}") from error
 
     def _weights_by_label(self, weights: dict[Any, float], class_of: NDArray) -> dict[int, float]:
         """Turn weights for the user's classes into weights for the labels that one fit sees."""

@@ -35,10 +35,12 @@ from featscape.scoring.models.knn.estimating import (
 from featscape.scoring.models.knn.tallies import Tallies, count_votes, make_tallies, winning_labels
 from featscape.scoring.models.knn.voters import (
     Search,
+    add_fan_distances,
     drop_far_voters,
     find_lone_voters,
     make_search,
     measure_distances,
+    spread_fan,
 )
 from featscape.scoring.piece import Piece
 from featscape.scoring.problem import Problem
@@ -82,6 +84,11 @@ class NeighboursScorer(DesignScorer):
             return Scorer.score_piece(self, piece)
         return super().score_piece(piece)
 
+    def _fan_width(self, n_fixed_columns: int) -> int:
+        """Return the lanes of a wide vector, unless a k-d tree for each subset is quicker."""
+        n_train, _ = self.splits.most_rows
+        return 1 if n_train > _ROWS_PER_SUBSET * WIDE else WIDE
+
     def _score_subcubes(
         self, largest_subsets: NDArray, free: int, *arguments: Any, **outputs: Any
     ) -> NDArray:
@@ -98,7 +105,7 @@ class NeighboursScorer(DesignScorer):
         design = self.make_design(cubes, n_train + n_test)
         k = int(self.params["n_neighbors"])
         work = _Work(
-            search=make_search(design, self.problem.n, cubes.free, n_train, k),
+            search=make_search(design, cubes, self.problem.n, n_train, k),
             tallies=make_tallies(self.problem.size.classes),
             place_of_hash=np.zeros(n_test, np.int64),
             is_wrong=np.zeros(n_train + n_test, bool),
@@ -137,6 +144,9 @@ def _score(
                 work.tallies.class_sizes[label] = starts[label + 1] - starts[label]
         if is_lone:
             kdtree.build(search.tree, design.Z, shape, cubes.stopped)
+        n_terms, n_layers = shape.n_terms, 0
+        if search.is_fan:
+            n_terms, n_layers = spread_fan(design, search, shape)
         begin, end = places_to_test(shape, cubes)
         for place in range(begin, end):
             if cubes.stopped[0]:
@@ -151,7 +161,8 @@ def _score(
             if estimates is not None and cubes.loss.needs == VALUE and (is_lone or place == begin):
                 load_numbers(design, search, estimates, n_voters)
             total_before = totals[cube, 0]
-            measure_distances(design, search, shape, place, n_voters, not is_lone)
+            measure_distances(design, search, n_terms, place, n_voters, not is_lone)
+            add_fan_distances(search, place, n_voters, n_layers)
             _walk(design, work, estimates, shape, cubes, place, totals[cube])
             work.is_wrong[place] = totals[cube, 0] != total_before
         if estimates is not None and cubes.loss.needs == SCORE:
@@ -171,9 +182,9 @@ def _earlier_duplicate(design: Design, work: _Work, shape: Shape, begin: int, pl
     row_hash = np.uint64(design.labels[place] + 1)
     for column in range(shape.n_columns):
         row_hash = child_state(row_hash, int(design.Z[column, place] * _HASH_SCALE))
-    slot = random_below(row_hash, len(work.place_of_hash))
-    earlier = work.place_of_hash[slot]
-    work.place_of_hash[slot] = place
+    bucket = random_below(row_hash, len(work.place_of_hash))
+    earlier = work.place_of_hash[bucket]
+    work.place_of_hash[bucket] = place
     if not begin <= earlier < place:
         return place
     is_alike = design.y[design.rows[earlier]] == design.y[design.rows[place]]

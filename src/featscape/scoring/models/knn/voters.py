@@ -7,6 +7,8 @@ four features are its *tail*, and the others are its *head*. The walk fixes only
 subsets of the tail are finished side by side in the lanes of a wide vector. Before that, a long
 list of rows is cut to those that may be near in some lane.
 
+A fan has no walk. Each lane has one of its subsets, whose last feature counts as part of the tail.
+
 Every way to score adds up the head's features in order, and the tail's, and then the two sums. So
 all get the same bits. All distances here are squared.
 """
@@ -20,6 +22,7 @@ from featscape.core import lanes
 from featscape.core.compiling import inline
 from featscape.core.lanes import DEPTH, WIDE, WIDTH, Lanes
 from featscape.scoring.models.arithmetic import aligned, round_up
+from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.design import Design, Shape
 from featscape.scoring.models.knn import kdtree
 from featscape.scoring.models.knn.nearest import bound_kth_smallest, kth_smallest, tie_range
@@ -44,6 +47,7 @@ class Search(NamedTuple):
 
     k: int
     is_lone: bool
+    is_fan: bool
     n_groups: int  # for `_limits_of_lanes`
     first_tail_feature: int
     tree: kdtree.KDTree  # for lone subsets only
@@ -55,6 +59,7 @@ class Search(NamedTuple):
     next_distances: NDArray[np.float32]  # [depth, voter]: what the next free feature would add
     open_distances: NDArray[np.float32]  # [depth, voter]: what all features not yet fixed would add
     tail_distances: NDArray[np.float32]  # [voter, lane]: under each subset of the tail
+    fan_values: NDArray[np.float64]  # [column of a term, place, lane]: see `spread_fan`
 
     n_remaining: NDArray[np.int64]  # [depth]: how many voters remain
     remaining: NDArray[np.uint32]  # [depth, index]: those voters, sorted by label
@@ -66,13 +71,15 @@ class Search(NamedTuple):
     scratch: NDArray[np.float32]  # for those functions
 
 
-def make_search(design: Design, n_features: int, free: int, n_train: int, k: int) -> Search:
-    """Allocate a search among up to `n_train` rows, for subcubes with so many `free` features."""
+def make_search(design: Design, cubes: Cubes, n_features: int, n_train: int, k: int) -> Search:
+    """Allocate a search among up to `n_train` rows, for some subcubes or fans."""
+    free = cubes.free
     n_depths = max(free - _TAIL_FEATURES, 0) + 1
     max_voters = n_train + WIDE
     return Search(
         k=k,
         is_lone=free == 0,
+        is_fan=cubes.are_fans,
         n_groups=round_up(k + k // 2 + 1, _GROUPS_PER_PASS),
         first_tail_feature=max(n_features - _TAIL_FEATURES, 0),
         tree=kdtree.make_tree(1 if free else n_train, len(design.Z), k),
@@ -83,6 +90,7 @@ def make_search(design: Design, n_features: int, free: int, n_train: int, k: int
         next_distances=np.zeros((n_depths, max_voters), np.float32),
         open_distances=np.zeros((n_depths, max_voters), np.float32),
         tail_distances=_wide_vectors(max_voters),
+        fan_values=aligned(_widest_free_term(design, cubes), design.Z.shape[1], WIDE),
         n_remaining=np.zeros(n_depths, np.int64),
         remaining=np.zeros((n_depths, max_voters), np.uint32),
         head_distances=np.zeros((n_depths, max_voters), np.float32),
@@ -91,6 +99,15 @@ def make_search(design: Design, n_features: int, free: int, n_train: int, k: int
         distances=_wide_vectors(max_voters),
         scratch=_wide_vectors(max_voters),
     )
+
+
+def _widest_free_term(design: Design, cubes: Cubes) -> int:
+    """Return the most prepared columns of a free feature of any fan, or 0 for subcubes."""
+    if not cubes.are_fans:
+        return 0
+    free_columns = np.unique(cubes.columns[cubes.bits != 0])
+    widths = np.bincount(design.feature_of[free_columns], design.table.widths[free_columns])
+    return int(widths.max())
 
 
 def _wide_vectors(count: int) -> NDArray[np.float32]:
@@ -123,10 +140,52 @@ def _sort_voters(search: Search, labels: NDArray, n_voters: int, n_classes: int)
 
 
 @inline
+def spread_fan(design: Design, search: Search, shape: Shape) -> tuple[int, int]:
+    """Copy each free term of a fan into the lane of its subset, and pad it with columns of 0.
+
+    Returns:
+        The number of fixed terms, and the most prepared columns of a free one.
+    """
+    n_fixed = n_layers = 0
+    for term in range(shape.n_terms):
+        if design.term_bits[term] == 0:
+            n_fixed += 1
+            continue
+        lane = np.uint64(lanes.lowest_bit(design.term_bits[term]) - _TAIL_FEATURES)
+        first = design.term_starts[term]
+        for layer in range(design.term_starts[term + 1] - first):
+            if layer == n_layers:
+                search.fan_values[layer] = 0
+                n_layers += 1
+            values, spread = design.Z[first + layer], search.fan_values[layer]
+            for place in range(shape.n_places):
+                spread[place, lane] = values[place]
+    return n_fixed, n_layers
+
+
+@inline
+def add_fan_distances(search: Search, place: int, n_voters: int, n_layers: int) -> None:
+    """Add to the tail of each lane what its free term adds to a test row's distances."""
+    if n_layers == 0:
+        return
+    values, layer_size = search.fan_values, search.fan_values.shape[1] * WIDE
+    first_test_values = lanes.load_wide(values, place * WIDE)
+    for offset in range(0, n_voters * WIDE, WIDE):
+        differences = lanes.load_wide(values, offset) - first_test_values
+        distances = differences * differences
+        for layer in range(1, n_layers):
+            test_values = lanes.load_wide(values, layer * layer_size + place * WIDE)
+            differences = lanes.load_wide(values, layer * layer_size + offset) - test_values
+            distances += differences * differences
+        sums = lanes.load_wide(search.tail_distances, offset)
+        lanes.store(search.tail_distances, offset, sums + lanes.converted(distances, np.float32))
+
+
+@inline
 def measure_distances(
-    design: Design, search: Search, shape: Shape, place: int, n_voters: int, all_rows_vote: bool
+    design: Design, search: Search, n_terms: int, place: int, n_voters: int, all_rows_vote: bool
 ) -> None:
-    """Measure each voter's distance to a test row in every term, and set up depth 0 of the walk."""
+    """Measure each voter's distance to a test row in the first terms, and set up depth 0."""
     search.n_remaining[0] = n_voters
     search.head_distances[0, :n_voters] = 0
     search.tail_distances[: n_voters * WIDE] = 0
@@ -135,7 +194,7 @@ def measure_distances(
         search.voter_labels[voter] = design.labels[np.uint64(search.voter_places[voter])]
 
     depth = 0
-    for term in range(shape.n_terms):
+    for term in range(n_terms):
         # distance = sum over the term's columns of (voter's value - test row's value)^2
         distances = search.term_distances[:n_voters]
         distances[:] = 0
@@ -192,6 +251,8 @@ def drop_far_voters(
     """
     n_open = len(search.n_remaining) - 1 - depth
     are_many = search.n_remaining[max(depth - 1, 0)] > max(_MANY_VOTERS, 2 * search.n_groups)
+    if search.is_fan:  # whose head drops too few
+        return True, _drop_by_lanes(search, depth, truth)
     if depth == 0 or n_open > 1 or (can_settle and not are_many):
         return True, _drop_by_head(search, depth, adds_feature, truth)
     _keep_all(search, depth, adds_feature)

@@ -1,4 +1,4 @@
-"""Fit the subsets of a subcube in turn, most of them from the coefficients of a smaller one.
+"""Fit the subsets of a subcube or a fan in turn, many from the coefficients of a smaller one.
 
 The table's last few features are *warm*. A subset that ends in one starts from the fit of itself
 without that feature. The start follows from the subset alone, so a subset that is scored on its
@@ -25,7 +25,8 @@ from featscape.scoring.models.class_scores import (
     load_batch,
     make_grader,
 )
-from featscape.scoring.models.compiled import Count, Cubes
+from featscape.scoring.models.compiled import Count
+from featscape.scoring.models.cubes import Cubes, code_of, own_subsets
 from featscape.scoring.models.design import Design, DesignScorer, Shape, lay_out
 from featscape.scoring.models.logistic.objective import (
     FitShape,
@@ -40,11 +41,12 @@ _WARM_FEATURES = 3
 # A score must beat that of a class earlier in the tie order by this much.
 _TIE_MARGIN = 1e-7
 _NOT_FITTED = -1
+_FAN_WIDTH = 32
 # Where C x the mean weight is higher, the solver's thresholds grow, or rounding would hide them.
 _MAX_ROW_WEIGHT = 1e6
 
 
-class _Work(NamedTuple):
+class Work(NamedTuple):
     """The workspace holds the latest fit at each *depth*, which is a number of warm features."""
 
     objective: Objective
@@ -65,6 +67,11 @@ class LogisticScorer(DesignScorer):
 
     def counter(self, cubes: Cubes, n_train: int, n_test: int) -> Count:
         """Allocate the kernel's memory, and return a function that adds up a split's loss."""
+        room = self.make_room(cubes, n_train, n_test)
+        return lambda splitting, totals: add_losses(*room, splitting, cubes, totals)
+
+    def make_room(self, cubes: Cubes, n_train: int, n_test: int) -> tuple[Design, Work, Grader | None]:
+        """Allocate the kernel's memory, for splits of up to so many rows."""
         design = self.make_design(cubes, n_train + n_test)
         n_features, n_classes = self.problem.n, len(self.problem.classes)
         max_coefficients = len(design.Z) * n_classes + WIDE
@@ -73,7 +80,7 @@ class LogisticScorer(DesignScorer):
         n_warm = 0 if only_lone_subsets else min(n_features, _WARM_FEATURES)
         batch_size = batch_size_for(cubes, n_test, n_classes)
         grader = make_grader(cubes, n_classes, batch_size)
-        work = _Work(
+        work = Work(
             objective=make_objective(design.Z, n_classes, cubes.stopped),
             solver=make_solver(max_coefficients, int(self.params["max_iter"])),
             C=float(self.params["C"]),
@@ -86,23 +93,25 @@ class LogisticScorer(DesignScorer):
             batch_space=aligned(2, batch_size),
             scores=aligned(1, n_classes, batch_size),
         )
-        return lambda splitting, totals: _score(design, work, grader, splitting, cubes, totals)
+        return design, work, grader
+
+    def _fan_width(self, n_fixed_columns: int) -> int:
+        """Return the width of a fan, whose subsets share the prepared rows and columns."""
+        return _FAN_WIDTH
 
 
 @kernel
-def _score(
+def add_losses(
     design: Design,
-    work: _Work,
+    work: Work,
     grader: Grader | None,
     splitting: Splitting,
     cubes: Cubes,
     totals: NDArray,
 ) -> None:
     """Add the units that one split loses to `totals[cube, subset]`."""
-    n_subsets = totals.shape[1]
-    begin = n_subsets * cubes.part // cubes.parts
-    end = n_subsets * (cubes.part + 1) // cubes.parts
     for cube in range(len(totals)):
+        begin, end = own_subsets(cubes, cube)
         shape = lay_out(design, splitting, cubes, cube)
         if cubes.stopped[0]:
             return
@@ -111,7 +120,7 @@ def _score(
         for subset in range(begin, end):
             if cubes.stopped[0]:
                 return
-            depth, fit = _fit(design, work, shape, subset, loss_scale)
+            depth, fit = _fit(design, work, shape, code_of(cubes, subset), loss_scale)
             coefficients = work.coefficients[depth]
             if grader is None:
                 error = _count_mistakes(design, work, shape, fit, coefficients, cubes)
@@ -131,7 +140,7 @@ def _score(
 
 
 @inline
-def _load_training_rows(design: Design, work: _Work, shape: Shape) -> float:
+def _load_training_rows(design: Design, work: Work, shape: Shape) -> float:
     """Give the objective each training row's label and weight, and return the loss's scale."""
     objective = work.objective
     objective.row_weights[:] = 0
@@ -155,9 +164,9 @@ def _load_training_rows(design: Design, work: _Work, shape: Shape) -> float:
 
 @inline
 def _fit(
-    design: Design, work: _Work, shape: Shape, subset: int, loss_scale: float
+    design: Design, work: Work, shape: Shape, code: int, loss_scale: float
 ) -> tuple[int, FitShape]:
-    """Fit a subset, and return the depth that holds its coefficients, and their shape.
+    """Fit the subset with a code, and return the depth of its coefficients, and their shape.
 
     The subset's terms are added in order. Those added so far are its *prefix*, which is fitted
     before each warm term and at the end, unless its depth holds that fit already.
@@ -167,7 +176,7 @@ def _fit(
     depth, prefix = -1, 0
     for term in range(shape.n_terms + 1):
         is_end = term == shape.n_terms
-        if not is_end and (design.term_bits[term] & subset) != design.term_bits[term]:
+        if not is_end and (design.term_bits[term] & code) != design.term_bits[term]:
             continue  # the subset lacks this term
         if is_end or design.term_features[term] >= work.first_warm_feature:
             depth += 1
@@ -185,7 +194,7 @@ def _fit(
 
 @inline
 def _fit_prefix(
-    design: Design, work: _Work, n_classes: int, fit: FitShape, depth: int, loss_scale: float
+    design: Design, work: Work, n_classes: int, fit: FitShape, depth: int, loss_scale: float
 ) -> None:
     """Fit the objective's columns at `depth`, starting from the depth above or from the priors."""
     coefficients, count = work.coefficients[depth], fit.n_columns * fit.n_outputs
@@ -206,7 +215,7 @@ def _fit_prefix(
 
 
 @inline
-def _score_batch(work: _Work, fit: FitShape, coefficients: NDArray, batch: Batch) -> None:
+def _score_batch(work: Work, fit: FitShape, coefficients: NDArray, batch: Batch) -> None:
     """Fill `work.scores` for a batch of test rows."""
     for output in range(fit.n_outputs):
         for test in range(0, batch.n_test, WIDE):
@@ -217,7 +226,7 @@ def _score_batch(work: _Work, fit: FitShape, coefficients: NDArray, batch: Batch
 
 @inline
 def _count_mistakes(
-    design: Design, work: _Work, shape: Shape, fit: FitShape, coefficients: NDArray, cubes: Cubes
+    design: Design, work: Work, shape: Shape, fit: FitShape, coefficients: NDArray, cubes: Cubes
 ) -> int:
     """Predict the test rows by their highest score, and return the weighted mistakes."""
     # Of two classes, the first has no output and scores 0.

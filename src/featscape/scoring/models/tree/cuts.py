@@ -58,7 +58,7 @@ _HALF = WIDTH // 2
 _TILE = DEPTH * WIDTH
 # One 64-bit integer has a bit for each lane of two tiles.
 _CANDIDATES_AT_ONCE = 2 * DEPTH
-# Of those bits, these belong to the first slot of a block, and to that of a doubled block.
+# Of those bits, these belong to the first track of a bundle, and to that of a doubled bundle.
 _EVERY_EIGHTH_BIT = 0x0101010101010101
 _EVERY_FOURTH_BIT = 0x1111111111111111
 # These pack two numbers into one, so that one comparison decides.
@@ -81,7 +81,7 @@ def rank_cuts(
     sweep: Sweep,
     rows: NDArray,
     n_classes: int,
-    n_slots: int,
+    n_tracks: int,
     min_leaf: int,
     train_counts: NDArray | None,
     sums: Sums | None,
@@ -96,46 +96,46 @@ def rank_cuts(
     skipped = _run_to_skip(cuts.class_ends[:n_classes], len(rows), min_leaf)
     if sums is not None:
         skipped = _Run(0, 0)  # a cut within a run can round to the same score as the best
-    for first_slot in range(0, n_slots, WIDTH):
-        slots = (first_slot, n_slots)
-        if sums is not None and _is_sort_quickest(fit, cuts, sums, rows, first_slot):
-            lane_sort.sweep_block(fit, cuts, sums, rows, first_slot, min_leaf)
+    for first_track in range(0, n_tracks, WIDTH):
+        tracks = (first_track, n_tracks)
+        if sums is not None and _is_sort_quickest(fit, cuts, sums, rows, first_track):
+            lane_sort.sweep_bundle(fit, cuts, sums, rows, first_track, min_leaf)
         else:
-            _try_block(
-                fit, cuts, sweep, rows, n_classes, skipped, slots, min_leaf, train_counts, sums
+            _try_bundle(
+                fit, cuts, sweep, rows, n_classes, skipped, tracks, min_leaf, train_counts, sums
             )
         if fit.stopped[0]:
             return 0
     if sums is not None:
-        return _rank_by_scores(cuts, fit.tie_ranks, n_slots)
+        return _rank_by_scores(cuts, fit.tie_ranks, n_tracks)
 
     best_required = np.float32(0)
-    for first_slot in range(0, n_slots, WIDTH):
-        is_required = lanes.load(cuts.roles, first_slot) == REQUIRED
-        required_scores = lanes.where(is_required, lanes.load(cuts.top_scores, first_slot), 0)
+    for first_track in range(0, n_tracks, WIDTH):
+        is_required = lanes.load(cuts.roles, first_track) == REQUIRED
+        required_scores = lanes.where(is_required, lanes.load(cuts.top_scores, first_track), 0)
         best_required = max(best_required, lanes.greatest(required_scores))
 
     n_ranked = 0
-    for first_slot in range(0, n_slots, WIDTH):
-        contenders = lanes.as_bits(lanes.load(cuts.top_scores, first_slot) > best_required * _CLOSE)
+    for first_track in range(0, n_tracks, WIDTH):
+        contenders = lanes.as_bits(lanes.load(cuts.top_scores, first_track) > best_required * _CLOSE)
         while contenders:
-            slot = first_slot + lanes.lowest_bit(contenders)
+            track = first_track + lanes.lowest_bit(contenders)
             contenders &= contenders - 1  # clears the lowest bit
-            cut = _best_cut(cuts, slot, len(rows), train_counts)
+            cut = _best_cut(cuts, track, len(rows), train_counts)
             _insert_cut(cuts, n_ranked, cut, fit.tie_ranks, train_counts)
             n_ranked += 1
     return n_ranked
 
 
 @inline
-def _is_sort_quickest(fit: Fit, cuts: Cuts, sums: Sums, rows: NDArray, first_slot: int) -> bool:
-    """Tell whether to sort the columns of a block in lanes."""
-    is_wanted = lanes.load(cuts.roles, first_slot) > UNWANTED
+def _is_sort_quickest(fit: Fit, cuts: Cuts, sums: Sums, rows: NDArray, first_track: int) -> bool:
+    """Tell whether to sort the columns of a bundle in lanes."""
+    is_wanted = lanes.load(cuts.roles, first_track) > UNWANTED
     if sums.is_weighted or len(rows) > MAX_SORTED_ROWS or not lanes.as_bits(is_wanted):
         return False
     if len(rows) <= _FEW_ROWS:
         return True
-    lowest, highest = _rank_range(fit.ranks[first_slot // WIDTH], rows)
+    lowest, highest = _rank_range(fit.ranks[first_track // WIDTH], rows)
     spans = lanes.where(is_wanted, highest - lowest, 0)
     is_wide = spans > _SUMMED_CUTS_PER_SWEEP
     narrow_cuts = lanes.greatest(lanes.where(is_wide, 0, spans))
@@ -145,73 +145,73 @@ def _is_sort_quickest(fit: Fit, cuts: Cuts, sums: Sums, rows: NDArray, first_slo
 
 
 @inline
-def _rank_by_scores(cuts: Cuts, tie_ranks: NDArray, n_slots: int) -> int:
+def _rank_by_scores(cuts: Cuts, tie_ranks: NDArray, n_tracks: int) -> int:
     """Rank the columns by their float32 scores, as far as the first required one, and count them.
 
     A column's *priority* holds the bits of its score, which rise with it, above its tie order.
     """
     least_priority = _NO_CUT_PRIORITY + 1
-    for first_slot in range(0, n_slots, WIDTH):
-        score_bits = lanes.viewed(lanes.load(cuts.top_scores, first_slot), np.int32)
+    for first_track in range(0, n_tracks, WIDTH):
+        score_bits = lanes.viewed(lanes.load(cuts.top_scores, first_track), np.int32)
         priorities = lanes.converted(score_bits, np.int64) << _SCORE_SHIFT
-        priorities -= lanes.load(tie_ranks, first_slot)
+        priorities -= lanes.load(tie_ranks, first_track)
         priorities = lanes.where(score_bits > 0, priorities, _NO_CUT_PRIORITY)
-        lanes.store(cuts.priorities, first_slot, priorities)
-        is_required = lanes.load(cuts.roles, first_slot) == REQUIRED
+        lanes.store(cuts.priorities, first_track, priorities)
+        is_required = lanes.load(cuts.roles, first_track) == REQUIRED
         least_priority = max(
             least_priority, lanes.greatest(lanes.where(is_required, priorities, 0))
         )
 
     n_ranked = 0
-    for first_slot in range(0, n_slots, WIDTH):
-        contenders = lanes.as_bits(lanes.load(cuts.priorities, first_slot) >= least_priority)
+    for first_track in range(0, n_tracks, WIDTH):
+        contenders = lanes.as_bits(lanes.load(cuts.priorities, first_track) >= least_priority)
         while contenders:
-            slot = first_slot + lanes.lowest_bit(contenders)
+            track = first_track + lanes.lowest_bit(contenders)
             contenders &= contenders - 1  # clears the lowest bit
             place = 0
-            for others in range(0, n_slots, WIDTH):
-                is_ahead = lanes.load(cuts.priorities, others) > cuts.priorities[np.uint64(slot)]
+            for others in range(0, n_tracks, WIDTH):
+                is_ahead = lanes.load(cuts.priorities, others) > cuts.priorities[np.uint64(track)]
                 place += lanes.bit_count(lanes.as_bits(is_ahead))
-            _set_ranked_cut(cuts, place, _lowest_top_cut(cuts, slot))
+            _set_ranked_cut(cuts, place, _lowest_top_cut(cuts, track))
             n_ranked += 1
     return n_ranked
 
 
 @inline
-def _lowest_top_cut(cuts: Cuts, slot: int) -> Cut:
+def _lowest_top_cut(cuts: Cuts, track: int) -> Cut:
     """Return the lowest of a column's candidates that have its top score."""
-    block, lane = np.uint64(slot) // np.uint64(WIDTH), slot & (WIDTH - 1)
-    if cuts.n_candidates[np.uint64(slot)] == 1 and not cuts.is_doubled[block]:
-        only = np.uint64(candidate_offset(as_int(block), 0) + lane)
-        return Cut(slot, as_int(cuts.ranks[only]), as_int(cuts.left_sizes[only]), 0, 1)
+    bundle, lane = np.uint64(track) // np.uint64(WIDTH), track & (WIDTH - 1)
+    if cuts.n_candidates[np.uint64(track)] == 1 and not cuts.is_doubled[bundle]:
+        only = np.uint64(candidate_offset(as_int(bundle), 0) + lane)
+        return Cut(track, as_int(cuts.ranks[only]), as_int(cuts.left_sizes[only]), 0, 1)
 
     # The left size is in the high bits of a key, so the lowest cut has the least key.
     least_key = _ABOVE_ALL_KEYS
-    for number in range(0, cuts.n_candidates[np.uint64(slot)], _CANDIDATES_AT_ONCE):
-        offset, top_bits = _candidates_from(cuts, slot, number, cuts.top_scores[np.uint64(slot)])
+    for number in range(0, cuts.n_candidates[np.uint64(track)], _CANDIDATES_AT_ONCE):
+        offset, top_bits = _candidates_from(cuts, track, number, cuts.top_scores[np.uint64(track)])
         while top_bits:
             at = np.uint64(offset + lanes.lowest_bit(top_bits))
             top_bits &= top_bits - 1  # clears the lowest bit
             key = (as_int(cuts.left_sizes[at]) << _SIZE_SHIFT) | as_int(cuts.ranks[at])
             least_key = min(least_key, key)
-    return Cut(slot, as_int(np.uint32(least_key)), least_key >> _SIZE_SHIFT, 0, 1)
+    return Cut(track, as_int(np.uint32(least_key)), least_key >> _SIZE_SHIFT, 0, 1)
 
 
 @inline
-def _candidates_from(cuts: Cuts, slot: int, number: int, least_score: float) -> tuple[int, int]:
+def _candidates_from(cuts: Cuts, track: int, number: int, least_score: float) -> tuple[int, int]:
     """Find which of a column's next few candidates, from `number` on, have at least a score.
 
     Returns:
         An offset in `cuts`, and an integer whose bit i is set if one of them lies i places further.
     """
-    block, lane = slot // WIDTH, slot % WIDTH
-    own_bits = _EVERY_FOURTH_BIT if cuts.is_doubled[block] else _EVERY_EIGHTH_BIT
-    offset = candidate_offset(block, number)
+    bundle, lane = track // WIDTH, track % WIDTH
+    own_bits = _EVERY_FOURTH_BIT if cuts.is_doubled[bundle] else _EVERY_EIGHTH_BIT
+    offset = candidate_offset(bundle, number)
     first_tile = lanes.as_bits(lanes.load_tile(cuts.scores, offset) >= least_score)
     second_tile = lanes.as_bits(lanes.load_tile(cuts.scores, offset + _TILE) >= least_score)
     bits = first_tile | (second_tile << _TILE)
-    # Keep the bits of this slot, up to its last candidate.
-    past_the_end = max(number + _CANDIDATES_AT_ONCE - cuts.n_candidates[slot], 0)
+    # Keep the bits of this track, up to its last candidate.
+    past_the_end = max(number + _CANDIDATES_AT_ONCE - cuts.n_candidates[track], 0)
     return offset + lane, (bits >> lane) & (own_bits >> (WIDTH * past_the_end))
 
 
@@ -236,7 +236,7 @@ def _insert_cut(
     place = n_ranked
     while place:
         above = ranked_cut(cuts, place - 1)
-        wins_ties = tie_ranks[np.uint64(cut.slot)] < tie_ranks[np.uint64(above.slot)]
+        wins_ties = tie_ranks[np.uint64(cut.track)] < tie_ranks[np.uint64(above.track)]
         if not gini.is_preferred(cut, above, wins_ties, train_counts):
             break
         _set_ranked_cut(cuts, place, above)
@@ -245,12 +245,12 @@ def _insert_cut(
 
 
 @inline
-def _best_cut(cuts: Cuts, slot: int, n_rows: int, train_counts: NDArray | None) -> Cut:
+def _best_cut(cuts: Cuts, track: int, n_rows: int, train_counts: NDArray | None) -> Cut:
     """Return the exact best of a column's candidates, and the lowest of those that tie."""
-    close_score = cuts.top_scores[slot] * _CLOSE
-    best = gini.no_cut(slot)
-    for number in range(0, cuts.n_candidates[slot], _CANDIDATES_AT_ONCE):
-        offset, close_bits = _candidates_from(cuts, slot, number, close_score)
+    close_score = cuts.top_scores[track] * _CLOSE
+    best = gini.no_cut(track)
+    for number in range(0, cuts.n_candidates[track], _CANDIDATES_AT_ONCE):
+        offset, close_bits = _candidates_from(cuts, track, number, close_score)
         while close_bits:
             at = np.uint64(offset + lanes.lowest_bit(close_bits))
             close_bits &= close_bits - 1  # clears the lowest bit
@@ -258,9 +258,9 @@ def _best_cut(cuts: Cuts, slot: int, n_rows: int, train_counts: NDArray | None) 
             if train_counts is None:
                 left_squares, right_squares = cuts.left_squares[at], cuts.right_squares[at]
                 right_size = n_rows - left_size
-                cut = gini.make_cut(slot, rank, left_size, right_size, left_squares, right_squares)
+                cut = gini.make_cut(track, rank, left_size, right_size, left_squares, right_squares)
             else:
-                cut = gini.make_weighted_cut(slot, rank, left_size, cuts.weighted_scores[at])
+                cut = gini.make_weighted_cut(track, rank, left_size, cuts.weighted_scores[at])
             if gini.is_preferred(cut, best, cut.rank < best.rank, train_counts):
                 best = cut
     return best
@@ -282,34 +282,34 @@ def _run_to_skip(class_ends: NDArray, n_rows: int, min_leaf: int) -> _Run:
 
 
 @inline
-def _try_block(
+def _try_bundle(
     fit: Fit,
     cuts: Cuts,
     sweep: Sweep,
     rows: NDArray,
     n_classes: int,
     skipped: _Run,
-    slots: tuple[int, int],
+    tracks: tuple[int, int],
     min_leaf: int,
     train_counts: NDArray | None,
     sums: Sums | None,
 ) -> None:
-    """Score the candidates of a block of slots in the quicker way, and note their top scores.
+    """Score the candidates of a bundle of tracks in the quicker way, and note their top scores.
 
-    `slots` holds the block's first slot, and the number of slots in all blocks.
+    `tracks` holds the bundle's first track, and the number of tracks in all bundles.
     """
-    first_slot, n_slots = slots
-    block = first_slot // WIDTH
-    ranks = fit.ranks[block]
-    is_wanted = lanes.load(cuts.roles, first_slot) > UNWANTED
+    first_track, n_tracks = tracks
+    bundle = first_track // WIDTH
+    ranks = fit.ranks[bundle]
+    is_wanted = lanes.load(cuts.roles, first_track) > UNWANTED
     if not lanes.as_bits(is_wanted):
-        zeros = lanes.filled(lanes.load(cuts.top_scores, first_slot), 0)
-        lanes.store(cuts.top_scores, first_slot, zeros)
+        zeros = lanes.filled(lanes.load(cuts.top_scores, first_track), 0)
+        lanes.store(cuts.top_scores, first_track, zeros)
         return
     lowest, highest = _rank_range(ranks, rows)
     spans = lanes.where(is_wanted, highest - lowest, 0)
-    lanes.store(cuts.lowest, first_slot, lowest)
-    lanes.store(cuts.spans, first_slot, spans)
+    lanes.store(cuts.lowest, first_track, lowest)
+    lanes.store(cuts.spans, first_track, spans)
 
     # Side by side, we try either the cuts beside the rows or every rank, whichever are fewer.
     cuts_beside_rows = 2 * (len(rows) - skipped.length) if skipped.length > 0 else len(rows)
@@ -326,16 +326,16 @@ def _try_block(
     narrow_cuts = lanes.greatest(lanes.where(is_wide, 0, spans))
     break_even = narrow_cuts + lanes.bit_count(wide_lanes) * cuts_per_sweep
     most_per_lane = min(break_even, most_cuts)
-    # A doubled block has two lanes for each column, and each tries half of the cuts.
-    is_doubled = n_slots - first_slot <= _HALF
+    # A doubled bundle has two lanes for each column, and each tries half of the cuts.
+    is_doubled = n_tracks - first_track <= _HALF
     is_swept = n_cuts > (2 * most_per_lane if is_doubled else most_per_lane)
     if is_swept:
         n_cuts, is_doubled = narrow_cuts, False
     per_lane = (n_cuts + 1) >> 1 if is_doubled else n_cuts
-    cuts.is_doubled[block] = is_doubled
+    cuts.is_doubled[bundle] = is_doubled
 
     # Fill whole tiles. Candidates past the last are repeats, or send no row right.
-    offset = candidate_offset(block, 0)
+    offset = candidate_offset(bundle, 0)
     is_upper_half = lanes.numbered(lowest) >= _HALF
     upper_start = per_lane if is_doubled else 0
     padding = (-per_lane) % DEPTH
@@ -354,23 +354,23 @@ def _try_block(
     if is_doubled:
         other_half = (lanes.numbered(top) + _HALF) & (WIDTH - 1)
         top = lanes.maximum(top, lanes.picked(top, other_half))
-    lanes.store(cuts.top_scores, first_slot, lanes.where(spans > 0, top, 0))
-    n_candidates = lanes.filled(lanes.load(cuts.n_candidates, first_slot), per_lane)
-    lanes.store(cuts.n_candidates, first_slot, n_candidates)
+    lanes.store(cuts.top_scores, first_track, lanes.where(spans > 0, top, 0))
+    n_candidates = lanes.filled(lanes.load(cuts.n_candidates, first_track), per_lane)
+    lanes.store(cuts.n_candidates, first_track, n_candidates)
     if is_swept:
         if sums is None:
-            rank_sweep.sweep_block(
-                fit, cuts, sweep, rows, n_classes, first_slot, wide_lanes, min_leaf, train_counts
+            rank_sweep.sweep_bundle(
+                fit, cuts, sweep, rows, n_classes, first_track, wide_lanes, min_leaf, train_counts
             )
         else:
-            variance_sweep.sweep_block(
-                fit, cuts, sweep, sums, rows, n_classes, first_slot, wide_lanes, min_leaf
+            variance_sweep.sweep_bundle(
+                fit, cuts, sweep, sums, rows, n_classes, first_track, wide_lanes, min_leaf
             )
 
 
 @inline
 def _rank_range(ranks: NDArray, rows: NDArray) -> tuple[Lanes, Lanes]:
-    """Return the lowest and the highest rank that the rows have in each column of a block."""
+    """Return the lowest and the highest rank that the rows have in each column of a bundle."""
     lowest = highest = lanes.load(ranks, rows[0] * WIDTH)
     for row in rows:
         row_ranks = lanes.load(ranks, row * WIDTH)

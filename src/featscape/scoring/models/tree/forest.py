@@ -6,7 +6,7 @@ made the same cuts reach the same node. It ranks its cuts once, and sorts its su
 that each would take.
 
 Subsets are grown in batches. A *member* is one subset of a batch, packed into 32 bits as
-(quota << _QUOTA_SHIFT) | (its place in the subcube). A node's `subsets` are a range of
+(quota << _QUOTA_SHIFT) | (its code). A node's `subsets` are a range of
 `Forest.members`.
 """
 
@@ -18,9 +18,10 @@ from numpy.typing import NDArray
 from featscape.core import lanes
 from featscape.core.compiling import inline, kernel
 from featscape.core.lanes import WIDTH
-from featscape.scoring.draws import Splitting, begin_split, child_state, random_below
+from featscape.scoring.draws import Splitting, begin_split, child_state, hashed_rank, random_below
 from featscape.scoring.losses.row_losses import LABEL
-from featscape.scoring.models.compiled import Cubes
+from featscape.scoring.members import shell_sort
+from featscape.scoring.models.cubes import Cubes, code_of, own_subsets
 from featscape.scoring.models.tree import nodes, variance, voting
 from featscape.scoring.models.tree.cuts import rank_cuts, ranked_cut
 from featscape.scoring.models.tree.nodes import MIXED, UNDECIDED, Node
@@ -37,17 +38,18 @@ from featscape.scoring.models.tree.workspace import (
     as_int,
 )
 
-# Each node takes one of so many random orders of the columns, which are drawn beforehand.
+# Each node takes one of so many random orders of the columns.
 N_ORDERS = 1024
 # Tree t takes the child state with this number less t. Those from 0 up belong to the rows.
-_FIRST_TREE_STATE = -2
+FIRST_TREE_STATE = -2
 # A uniform draw from [0, 1) is one of so many equal steps.
 _UNIFORM_STEPS = 2**53
 
 _QUOTA_SHIFT = 20
 _MAX_QUOTA = (1 << (31 - _QUOTA_SHIFT)) - 1
-# No member has every bit set, so none holds a column with these bits.
 _ALL_BITS = -1
+# A sort key is (a column's rank in an order << _TRACK_BITS) | its track.
+_TRACK_BITS = 30
 
 
 class Forest(NamedTuple):
@@ -57,11 +59,13 @@ class Forest(NamedTuple):
     bootstrap: bool
     draws_by_weight: bool  # if not, all rows are as likely to be drawn
     quotas: NDArray[np.int64]  # [how many columns a subset has]
-    orders: NDArray[np.int16]  # [order, place]: a column of the table
-    slot_of: NDArray[np.int64]  # [column of the table]
-    bits: NDArray[np.int64]  # [column of the table]: as `Fit.bits`, or _ALL_BITS if it is unused
-    tried_slots: NDArray[np.int64]  # the slots that the node tries, in its order
-    ranking_places: NDArray[np.int64]  # [slot]: its cut's place in the ranking
+    seed: int
+    column_ranks: NDArray[np.int32]  # [order, column of the table]; empty if they are hashed
+    orders: NDArray[np.int32]  # [order, place]: a track
+    is_ordered: NDArray[np.bool_]  # [order]: whether that row of `orders` is up to date
+    sort_keys: NDArray[np.int64]  # [track]
+    tried_tracks: NDArray[np.int64]  # the tracks that the node tries, in its order
+    ranking_places: NDArray[np.int64]  # [track]: its cut's place in the ranking
     group_ends: NDArray[np.int64]  # [place in the ranking]: where the members that take it end
     times_drawn: NDArray[np.uint32]  # [training row]
     weight_up_to: NDArray[np.float64]  # [training row]: its weight and that of all before it
@@ -87,33 +91,28 @@ def score_forests(
     """Add the test loss of this worker's part of the subsets to `totals[cube, subset]`."""
     fit, ballot, batch_size = work.fit, forest.ballot, forest.ballot.votes.shape[2]
     n_train, n_test = len(splitting.train), len(splitting.test)
-    own_begin = totals.shape[1] * cubes.part // cubes.parts
-    own_end = totals.shape[1] * (cubes.part + 1) // cubes.parts
     for cube in range(len(totals)):
+        own_begin, own_end = own_subsets(cubes, cube)
         rng_state = begin_split(splitting, cubes.keys[cube])
-        n_slots = nodes.pack(table, fit, splitting, cubes.used[cube], cubes.bits)
+        n_tracks = nodes.pack(table, fit, splitting, cubes, cube)
         nodes.number_test_rows(fit, splitting.test)
         nodes.count_classes(fit.labels[:n_train], train_counts)
         variance.prepare(table, splitting.train, work.cuts.shares, sums)
-        _weigh_rows(table, work, forest, splitting.train)
-        forest.bits[:] = _ALL_BITS
-        for slot in range(n_slots):
-            column = fit.columns[slot]
-            forest.slot_of[column] = slot
-            forest.bits[column] = fit.bits[slot]
+        weigh_rows(table, work, forest, splitting.train)
+        forget_orders(forest)
 
         for batch_begin in range(own_begin - own_begin % batch_size, own_end, batch_size):
             first, end = max(batch_begin, own_begin), min(batch_begin + batch_size, own_end)
             if first == end:
                 continue
-            _begin_batch(fit, forest, n_slots, first, end - first)
+            _begin_batch(fit, forest, cubes, n_tracks, first, end - first)
             # Only a batch's first subset can have no column.
             is_first_empty = (forest.members[0] >> _QUOTA_SHIFT) == 0
             for tree in range(forest.n_trees):
-                tree_state = child_state(rng_state, _FIRST_TREE_STATE - tree)
-                _draw_rows(fit, forest, splitting, tree_state)
+                tree_state = child_state(rng_state, FIRST_TREE_STATE - tree)
+                draw_rows(fit, forest, splitting, tree_state)
                 root = nodes.make_root(n_train, n_test, as_int(tree_state), (0, end - first))
-                _grow(table, work, forest, root, n_slots, train_counts, sums, outputs)
+                _grow(table, work, forest, root, n_tracks, train_counts, sums, outputs)
                 if cubes.stopped[0]:
                     return
             if is_first_empty:
@@ -134,19 +133,19 @@ def _holds(subset: int, bit: int) -> bool:
 
 
 @inline
-def _begin_batch(fit: Fit, forest: Forest, n_slots: int, first_subset: int, n_members: int) -> None:
+def _begin_batch(fit: Fit, forest: Forest, cubes: Cubes, n_tracks: int, first_subset: int, n_members: int) -> None:
     """Clear the votes, and list the subsets from `first_subset` on as the members."""
     forest.ballot.votes[:] = 0
     for subset in range(first_subset, first_subset + n_members):
-        n_columns = 0
-        for slot in range(n_slots):
-            n_columns += int(_holds(subset, fit.bits[slot]))
+        code, n_columns = code_of(cubes, subset), 0
+        for track in range(n_tracks):
+            n_columns += int(_holds(code, fit.bits[track]))
         quota = min(forest.quotas[n_columns], _MAX_QUOTA)
-        forest.members[subset - first_subset] = (quota << _QUOTA_SHIFT) | subset
+        forest.members[subset - first_subset] = (quota << _QUOTA_SHIFT) | code
 
 
 @inline
-def _weigh_rows(table: Table, work: Workspace, forest: Forest, train: NDArray) -> None:
+def weigh_rows(table: Table, work: Workspace, forest: Forest, train: NDArray) -> None:
     """Fill `forest.weight_up_to`, and find what a subset with no column predicts."""
     weights = forest.weight_up_to[: len(train)]
     variance.weigh_rows(table, train, work.cuts.shares, weights)
@@ -169,7 +168,7 @@ def _draw_by_weight(rng_state: np.uint64, weight_up_to: NDArray) -> int:
 
 
 @inline
-def _draw_rows(fit: Fit, forest: Forest, splitting: Splitting, rng_state: np.uint64) -> None:
+def draw_rows(fit: Fit, forest: Forest, splitting: Splitting, rng_state: np.uint64) -> None:
     """List the root's rows for one tree: its bootstrap sample in class order, and the test rows."""
     n_train = len(splitting.train)
     if forest.bootstrap:
@@ -198,7 +197,7 @@ def _grow(
     work: Workspace,
     forest: Forest,
     root: Node,
-    n_slots: int,
+    n_tracks: int,
     train_counts: NDArray | None,
     sums: Sums | None,
     outputs: Outputs | None,
@@ -208,9 +207,9 @@ def _grow(
     while n_waiting and not work.fit.stopped[0]:
         n_waiting -= 1
         node = nodes.node_at(work.stack, n_waiting)
-        if node.slot == UNDECIDED:
+        if node.track == UNDECIDED:
             n_waiting = _fork(
-                table, work, forest, node, n_slots, n_waiting, train_counts, sums, outputs
+                table, work, forest, node, n_tracks, n_waiting, train_counts, sums, outputs
             )
             continue
         for child in nodes.split(table, work.fit, node):
@@ -230,7 +229,7 @@ def _fork(
     work: Workspace,
     forest: Forest,
     node: Node,
-    n_slots: int,
+    n_tracks: int,
     n_waiting: int,
     train_counts: NDArray | None,
     sums: Sums | None,
@@ -249,9 +248,9 @@ def _fork(
         members, n_ranked = forest.members[first_member:member_end], 0
         # A member that finds no cut within its quota goes on to its other columns.
         for past_quotas in (False, True):
-            n_tried = _list_tried_slots(work, forest, node, members, past_quotas)
+            n_tried = _list_tried_tracks(work, forest, node, n_tracks, members, past_quotas)
             n_ranked = rank_cuts(
-                fit, cuts, work.sweep, rows, n_runs, n_slots, table.min_leaf, train_counts, sums
+                fit, cuts, work.sweep, rows, n_runs, n_tracks, table.min_leaf, train_counts, sums
             )
             all_have_cuts = _group_by_cut(work, forest, node.subsets, n_tried, n_ranked)
             if all_have_cuts:
@@ -280,12 +279,39 @@ def _fork(
 
 
 @inline
-def _list_tried_slots(
-    work: Workspace, forest: Forest, node: Node, members: NDArray, past_quotas: bool
-) -> int:
-    """List the slots that some member tries, give them their roles and tie order, and count them.
+def forget_orders(forest: Forest) -> None:
+    """Note that the tracks hold other columns now."""
+    forest.is_ordered[:] = False
 
-    With `past_quotas`, these are all the slots that some member holds.
+
+@inline
+def order_of_node(fit: Fit, forest: Forest, node: Node, n_tracks: int) -> np.uint64:
+    """Return the row of `forest.orders` that holds a node's order, and sort it if that is due."""
+    number = child_state(np.uint64(node.rng_state), 0) % np.uint64(N_ORDERS)
+    order = forest.orders[number, :n_tracks]
+    if not forest.is_ordered[number]:
+        keys = forest.sort_keys[:n_tracks]
+        for track in range(n_tracks):
+            if forest.column_ranks.shape[1]:
+                rank = as_int(forest.column_ranks[number, fit.columns[track]])
+            else:
+                state = child_state(np.uint64(forest.seed), as_int(number))
+                rank = hashed_rank(state, fit.columns[track])
+            keys[track] = (rank << _TRACK_BITS) | track
+        shell_sort(keys)
+        for place in range(n_tracks):
+            order[place] = keys[place] & ((1 << _TRACK_BITS) - 1)
+        forest.is_ordered[number] = True
+    return number
+
+
+@inline
+def _list_tried_tracks(
+    work: Workspace, forest: Forest, node: Node, n_tracks: int, members: NDArray, past_quotas: bool
+) -> int:
+    """List the tracks that some member tries, give them their roles and tie order, and count them.
+
+    With `past_quotas`, these are all the tracks that some member holds.
     """
     fit, roles = work.fit, work.cuts.roles
     held_by_any, held_by_all = 0, _ALL_BITS
@@ -295,29 +321,25 @@ def _list_tried_slots(
         held_by_all &= member
         max_quota = max(max_quota, member >> _QUOTA_SHIFT)
         min_quota = min(min_quota, member >> _QUOTA_SHIFT)
-    for first_slot in range(0, len(roles), WIDTH):
-        lanes.store(roles, first_slot, lanes.filled(lanes.load(roles, 0), UNWANTED))
+    for first_track in range(0, len(roles), WIDTH):
+        lanes.store(roles, first_track, lanes.filled(lanes.load(roles, 0), UNWANTED))
 
-    # List the columns until those that all members hold fill the largest quota. Every column is
+    # List the tracks until those that all members hold fill the largest quota. Every track is
     # written, and the next overwrites one that no member holds.
-    order = forest.orders[child_state(np.uint64(node.rng_state), 0) % np.uint64(N_ORDERS)]
     n_tried, quota_left = 0, max_quota
-    for place in range(len(order)):
-        column = np.uint16(order[place])
-        forest.tried_slots[np.uint64(n_tried)] = column
-        bit = forest.bits[column]
+    for track in forest.orders[order_of_node(fit, forest, node, n_tracks), :n_tracks]:
+        forest.tried_tracks[np.uint64(n_tried)] = track
+        bit = fit.bits[np.uint64(track)]
         n_tried += int(_holds(held_by_any, bit))
         quota_left -= int(_holds(held_by_all, bit))
         if quota_left <= 0 and not past_quotas:
             break
 
-    # Replace each column by its slot.
     for turn in range(n_tried):
-        slot = forest.slot_of[np.uint64(forest.tried_slots[turn])]
-        forest.tried_slots[turn] = slot
-        fit.tie_ranks[np.uint64(slot)] = turn
-        is_tried_by_all = (turn < min_quota) & _holds(held_by_all, fit.bits[np.uint64(slot)])
-        roles[np.uint64(slot)] = REQUIRED if is_tried_by_all else OPTIONAL
+        track = forest.tried_tracks[turn]
+        fit.tie_ranks[np.uint64(track)] = turn
+        is_tried_by_all = (turn < min_quota) & _holds(held_by_all, fit.bits[np.uint64(track)])
+        roles[np.uint64(track)] = REQUIRED if is_tried_by_all else OPTIONAL
     return n_tried
 
 
@@ -331,7 +353,7 @@ def _group_by_cut(
     """
     first_member, member_end = member_range
     members = forest.members[first_member:member_end]
-    if n_ranked and work.cuts.roles[np.uint64(ranked_cut(work.cuts, 0).slot)] == REQUIRED:
+    if n_ranked and work.cuts.roles[np.uint64(ranked_cut(work.cuts, 0).track)] == REQUIRED:
         forest.group_ends[:n_ranked] = len(members)  # they all take the best cut
         return True
     _choose_cuts(work, forest, first_member, len(members), n_tried, n_ranked)
@@ -358,20 +380,20 @@ def _choose_cuts(
 ) -> None:
     """Fill `forest.choices` with the place in the ranking of each member's cut, or `n_ranked`."""
     no_cut = n_ranked
-    for slot in forest.tried_slots[:n_tried]:
-        forest.ranking_places[slot] = no_cut
+    for track in forest.tried_tracks[:n_tried]:
+        forest.ranking_places[track] = no_cut
     for place in range(n_ranked):
-        forest.ranking_places[ranked_cut(work.cuts, place).slot] = place
+        forest.ranking_places[ranked_cut(work.cuts, place).track] = place
     # The last vector may reach past the node's members. Those lanes' choices are never read.
     for at in range(0, n_members, WIDTH):
         members = lanes.load(forest.members, first_member + at)
         quota_left = members >> _QUOTA_SHIFT
         best_place = lanes.filled(members, no_cut)
-        for slot in forest.tried_slots[:n_tried]:
-            bit = work.fit.bits[np.uint64(slot)]
+        for track in forest.tried_tracks[:n_tried]:
+            bit = work.fit.bits[np.uint64(track)]
             holds = (members & bit) == bit
             tries = holds & ((quota_left > 0) | (best_place == no_cut))
-            better_place = lanes.minimum(best_place, forest.ranking_places[np.uint64(slot)])
+            better_place = lanes.minimum(best_place, forest.ranking_places[np.uint64(track)])
             best_place = lanes.where(tries, better_place, best_place)
             quota_left -= lanes.converted(holds, np.int32)
         lanes.store(forest.choices, at, best_place)

@@ -10,9 +10,9 @@ from featscape.core.lanes import WIDTH
 from featscape.scoring.draws import Splitting
 from featscape.scoring.models.compiled import Count, Cubes
 from featscape.scoring.models.tree.forest import N_ORDERS, Forest, score_forests
-from featscape.scoring.models.tree.tree_scorer import TreeScorer
+from featscape.scoring.models.tree.tree_scorer import TreeScorer, Variant
 from featscape.scoring.models.tree.voting import Ballot
-from featscape.scoring.models.tree.workspace import make_workspace
+from featscape.scoring.models.tree.workspace import Workspace, make_workspace
 from featscape.scoring.problem import Problem
 
 # The more subsets are grown together, the more nodes they share, and the more votes are held.
@@ -25,6 +25,9 @@ _DISTINCT_SHARE = 1 - 1 / math.e
 class ForestScorer(TreeScorer):
     """A ForestScorer adds up the test loss of each subset's random forest."""
 
+    # A node's own order of the columns breaks its ties.
+    _breaks_ties_by_column = False
+
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         if self.params["bootstrap"] and self.table.min_leaf > 1:
@@ -33,12 +36,26 @@ class ForestScorer(TreeScorer):
         n_columns = len(problem.feature_of)
         max_features = self.params["max_features"]
         self._quotas = np.array([_quota(max_features, held) for held in range(n_columns + 1)])
-        rng = np.random.RandomState(problem.settings.seed)
-        self._orders = rng.random_sample((N_ORDERS, n_columns)).argsort(axis=1).astype(np.int16)
+        self._column_ranks = np.zeros((N_ORDERS, 0), np.int32)
+        if not self.splits.is_wide:
+            rng = np.random.RandomState(problem.settings.seed)
+            orders = rng.random_sample((N_ORDERS, n_columns)).argsort(axis=1)
+            self._column_ranks = orders.argsort(axis=1).astype(np.int32)
 
     def counter(self, cubes: Cubes, n_train: int, n_test: int) -> Count:
         """Return a function that adds up the forests' losses on a split of up to so many rows."""
-        n_classes, n_columns = self.table.n_outputs, len(self.problem.feature_of)
+        work, forest, variant = self.make_forest_room(cubes, n_train, n_test)
+
+        def count(splitting: Splitting, totals: NDArray) -> None:
+            score_forests(self.table, work, forest, splitting, cubes, *variant, totals)
+
+        return count
+
+    def make_forest_room(
+        self, cubes: Cubes, n_train: int, n_test: int
+    ) -> tuple[Workspace, Forest, Variant]:
+        """Allocate the memory to grow forests on splits of up to so many rows."""
+        n_classes, n_columns = self.table.n_outputs, cubes.columns.shape[1]
         # A bootstrap sample is drawn by the rows' weights, and its draws then all weigh the same.
         bootstrap = self.params["bootstrap"]
         variant = self._make_variant(cubes, n_train, n_test, weighs_rows=not bootstrap, n_scores=0)
@@ -59,10 +76,12 @@ class ForestScorer(TreeScorer):
             bootstrap=bootstrap,
             draws_by_weight=self.balanced or cubes.loss.is_weighted,
             quotas=self._quotas,
-            orders=self._orders,
-            slot_of=np.zeros(n_columns, np.int64),
-            bits=np.zeros(n_columns, np.int64),
-            tried_slots=np.zeros(n_columns, np.int64),
+            seed=int(self.problem.settings.seed),
+            column_ranks=self._column_ranks,
+            orders=np.empty((N_ORDERS, n_columns), np.int32),
+            is_ordered=np.zeros(N_ORDERS, bool),
+            sort_keys=np.zeros(n_columns, np.int64),
+            tried_tracks=np.zeros(n_columns, np.int64),
             ranking_places=np.zeros(n_columns, np.int64),
             # The sort needs a group for the members with no cut, and one place before the first.
             group_ends=np.zeros(n_columns + 2, np.int64),
@@ -73,11 +92,7 @@ class ForestScorer(TreeScorer):
             scratch=np.zeros(batch_size + WIDTH, np.int32),
             ballot=ballot,
         )
-
-        def count(splitting: Splitting, totals: NDArray) -> None:
-            score_forests(self.table, work, forest, splitting, cubes, *variant, totals)
-
-        return count
+        return work, forest, variant
 
 
 def _quota(max_features: str | float | None, n_columns: int) -> int:

@@ -21,12 +21,12 @@ _WEIGHTED_TOLERANCE = 512
 
 
 class Cut(NamedTuple):
-    """A Cut sends left the `left_size` rows that have at most `rank` in `slot`.
+    """A Cut sends left the `left_size` rows that have at most `rank` in `track`.
 
     Its score is `numerator / denominator`, unless it comes from `make_weighted_cut`.
     """
 
-    slot: int
+    track: int
     rank: int
     left_size: int
     numerator: int
@@ -34,27 +34,27 @@ class Cut(NamedTuple):
 
 
 @inline
-def no_cut(slot: int) -> Cut:
+def no_cut(track: int) -> Cut:
     """Return a cut with a score of 0, which every real cut beats."""
-    return Cut(slot, 0, 0, 0, 1)
+    return Cut(track, 0, 0, 0, 1)
 
 
 @inline
 def make_cut(
-    slot: int, rank: int, left_size: int, right_size: int, left_squares: int, right_squares: int
+    track: int, rank: int, left_size: int, right_size: int, left_squares: int, right_squares: int
 ) -> Cut:
     """Return a cut with its exact score, given each side's sum of squared class counts."""
     numerator = left_squares * right_size + right_squares * left_size
-    return Cut(slot, rank, left_size, numerator, left_size * right_size)
+    return Cut(track, rank, left_size, numerator, left_size * right_size)
 
 
 @inline
-def make_weighted_cut(slot: int, rank: int, left_size: int, score: float) -> Cut:
+def make_weighted_cut(track: int, rank: int, left_size: int, score: float) -> Cut:
     """Return a cut whose numerator holds the bits of its weighted score.
 
     The bits of a positive float rise with it, a step for each unit of the last place.
     """
-    return Cut(slot, rank, left_size, int(np.float64(score).view(np.int64)), 1)
+    return Cut(track, rank, left_size, int(np.float64(score).view(np.int64)), 1)
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Find the best cuts of numbers that all weigh the same, by sorting a block's columns at once.
+"""Find the best cuts of numbers that all weigh the same, by sorting a bundle's columns at once.
 
 Each column has a lane, and a sorting network orders all lanes with no branch. A row's *key* is
 
@@ -23,12 +23,12 @@ _ROUNDER_IN_STRIDES = 1.5 * 2.0**52
 
 
 @inline
-def sweep_block(
-    fit: Fit, cuts: Cuts, sums: Sums, rows: NDArray, first_slot: int, min_leaf: int
+def sweep_bundle(
+    fit: Fit, cuts: Cuts, sums: Sums, rows: NDArray, first_track: int, min_leaf: int
 ) -> None:
-    """Keep the best cut of each wanted column of a block as its sole candidate."""
-    block, n_rows = first_slot // WIDTH, len(rows)
-    ranks, keys, stride = fit.ranks[block], sums.sorted_keys, sums.stride[0]
+    """Keep the best cut of each wanted column of a bundle as its sole candidate."""
+    bundle, n_rows = first_track // WIDTH, len(rows)
+    ranks, keys, stride = fit.ranks[bundle], sums.sorted_keys, sums.stride[0]
     node_moment = 0.0
     for place, row in enumerate(rows):
         row_ranks = lanes.converted(lanes.load(ranks, row * WIDTH), np.float64)
@@ -64,9 +64,9 @@ def sweep_block(
             best_lefts = lanes.where(is_better, left, best_lefts)
         base = next_base
 
-    is_wanted = lanes.load(cuts.roles, first_slot) > UNWANTED
-    lanes.store(cuts.top_scores, first_slot, lanes.where(is_wanted, best_scores, 0))
-    lanes.store(cuts.ranks, candidate_offset(block, 0), best_bases * (1 / stride))
-    lanes.store(cuts.left_sizes, candidate_offset(block, 0), best_lefts)
-    lanes.store(cuts.n_candidates, first_slot, lanes.filled(lanes.load(cuts.n_candidates, 0), 1))
-    cuts.is_doubled[block] = False
+    is_wanted = lanes.load(cuts.roles, first_track) > UNWANTED
+    lanes.store(cuts.top_scores, first_track, lanes.where(is_wanted, best_scores, 0))
+    lanes.store(cuts.ranks, candidate_offset(bundle, 0), best_bases * (1 / stride))
+    lanes.store(cuts.left_sizes, candidate_offset(bundle, 0), best_lefts)
+    lanes.store(cuts.n_candidates, first_track, lanes.filled(lanes.load(cuts.n_candidates, 0), 1))
+    cuts.is_doubled[bundle] = False

@@ -86,7 +86,7 @@ def add_mistakes(
         for row in fit.rows[np.uint64(node.level), node.test_begin : node.test_end]:
             fit.predictions[row] = label
     if mistakes:
-        _add_to_subcube(totals, subsets, mistakes)
+        _add_to_subsets(fit, totals, subsets, mistakes)
 
 
 @inline
@@ -122,7 +122,7 @@ def add_losses(
     else:
         units = _lose_by_shares(table, work, node, subsets, sums, outputs)
     if units:
-        _add_to_subcube(totals, subsets, units)
+        _add_to_subsets(fit, totals, subsets, units)
 
 
 @inline
@@ -157,7 +157,7 @@ def _lose_by_shares(
                 loss, shares[truth], sum_of_squares, loss.row_units[row]
             )
         elif shares[1] > 0:
-            _add_to_subcube(outputs.scores[fit.test_of[row]], subsets, shares[1])
+            _add_to_subsets(fit, outputs.scores[fit.test_of[row]], subsets, shares[1])
 
         if len(fit.predictions):
             fit.predictions[row] = commonest
@@ -168,11 +168,17 @@ def _lose_by_shares(
 
 
 @inline
-def _add_to_subcube(totals: NDArray, subsets: tuple[int, int], amount: float) -> None:
+def _add_to_subsets(fit: Fit, totals: NDArray, subsets: tuple[int, int], amount: float) -> None:
     """Add `amount` to each subset that has all the required bits and none of the lacking ones.
 
-    The bits above those that number the `totals` are left out.
+    In a subcube, the bits above those that number the `totals` are left out.
     """
+    if fit.first_fan_bit:
+        remaining = ~subsets[1] >> lanes.lowest_bit(fit.first_fan_bit)
+        while remaining:
+            totals[np.uint64(lanes.lowest_bit(remaining))] += amount
+            remaining &= remaining - 1  # clears the lowest bit
+        return
     required = subsets[0] & (len(totals) - 1)
     decided = required | (subsets[1] & (len(totals) - 1))
     if len(totals) < WIDE:

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from featscape.core import lanes
 from featscape.core.compiling import inline
 from featscape.core.lanes import WIDTH
-from featscape.scoring.draws import Splitting
+from featscape.scoring.draws import Splitting, tie_rank
+from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.tree.gini import Cut
 from featscape.scoring.models.tree.workspace import Fit, Sums, Table, as_int
 
-# The slot of a node that has no cut yet.
+# The track of a node that has no cut yet.
 UNDECIDED = -1
 # What `only_class` returns for a node with several classes, or several numbers.
 MIXED = -1
@@ -40,7 +41,7 @@ class Node(NamedTuple):
     rng_state: int  # only a forest draws from it
     subsets: tuple[int, int]  # walk.py and forest.py each say what the two numbers mean
     # The rest matter only in a fork.
-    slot: int
+    track: int
     rank: int  # the highest that goes left
     left_size: int
     child_level: int  # where its children's rows will be listed
@@ -84,7 +85,7 @@ def make_fork(node: Node, subsets: tuple[int, int], cut: Cut) -> Node:
         depth=node.depth,
         rng_state=node.rng_state,
         subsets=subsets,
-        slot=cut.slot,
+        track=cut.track,
         rank=cut.rank,
         left_size=cut.left_size,
         child_level=(node.level | 1) + 1,
@@ -114,7 +115,7 @@ def node_at(stack: NDArray, place: int) -> Node:
         depth=fields[5],
         rng_state=fields[6],
         subsets=(fields[7], fields[8]),
-        slot=fields[9],
+        track=fields[9],
         rank=fields[10],
         left_size=fields[11],
         child_level=fields[12],
@@ -134,34 +135,31 @@ def run_last(stack: NDArray, place: int, first_fork: int) -> None:
 
 
 @inline
-def pack(table: Table, fit: Fit, splitting: Splitting, is_used: NDArray, bits: NDArray) -> int:
-    """Fill `fit` with a split's rows and the columns in use, and return the number of slots."""
-    n_slots = 0
-    for column in table.columns_by_levels:
-        if is_used[column]:
-            tie_rank = splitting.tie_ranks[column] if splitting.shuffle_ties else column
-            fit.columns[n_slots] = column
-            fit.bits[n_slots] = bits[column]
-            fit.tie_ranks[n_slots] = tie_rank
-            n_slots += 1
-    in_last_block = n_slots % WIDTH
-    if in_last_block <= WIDTH // 2:  # the block is doubled
-        for slot in range(n_slots - in_last_block, n_slots):
-            fit.columns[slot + WIDTH // 2] = fit.columns[slot]
+def pack(table: Table, fit: Fit, splitting: Splitting, cubes: Cubes, cube: int) -> int:
+    """Fill `fit` with a split's rows and the columns in use, and return the number of tracks."""
+    n_tracks = cubes.n_columns[cube]
+    for track in range(n_tracks):
+        column = fit.columns[track] = cubes.columns[cube, track]
+        fit.bits[track] = cubes.bits[cube, track]
+        fit.tie_ranks[track] = tie_rank(splitting, cubes.keys[cube], column)
+    in_last_bundle = n_tracks % WIDTH
+    if in_last_bundle <= WIDTH // 2:  # the bundle is doubled
+        for track in range(n_tracks - in_last_bundle, n_tracks):
+            fit.columns[track + WIDTH // 2] = fit.columns[track]
 
     n_train = len(splitting.train)
-    for first_slot in range(0, n_slots, WIDTH):
+    for first_track in range(0, n_tracks, WIDTH):
         if fit.stopped[0]:
             break
-        block_ranks = fit.ranks[first_slot // WIDTH]
+        bundle_ranks = fit.ranks[first_track // WIDTH]
         for place in range(n_train):
             row_ranks = table.ranks[np.uint64(splitting.train[place])]
-            packed = lanes.gathered(row_ranks, fit.columns, first_slot, 1)
-            lanes.store(block_ranks, place * WIDTH, packed)
+            packed = lanes.gathered(row_ranks, fit.columns, first_track, 1)
+            lanes.store(bundle_ranks, place * WIDTH, packed)
     for place in range(n_train):
         fit.labels[place] = table.labels[np.uint64(splitting.train[place])]
     list_root_rows(fit, splitting)
-    return n_slots
+    return n_tracks
 
 
 @inline
@@ -253,7 +251,7 @@ def split(table: Table, fit: Fit, fork: Node) -> tuple[Node, Node]:
     """
     rows, child_rows = fit.rows[np.uint64(fork.level)], fit.rows[np.uint64(fork.child_level)]
     highest_left, lowest_right = _split_training_rows(fit, fork, rows, child_rows)
-    column = fit.columns[np.uint64(fork.slot)]
+    column = fit.columns[np.uint64(fork.track)]
     test_middle = _split_test_rows(
         table, fork, column, highest_left, lowest_right, rows, child_rows
     )
@@ -280,7 +278,7 @@ def _split_training_rows(
     the least is that of the nearest on the right. That finds both with no jump.
     """
     # A row's rank in the cut's column is ranks[row x WIDTH].
-    ranks = fit.ranks[np.uint64(fork.slot // WIDTH)][np.uint64(fork.slot % WIDTH) :]
+    ranks = fit.ranks[np.uint64(fork.track // WIDTH)][np.uint64(fork.track % WIDTH) :]
     first_right_rank = fork.rank + 1
     done, next_left, next_right = fork.begin, fork.begin, fork.begin + fork.left_size
     nearest_left = nearest_right = _NO_DISTANCE

@@ -53,18 +53,18 @@ _BELOW_ANY_GAIN = -1
 
 
 @inline
-def sweep_block(
+def sweep_bundle(
     fit: Fit,
     cuts: Cuts,
     sweep: Sweep,
     rows: NDArray,
     n_classes: int,
-    first_slot: int,
+    first_track: int,
     swept_lanes: int,
     min_leaf: int,
     train_counts: NDArray | None,
 ) -> None:
-    """Sweep each column of a block that has its bit in `swept_lanes`, and keep its best cut."""
+    """Sweep each column of a bundle that has its bit in `swept_lanes`, and keep its best cut."""
     begin = 0
     for run, end in enumerate(cuts.class_ends[:n_classes]):
         sweep.class_sizes[run] = end - begin
@@ -74,29 +74,29 @@ def sweep_block(
     if train_counts is None and n_classes <= _MAX_BUCKETED_CLASSES:
         wanted_buckets = len(rows) // (_ROWS_PER_BUCKET * n_classes) + _EXTRA_BUCKETS
         n_buckets = min(wanted_buckets, MAX_COUNTS // n_classes)
-        _count_buckets(fit, cuts, sweep, rows, n_classes, first_slot, swept_lanes, n_buckets)
+        _count_buckets(fit, cuts, sweep, rows, n_classes, first_track, swept_lanes, n_buckets)
         floors = _bound_gains(sweep, len(rows), n_classes, n_buckets, min_leaf)
         # A cut that is worse than a required column's does not matter in any column.
-        is_required = lanes.load(cuts.roles, first_slot) == REQUIRED
+        is_required = lanes.load(cuts.roles, first_track) == REQUIRED
         required_floor = lanes.greatest(lanes.where(is_required, floors, 0))
         lanes.store(sweep.floors, 0, lanes.maximum(floors, required_floor))
 
     for lane in range(WIDTH):
         if (swept_lanes >> lane) & 1 and not fit.stopped[0]:
-            slot = first_slot + lane
-            n_keys = _make_keys(fit, cuts, sweep, rows, slot, n_buckets)
-            _sweep_column(cuts, sweep, len(rows), n_keys, n_classes, slot, min_leaf, train_counts)
+            track = first_track + lane
+            n_keys = _make_keys(fit, cuts, sweep, rows, track, n_buckets)
+            _sweep_column(cuts, sweep, len(rows), n_keys, n_classes, track, min_leaf, train_counts)
 
 
 @inline
 def assign_buckets(
-    fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, first_slot: int, n_buckets: int
+    fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, first_track: int, n_buckets: int
 ) -> None:
-    """Fill `sweep.buckets` with each row's bucket in each column of a block."""
+    """Fill `sweep.buckets` with each row's bucket in each column of a bundle."""
     # bucket = floor((rank - lowest) x n_buckets / (span + 1))
-    ranks = fit.ranks[first_slot // WIDTH]
-    lowest = lanes.load(cuts.lowest, first_slot)
-    spans = lanes.converted(lanes.load(cuts.spans, first_slot), np.float32)
+    ranks = fit.ranks[first_track // WIDTH]
+    lowest = lanes.load(cuts.lowest, first_track)
+    spans = lanes.converted(lanes.load(cuts.spans, first_track), np.float32)
     buckets_per_rank = lanes.filled(spans, n_buckets - _BUCKET_MARGIN) / (spans + 1)
     for place in range(len(rows)):
         above_lowest = lanes.converted(lanes.load(ranks, rows[place] * WIDTH) - lowest, np.float32)
@@ -123,14 +123,14 @@ def _count_buckets(
     sweep: Sweep,
     rows: NDArray,
     n_classes: int,
-    first_slot: int,
+    first_track: int,
     swept_lanes: int,
     n_buckets: int,
 ) -> None:
     """Put each row in its bucket, and count the classes of bucket b in `sweep.counts[b + 1]`."""
     bucket_stride = n_classes * WIDTH
     sweep.counts[: (n_buckets + 1) * bucket_stride] = 0
-    assign_buckets(fit, cuts, sweep, rows, first_slot, n_buckets)
+    assign_buckets(fit, cuts, sweep, rows, first_track, n_buckets)
     buckets, begin = sweep.buckets, 0
     for run, end in enumerate(cuts.class_ends[:n_classes]):
         for lane in range(WIDTH):
@@ -198,10 +198,10 @@ def _bound_gains(sweep: Sweep, n_rows: int, n_classes: int, n_buckets: int, min_
 
 
 @inline
-def _make_keys(fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, slot: int, n_buckets: int) -> int:
+def _make_keys(fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, track: int, n_buckets: int) -> int:
     """Make the keys of the rows in the buckets that may hold the best cut, and count them."""
-    block, lane = slot // WIDTH, slot % WIDTH
-    ranks, buckets, keys = fit.ranks[block][lane:], sweep.buckets[:, lane], sweep.keys[0]
+    bundle, lane = track // WIDTH, track % WIDTH
+    ranks, buckets, keys = fit.ranks[bundle][lane:], sweep.buckets[:, lane], sweep.keys[0]
     if n_buckets == 0:
         buckets[: len(rows)] = 0
         sweep.is_open[0] = True
@@ -216,7 +216,7 @@ def _make_keys(fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, slot: int, n_b
 
     # List the places of those rows, and replace each by its row's key.
     n_keys = list_open_places(sweep, lane, len(rows))
-    lowest, run = np.int64(cuts.lowest[slot]), 0
+    lowest, run = np.int64(cuts.lowest[track]), 0
     for at in range(n_keys):
         row_place = np.uint64(keys[at])
         while keys[at] >= cuts.class_ends[np.uint64(run)]:
@@ -233,17 +233,17 @@ def _sweep_column(
     n_rows: int,
     n_keys: int,
     n_classes: int,
-    slot: int,
+    track: int,
     min_leaf: int,
     train_counts: NDArray | None,
 ) -> None:
     """Move the rows from right to left in rank order, and keep the best cut as sole candidate."""
-    block, lane = slot // WIDTH, slot % WIDTH
-    sorted_half = sort_by_rank(sweep, n_keys, as_int(cuts.spans[slot])) if n_keys else 0
+    bundle, lane = track // WIDTH, track % WIDTH
+    sorted_half = sort_by_rank(sweep, n_keys, as_int(cuts.spans[track])) if n_keys else 0
     keys = sweep.keys[sorted_half]
     keys[n_keys] = END_KEY
 
-    best, best_squares, best_score = gini.no_cut(slot), (0, 0), 0.0
+    best, best_squares, best_score = gini.no_cut(track), (0, 0), 0.0
     previous_bucket = NO_BUCKET
     left_size = left_squares = right_squares = 0
     for at in range(n_keys):
@@ -267,23 +267,23 @@ def _sweep_column(
         is_last_of_rank = rank != (keys[at + 1] >> RANK_SHIFT)
         is_allowed = is_last_of_rank & (min(left_size, right_size) >= min_leaf)
         if train_counts is None:
-            cut = gini.make_cut(slot, rank, left_size, right_size, left_squares, right_squares)
+            cut = gini.make_cut(track, rank, left_size, right_size, left_squares, right_squares)
             if gini.beats(cut, best, train_counts) & is_allowed:
                 best, best_squares = cut, (left_squares, right_squares)
         elif is_allowed:
             score = balanced.swept_score(sweep, cuts.weights, n_classes)
-            cut = gini.make_weighted_cut(slot, rank, left_size, score)
+            cut = gini.make_weighted_cut(track, rank, left_size, score)
             if gini.beats(cut, best, train_counts):
                 best, best_score = cut, score
 
     if train_counts is None:
         best_score = best.numerator / best.denominator
-    candidate = np.uint64(candidate_offset(block, 0) + lane)
-    cuts.n_candidates[slot] = 1
-    cuts.ranks[candidate] = cuts.lowest[slot] + best.rank
+    candidate = np.uint64(candidate_offset(bundle, 0) + lane)
+    cuts.n_candidates[track] = 1
+    cuts.ranks[candidate] = cuts.lowest[track] + best.rank
     cuts.left_sizes[candidate] = best.left_size
     cuts.left_squares[candidate], cuts.right_squares[candidate] = best_squares
-    cuts.top_scores[slot] = cuts.scores[candidate] = cuts.weighted_scores[candidate] = best_score
+    cuts.top_scores[track] = cuts.scores[candidate] = cuts.weighted_scores[candidate] = best_score
 
 
 @inline

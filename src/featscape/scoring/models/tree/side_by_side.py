@@ -1,6 +1,6 @@
-"""Score a block's candidate cuts a tile at a time, with one pass over the node's rows for each.
+"""Score a bundle's candidate cuts a tile at a time, with one pass over the node's rows for each.
 
-A tile holds DEPTH candidates for each of the block's WIDTH columns. Each class is one run of rows,
+A tile holds DEPTH candidates for each of the bundle's WIDTH columns. Each class is one run of rows,
 so a class is counted by comparing each row of its run with the whole tile.
 """
 

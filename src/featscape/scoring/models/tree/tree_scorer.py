@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.core.lanes import WIDTH
 from featscape.scoring.draws import Splitting
 from featscape.scoring.losses import Needs
 from featscape.scoring.losses.ranking import make_ranking
@@ -15,6 +16,7 @@ from featscape.scoring.models.tree.walk import score_subcubes
 from featscape.scoring.models.tree.workspace import (
     Outputs,
     Sums,
+    Workspace,
     make_sums,
     make_table,
     make_workspace,
@@ -36,6 +38,8 @@ class Variant(NamedTuple):
 
 class TreeScorer(CompiledScorer):
     """A TreeScorer adds up the test loss of each subset's decision tree."""
+
+    _breaks_ties_by_column = True
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -61,16 +65,32 @@ class TreeScorer(CompiledScorer):
 
     def counter(self, cubes: Cubes, n_train: int, n_test: int) -> Count:
         """Return a function that adds up the trees' losses on a split of up to so many rows."""
-        work = make_workspace(self.table, n_train + n_test, cubes.free, cubes)
-        batch_size = 0
-        if cubes.loss.needs == Needs.SCORE:
-            batch_size = 2 ** min(cubes.free, max(1, _MAX_SCORES // n_test).bit_length() - 1)
-        variant = self._make_variant(cubes, n_train, n_test, True, batch_size)
+        work, variant = self.make_room(cubes, n_train, n_test)
 
         def count(splitting: Splitting, totals: NDArray) -> None:
             score_subcubes(self.table, work, splitting, cubes, *variant, totals)
 
         return count
+
+    def make_room(self, cubes: Cubes, n_train: int, n_test: int) -> tuple[Workspace, Variant]:
+        """Allocate the memory to grow trees on splits of up to so many rows."""
+        work = make_workspace(self.table, n_train + n_test, cubes.free, cubes)
+        batch_size = 0
+        if cubes.loss.needs == Needs.SCORE:
+            most_bits = max(1, _MAX_SCORES // n_test).bit_length() - 1
+            batch_size = 2 ** (cubes.free if cubes.are_fans else min(cubes.free, most_bits))
+        return work, self._make_variant(cubes, n_train, n_test, True, batch_size)
+
+    def _column_order(self) -> NDArray[np.int64]:
+        """Put the columns with the fewest values first, so that neighbours need as many cuts."""
+        return np.diff(self.table.value_starts).argsort(kind="stable")
+
+    def _fan_width(self, n_fixed_columns: int) -> int:
+        """Return how many free columns fit beside the fixed ones in their last half of a bundle.
+
+        Most nodes serve only one subset, and a bundle that is half full takes half the time.
+        """
+        return WIDTH // 2 - n_fixed_columns % (WIDTH // 2)
 
     def _make_variant(
         self, cubes: Cubes, n_train: int, n_test: int, weighs_rows: bool, n_scores: int

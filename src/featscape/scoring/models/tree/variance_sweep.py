@@ -47,37 +47,37 @@ _FLOOR_SHARE = 0.999
 
 
 @inline
-def sweep_block(
+def sweep_bundle(
     fit: Fit,
     cuts: Cuts,
     sweep: Sweep,
     sums: Sums,
     rows: NDArray,
     n_runs: int,
-    first_slot: int,
+    first_track: int,
     swept_lanes: int,
     min_leaf: int,
 ) -> None:
-    """Sweep each column of a block that has its bit in `swept_lanes`, and keep its best cut."""
+    """Sweep each column of a bundle that has its bit in `swept_lanes`, and keep its best cut."""
     n_buckets = 1
     if n_runs == 1:  # only numbers are cut within one run
         n_buckets = min(len(rows) // _ROWS_PER_BUCKET + _EXTRA_BUCKETS, MAX_BUCKETS)
-    assign_buckets(fit, cuts, sweep, rows, first_slot, n_buckets)
+    assign_buckets(fit, cuts, sweep, rows, first_track, n_buckets)
 
     # A cut that is worse than a required column's does not matter in any column.
     best_required = 0.0
     for lane in range(WIDTH):
         if (swept_lanes >> lane) & 1 and not fit.stopped[0]:
-            slot, buckets = first_slot + lane, sweep.buckets[:, lane]
+            track, buckets = first_track + lane, sweep.buckets[:, lane]
             if n_buckets == 1:
                 sweep.is_open[0] = True
             else:
                 _add_up_buckets(sums, rows, buckets, n_buckets)
                 _open_buckets(sums, sweep.is_open[:n_buckets], min_leaf, best_required)
-            n_keys = _make_keys(fit, cuts, sweep, rows, slot)
-            _sweep_column(cuts, sweep, sums, rows, n_keys, n_runs, slot, min_leaf)
-            if cuts.roles[slot] == REQUIRED:
-                best_required = max(best_required, cuts.top_scores[slot])
+            n_keys = _make_keys(fit, cuts, sweep, rows, track)
+            _sweep_column(cuts, sweep, sums, rows, n_keys, n_runs, track, min_leaf)
+            if cuts.roles[track] == REQUIRED:
+                best_required = max(best_required, cuts.top_scores[track])
 
 
 @inline
@@ -132,10 +132,10 @@ def _open_buckets(sums: Sums, is_open: NDArray, min_leaf: int, floor: float) -> 
 
 
 @inline
-def _make_keys(fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, slot: int) -> int:
+def _make_keys(fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, track: int) -> int:
     """Make a key, (rank << RANK_SHIFT) | place, for each row of an open bucket, and count them."""
-    block, lane = slot // WIDTH, slot % WIDTH
-    ranks, keys, lowest = fit.ranks[block][lane:], sweep.keys[0], np.int64(cuts.lowest[slot])
+    bundle, lane = track // WIDTH, track % WIDTH
+    ranks, keys, lowest = fit.ranks[bundle][lane:], sweep.keys[0], np.int64(cuts.lowest[track])
     n_keys = list_open_places(sweep, lane, len(rows))
     for at in range(n_keys):
         rank = ranks[np.uint64(rows[np.uint64(keys[at])] * WIDTH)] - lowest
@@ -151,12 +151,12 @@ def _sweep_column(
     rows: NDArray,
     n_keys: int,
     n_runs: int,
-    slot: int,
+    track: int,
     min_leaf: int,
 ) -> None:
     """Move the rows from right to left in rank order, and keep the best cut as sole candidate."""
-    block, lane = slot // WIDTH, slot % WIDTH
-    keys = sweep.keys[sort_by_rank(sweep, n_keys, as_int(cuts.spans[slot]))]
+    bundle, lane = track // WIDTH, track % WIDTH
+    keys = sweep.keys[sort_by_rank(sweep, n_keys, as_int(cuts.spans[track]))]
     keys[n_keys] = END_KEY
     node_weight, left_moments = sums.node_weight[0], sums.left_moments[:n_runs]
     left_moments[:] = 0
@@ -191,8 +191,8 @@ def _sweep_column(
         if is_allowed & (score > best_score):
             best_score, best_rank, best_left_size = score, rank, left_size
 
-    candidate = np.uint64(candidate_offset(block, 0) + lane)
-    cuts.n_candidates[slot] = 1
-    cuts.ranks[candidate] = cuts.lowest[slot] + best_rank
+    candidate = np.uint64(candidate_offset(bundle, 0) + lane)
+    cuts.n_candidates[track] = 1
+    cuts.ranks[candidate] = cuts.lowest[track] + best_rank
     cuts.left_sizes[candidate] = best_left_size
-    cuts.top_scores[slot] = cuts.scores[candidate] = best_score
+    cuts.top_scores[track] = cuts.scores[candidate] = best_score

@@ -8,6 +8,8 @@ subcube. One tree is the same walk on a subcube of one. Branches with no test ro
 A node's `subsets` are the bits that all of them have (`required`), and those that none has
 (`lacking`).
 
+A fan is walked in the same way. A subset that has one of its free columns lacks all the others.
+
 Several workers can divide one walk. Each grows the top of it, and only every so many of the forks
 at some depth. Their counts add up to those of the whole.
 
@@ -64,7 +66,7 @@ def score_subcubes(
     n_train, n_test = len(splitting.train), len(splitting.test)
     for cube in range(len(totals)):
         begin_split(splitting, cubes.keys[cube])
-        n_slots = nodes.pack(table, fit, splitting, cubes.used[cube], cubes.bits)
+        n_tracks = nodes.pack(table, fit, splitting, cubes, cube)
         nodes.count_classes(fit.labels[:n_train], train_counts)
         variance.prepare(table, splitting.train, work.cuts.shares, sums)
         batch_size = n_subsets
@@ -74,10 +76,12 @@ def score_subcubes(
 
         for first in range(0, n_subsets, batch_size):
             batch = (first, (n_subsets - batch_size) & ~first)
+            if cubes.are_fans:  # which lack the bits past their last subset
+                batch = (0, -(fit.first_fan_bit << cubes.n_subsets[cube]))
             root = nodes.make_root(n_train, n_test, rng_state=0, subsets=batch)
             if first > 0:  # the last walk has written over the root's rows
                 nodes.list_root_rows(fit, splitting)
-            _walk(table, work, root, n_slots, cubes, train_counts, sums, outputs, totals[cube])
+            _walk(table, work, root, n_tracks, cubes, train_counts, sums, outputs, totals[cube])
             if cubes.stopped[0]:
                 return
             if outputs is not None and outputs.loss.needs == SCORE:
@@ -91,7 +95,7 @@ def _walk(
     table: Table,
     work: Workspace,
     root: Node,
-    n_slots: int,
+    n_tracks: int,
     cubes: Cubes,
     train_counts: NDArray | None,
     sums: Sums | None,
@@ -105,13 +109,13 @@ def _walk(
     while n_waiting and not cubes.stopped[0]:
         n_waiting -= 1
         node = nodes.node_at(work.stack, n_waiting)
-        is_fork = node.slot != UNDECIDED
+        is_fork = node.track != UNDECIDED
         # All workers meet the leaves at the top, and only the first one counts them.
         leaf_depth = node.depth + int(is_fork)
         own_totals = totals if leaf_depth > dividing_depth or cubes.part == 0 else totals[:0]
         if not is_fork:
             n_waiting = _fork(
-                table, work, node, n_slots, n_waiting, train_counts, sums, outputs, own_totals
+                table, work, node, n_tracks, n_waiting, train_counts, sums, outputs, own_totals
             )
             continue
         if node.depth == dividing_depth:
@@ -146,7 +150,7 @@ def _fork(
     table: Table,
     work: Workspace,
     node: Node,
-    n_slots: int,
+    n_tracks: int,
     n_waiting: int,
     train_counts: NDArray | None,
     sums: Sums | None,
@@ -167,21 +171,24 @@ def _fork(
     if nodes.may_split(table, fit, node) and (
         not only_counts_mistakes or _may_get_a_test_row_right(table, fit, node, rows, class_ends)
     ):
-        _assign_roles(fit, cuts.roles, n_slots, required, lacking)
+        _assign_roles(fit, cuts.roles, n_tracks, required, lacking)
         n_ranked = rank_cuts(
-            fit, cuts, work.sweep, rows, n_runs, n_slots, table.min_leaf, train_counts, sums
+            fit, cuts, work.sweep, rows, n_runs, n_tracks, table.min_leaf, train_counts, sums
         )
 
     first_fork = n_waiting
     subsets_remain = True
+    fan_bits = -fit.first_fan_bit  # which are that bit and all above it
     for place in range(n_ranked):
         cut = ranked_cut(cuts, place)
-        bit = fit.bits[np.uint64(cut.slot)]
+        bit = fit.bits[np.uint64(cut.track)]
         if bit & lacking:  # a column of a group that an earlier fork has covered
             continue
-        fork = nodes.make_fork(node, (required | bit, lacking), cut)
+        others = fan_bits & ~bit if bit else 0
+        fork = nodes.make_fork(node, (required | bit, lacking | others), cut)
         n_waiting = nodes.push(work.stack, n_waiting, fork)
-        if (bit & ~required) == 0:  # every subset holds this column
+        is_last_of_fan = (fan_bits != 0) & ((fan_bits & ~lacking) == bit)
+        if (bit & ~required) == 0 or is_last_of_fan:  # every subset left holds this column
             subsets_remain = False
             break
         lacking |= bit
@@ -200,15 +207,15 @@ def _fork(
 
 
 @inline
-def _assign_roles(fit: Fit, roles: NDArray, n_slots: int, required: int, lacking: int) -> None:
-    """Mark each slot by whether all, some or none of a node's subsets hold its column."""
-    for first_slot in range(0, n_slots, WIDTH):
-        bits = lanes.load(fit.bits, first_slot)
+def _assign_roles(fit: Fit, roles: NDArray, n_tracks: int, required: int, lacking: int) -> None:
+    """Mark each track by whether all, some or none of a node's subsets hold its column."""
+    for first_track in range(0, n_tracks, WIDTH):
+        bits = lanes.load(fit.bits, first_track)
         is_in_all = (bits & ~required) == 0
         is_in_some = (bits & lacking) == 0
-        is_in_use = lanes.numbered(bits) < n_slots - first_slot
+        is_in_use = lanes.numbered(bits) < n_tracks - first_track
         if_wanted = lanes.where(is_in_all, REQUIRED, lanes.filled(bits, OPTIONAL))
-        lanes.store(roles, first_slot, lanes.where(is_in_some & is_in_use, if_wanted, UNWANTED))
+        lanes.store(roles, first_track, lanes.where(is_in_some & is_in_use, if_wanted, UNWANTED))
 
 
 @inline

@@ -54,15 +54,14 @@ class Table(NamedTuple):
     is_numeric: bool  # whether the target is a number
     is_balanced: bool  # whether all classes are to weigh the same
     n_outputs: int  # the number of classes, or 1 for numbers
-    columns_by_levels: NDArray[np.int64]  # fewest values first, so neighbours need as many cuts
     max_depth: int
     min_leaf: int
 
 
 class Fit(NamedTuple):
-    """A Fit holds one split's rows, with the columns in use packed into *slots*.
+    """A Fit holds one split's rows, with the columns in use packed into *tracks*.
 
-    WIDTH slots make a *block*, and each is one lane of its vectors. A last block that is at most
+    WIDTH tracks make a *bundle*, and each is one lane of its vectors. A last bundle that is at most
     half full is *doubled*: its upper half repeats the columns of its lower half.
 
     Training rows are numbered in class order. Splitting a node keeps that order, so each class of
@@ -73,11 +72,12 @@ class Fit(NamedTuple):
     last level is scratch space.
     """
 
-    ranks: NDArray  # [block, training row x WIDTH + lane]
+    ranks: NDArray  # [bundle, training row x WIDTH + lane]
     labels: NDArray[np.int32]  # [training row]
-    columns: NDArray[np.int64]  # [slot]: its column of the table
-    bits: NDArray[np.int64]  # [slot]: its bit in the subcube, or 0 if every subset holds it
-    tie_ranks: NDArray[np.int64]  # [slot]: of two equal cuts, that with the lower one wins
+    columns: NDArray[np.int64]  # [track]: its column of the table
+    bits: NDArray[np.int64]  # [track]: its bit in a subset's code, or 0 if every subset holds it
+    tie_ranks: NDArray[np.int64]  # [track]: of two equal cuts, that with the lower one wins
+    first_fan_bit: int  # that of a fan's first subset, or 0 for subcubes
     predictions: NDArray[np.int32]  # [row of the table]; empty unless they are asked for
     test_of: NDArray[np.int64]  # [row of the table]: its place among the test rows
     rows: NDArray[np.uint32]  # [level, place]
@@ -91,13 +91,13 @@ class Cuts(NamedTuple):
     class_ends: NDArray[np.int64]  # [run]: where it ends in the node's rows
     weights: NDArray[np.float64]  # [run]: the weight of one row, if classes are balanced
     shares: NDArray[np.float64]  # [class]: its share of a leaf's weight
-    roles: NDArray  # [slot]
-    lowest: NDArray  # [slot]: the lowest rank
-    spans: NDArray  # [slot]: the highest rank less the lowest
-    n_candidates: NDArray[np.int64]  # [slot]: how many its lane holds
-    is_doubled: NDArray[np.bool_]  # [block]: whether both halves hold candidates of its columns
-    top_scores: NDArray[np.float32]  # [slot]: its best score, or 0 if it has no cut
-    priorities: NDArray[np.int64]  # [slot]: the higher, the earlier it is ranked
+    roles: NDArray  # [track]
+    lowest: NDArray  # [track]: the lowest rank
+    spans: NDArray  # [track]: the highest rank less the lowest
+    n_candidates: NDArray[np.int64]  # [track]: how many its lane holds
+    is_doubled: NDArray[np.bool_]  # [bundle]: whether both halves hold candidates of its columns
+    top_scores: NDArray[np.float32]  # [track]: its best score, or 0 if it has no cut
+    priorities: NDArray[np.int64]  # [track]: the higher, the earlier it is ranked
     # The next six describe the candidates, and are indexed by `candidate_offset` plus the lane.
     ranks: NDArray  # the highest rank that goes left
     scores: NDArray[np.float32]
@@ -157,9 +157,9 @@ class Workspace(NamedTuple):
 
 
 @inline
-def candidate_offset(block: int, number: int) -> int:
-    """Return where the vector of a block's candidates with this number starts in `Cuts`."""
-    return (block * MAX_CUTS + number) * WIDTH
+def candidate_offset(bundle: int, number: int) -> int:
+    """Return where the vector of a bundle's candidates with this number starts in `Cuts`."""
+    return (bundle * MAX_CUTS + number) * WIDTH
 
 
 @inline
@@ -191,7 +191,6 @@ def make_table(
         values=values[: value_starts[-1]].copy(),
         value_starts=value_starts,
         labels=labels.astype(np.int32),
-        columns_by_levels=np.diff(value_starts).argsort(kind="stable"),
         numbers=loss.truths,
         weights=loss.weights,
         row_units=loss.row_units.astype(np.int64),
@@ -227,20 +226,21 @@ def _rank_values(
 
 def make_workspace(table: Table, n_rows: int, free_bits: int, cubes: Cubes) -> Workspace:
     """Make room for splits of up to `n_rows` rows, and subcubes of 2**`free_bits` subsets."""
-    n_blocks = math.ceil(table.ranks.shape[1] / WIDTH)
-    n_slots = n_blocks * WIDTH
-    n_candidates = n_slots * MAX_CUTS
+    n_bundles = math.ceil(max(cubes.columns.shape[1], 1) / WIDTH)
+    n_tracks = n_bundles * WIDTH
+    n_candidates = n_tracks * MAX_CUTS
     n_classes = table.n_outputs
     rank_type = table.ranks.dtype
     count_type = np.int32 if rank_type == np.int16 else np.int64  # it must hold a squared count
     # The root has a pair of levels, and only a fork of at most half the subsets takes another.
     n_levels = 2 * (free_bits + 1) + 1
     fit = Fit(
-        ranks=np.zeros((n_blocks, (n_rows + 1) * WIDTH), rank_type),
+        ranks=np.zeros((n_bundles, (n_rows + 1) * WIDTH), rank_type),
         labels=np.zeros(n_rows, np.int32),
-        columns=np.zeros(n_slots, np.int64),
-        bits=np.zeros(n_slots, np.int64),
-        tie_ranks=np.zeros(n_slots, np.int64),
+        columns=np.zeros(n_tracks, np.int64),
+        bits=np.zeros(n_tracks, np.int64),
+        tie_ranks=np.zeros(n_tracks, np.int64),
+        first_fan_bit=2**cubes.free if cubes.are_fans else 0,
         predictions=cubes.predictions,
         test_of=np.zeros(len(table.labels), np.int64),
         rows=np.zeros((n_levels, n_rows + WIDTH), np.uint32),
@@ -251,20 +251,20 @@ def make_workspace(table: Table, n_rows: int, free_bits: int, cubes: Cubes) -> W
         class_ends=np.zeros(n_classes + 1, np.int64),
         weights=np.zeros(n_classes),
         shares=np.zeros(n_classes),
-        roles=np.zeros(n_slots, rank_type),
-        lowest=np.zeros(n_slots, rank_type),
-        spans=np.zeros(n_slots, rank_type),
-        n_candidates=np.zeros(n_slots, np.int64),
-        is_doubled=np.zeros(n_blocks, bool),
-        top_scores=np.zeros(n_slots, np.float32),
-        priorities=np.zeros(n_slots, np.int64),
+        roles=np.zeros(n_tracks, rank_type),
+        lowest=np.zeros(n_tracks, rank_type),
+        spans=np.zeros(n_tracks, rank_type),
+        n_candidates=np.zeros(n_tracks, np.int64),
+        is_doubled=np.zeros(n_bundles, bool),
+        top_scores=np.zeros(n_tracks, np.float32),
+        priorities=np.zeros(n_tracks, np.int64),
         ranks=np.zeros(n_candidates, rank_type),
         scores=np.zeros(n_candidates, np.float32),
         weighted_scores=np.empty(n_candidates),
         left_sizes=np.zeros(n_candidates, count_type),
         left_squares=np.zeros(n_candidates, count_type),
         right_squares=np.zeros(n_candidates, count_type),
-        ranking=np.zeros((n_slots, _CUT_FIELDS), np.int64),
+        ranking=np.zeros((n_tracks, _CUT_FIELDS), np.int64),
     )
     sweep = Sweep(
         keys=np.empty((2, n_rows + 1), np.int64),
@@ -278,7 +278,7 @@ def make_workspace(table: Table, n_rows: int, free_bits: int, cubes: Cubes) -> W
         is_open=np.empty(MAX_COUNTS, np.uint8),
     )
     # Nodes wait only beside a fork of at most half the subsets, or a child of half the rows.
-    most_waiting = (free_bits + 2) * (n_slots + n_rows.bit_length() + 2)
+    most_waiting = (free_bits + 2) * (n_tracks + n_rows.bit_length() + 2)
     return Workspace(fit, cuts, sweep, np.zeros((most_waiting, _NODE_FIELDS), np.int64))
 
 
