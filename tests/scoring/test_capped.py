@@ -1,9 +1,11 @@
 """A subset has the same errors in a capped space as alone and as in the whole landscape."""
 
+from itertools import pairwise
+
+import naive_tree
 import numpy as np
 import pandas as pd
 import pytest
-import naive_tree
 
 from featscape.core.spaces import NO_FEATURE, UpToSize, members_of, subsets_of
 from featscape.scoring.arguments import make_problem
@@ -71,7 +73,7 @@ def assert_capped_equals_the_rest(model, metric, seed, is_weighted=False, **opti
             scorer = random_scorer(model, metric, seed, n, sample_weight=weights, **options)
         space, repeats = UpToSize(n, max_size), range(2)
         ends = [0, *np.sort(rng.choice(np.arange(1, space.size), 3, replace=False)), space.size]
-        pieces = [range(begin, end) for begin, end in zip(ends, ends[1:], strict=False)]
+        pieces = [range(begin, end) for begin, end in pairwise(ends)]
         errors = np.hstack([scorer.score_capped(space, ids, repeats) for ids in pieces])
         subsets = space.subsets(np.arange(space.size))
         assert errors.dtype == scorer.dtype and len(np.unique(errors)) > 1

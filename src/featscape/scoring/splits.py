@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 
 from featscape.core.errors import FeatscapeError
 from featscape.core.spaces import NO_FEATURE
-from featscape.scoring.draws import MAX_SHUFFLED_FEATURES, Strata, draw_test_rows, draw_tie_ranks, sum_test_rows
+from featscape.scoring.draws import (
+    MAX_SHUFFLED_FEATURES,
+    Strata,
+    draw_test_rows,
+    draw_tie_ranks,
+    sum_test_rows,
+)
 from featscape.scoring.problem import Problem, RowPair
 from featscape.scoring.timeline import rolling_splits
 from featscape.scoring.units import Units

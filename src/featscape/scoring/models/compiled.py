@@ -171,7 +171,7 @@ class CompiledScorer(Scorer):
         predictions: NDArray = _NO_PREDICTIONS,
         outputs: NDArray = _NO_OUTPUTS,
     ) -> NDArray:
-        """Score subcubes, each given by its largest subset, whose last `free` bits may be cleared."""
+        """Score subcubes, each given by its largest subset, whose last `free` bits are free."""
         cubes = self._cubes(largest_subsets, free, part, predictions, outputs)
         return self._score_cubes(cubes, repeats)
 

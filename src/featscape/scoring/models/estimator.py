@@ -115,7 +115,9 @@ class EstimatorScorer(Scorer):
         unscaled = self._is_users_object or self._model.__sklearn_tags__().input_tags.positive_only
         table = self._columns
         narrow_table = table._replace(
-            cells=table.cells[columns], n_levels=table.n_levels[columns], widths=table.widths[columns]
+            cells=table.cells[columns],
+            n_levels=table.n_levels[columns],
+            widths=table.widths[columns],
         )
         cells, origins = preprocess(narrow_table, train, scale=not unscaled)
         return cells, columns[origins]

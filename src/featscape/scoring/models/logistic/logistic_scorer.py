@@ -70,7 +70,9 @@ class LogisticScorer(DesignScorer):
         room = self.make_room(cubes, n_train, n_test)
         return lambda splitting, totals: add_losses(*room, splitting, cubes, totals)
 
-    def make_room(self, cubes: Cubes, n_train: int, n_test: int) -> tuple[Design, Work, Grader | None]:
+    def make_room(
+        self, cubes: Cubes, n_train: int, n_test: int
+    ) -> tuple[Design, Work, Grader | None]:
         """Allocate the kernel's memory, for splits of up to so many rows."""
         design = self.make_design(cubes, n_train + n_test)
         n_features, n_classes = self.problem.n, len(self.problem.classes)

@@ -117,7 +117,9 @@ def rank_cuts(
 
     n_ranked = 0
     for first_track in range(0, n_tracks, WIDTH):
-        contenders = lanes.as_bits(lanes.load(cuts.top_scores, first_track) > best_required * _CLOSE)
+        contenders = lanes.as_bits(
+            lanes.load(cuts.top_scores, first_track) > best_required * _CLOSE
+        )
         while contenders:
             track = first_track + lanes.lowest_bit(contenders)
             contenders &= contenders - 1  # clears the lowest bit

@@ -133,7 +133,9 @@ def _holds(subset: int, bit: int) -> bool:
 
 
 @inline
-def _begin_batch(fit: Fit, forest: Forest, cubes: Cubes, n_tracks: int, first_subset: int, n_members: int) -> None:
+def _begin_batch(
+    fit: Fit, forest: Forest, cubes: Cubes, n_tracks: int, first_subset: int, n_members: int
+) -> None:
     """Clear the votes, and list the subsets from `first_subset` on as the members."""
     forest.ballot.votes[:] = 0
     for subset in range(first_subset, first_subset + n_members):

@@ -198,7 +198,9 @@ def _bound_gains(sweep: Sweep, n_rows: int, n_classes: int, n_buckets: int, min_
 
 
 @inline
-def _make_keys(fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, track: int, n_buckets: int) -> int:
+def _make_keys(
+    fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, track: int, n_buckets: int
+) -> int:
     """Make the keys of the rows in the buckets that may hold the best cut, and count them."""
     bundle, lane = track // WIDTH, track % WIDTH
     ranks, buckets, keys = fit.ranks[bundle][lane:], sweep.buckets[:, lane], sweep.keys[0]
