@@ -99,6 +99,8 @@ class EstimatorScorer(Scorer):
     @cached_property
     def _fits_in_a_process(self) -> bool:
         """Whether fits are made in another process, so that Ctrl-C can end a long one."""
+        if getattr(self._model, "stops_when_asked", False):
+            return False
         is_tall = len(self.problem.y) >= _MIN_ROWS_FOR_A_PROCESS
         return is_tall and not is_command() and can_send(self._model)
 
