@@ -25,7 +25,8 @@ def compare(landscapes: Mapping[str, Landscape], epsilon: EpsilonLike = 0) -> pd
             energy of the target.
 
     Raises:
-        FeatscapeError: If there are fewer than two, one is a sample, or their features differ.
+        FeatscapeError: If there are fewer than two, one is a sample or capped, or their features
+            differ.
     """
     if not isinstance(landscapes, Mapping) or len(landscapes) < 2:
         raise FeatscapeError("give two or more landscapes by name, as in {'tree': a, 'knn': b}")
@@ -33,6 +34,8 @@ def compare(landscapes: Mapping[str, Landscape], epsilon: EpsilonLike = 0) -> pd
     for name, land in landscapes.items():
         if not isinstance(land, Landscape):
             raise FeatscapeError(f"{name!r} is not a Landscape; a sample cannot be compared")
+        if land.is_capped:
+            raise FeatscapeError(f"{name!r} has a max_size; only whole landscapes can be compared")
         if land.feature_names != lands[0].feature_names:
             raise FeatscapeError(f"{name!r} and {names[0]!r} must have the same features, in order")
     energies = [land.energy_at(epsilon) for land in lands]

@@ -8,23 +8,26 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from featscape.analysis.energy import Energy
-from featscape.analysis.pooling import ErrorTable
+from featscape.analysis.leaders import Leaders
+from featscape.analysis.listing import refuse_long_list
+from featscape.analysis.pooling import ErrorTable, pooled
 from featscape.core.errors import FeatscapeError
-from featscape.core.passes import for_blocks
-from featscape.core.subsets import BLOCK, blocks, sizes_of
+from featscape.core.passes import by_block
+from featscape.core.spaces import Space
+from featscape.core.subsets import BLOCK
 
 
 def find_contenders(
     errors: ErrorTable,
     test_sizes: NDArray | None,
-    energy: Energy,
+    space: Space,
+    with_empty: bool,
     best: int,
     alpha: float,
     test_size: float,
     limit: int | None,
 ) -> pd.DataFrame:
-    """List the subsets that are not significantly worse than `best`, by size, error and index.
+    """List the ids that are not significantly worse than `best`, by size, error and index.
 
     `attrs["total"]` counts them all, whatever the `limit`.
     """
@@ -33,54 +36,52 @@ def find_contenders(
     for name, share in {"alpha": alpha, "test_size": test_size}.items():
         if not 0 < share < 1:
             raise FeatscapeError(f"{name} must lie between 0 and 1, not {share}")
-    repeats, totals = len(errors), energy.totals
+    repeats = len(errors)
     denominators = np.ones((repeats, 1)) if test_sizes is None else test_sizes[:, np.newaxis]
-    best_errors = errors[:, [best]].astype(np.float64)
+    denominator = 1 if test_sizes is None else int(test_sizes.sum())
+    best_errors = errors[:, [best]]
+    best_total = np.float64(pooled(best_errors, test_sizes)[0])
     correction = 1 / repeats + test_size / (1 - test_size)
 
-    def compare(subsets: NDArray | slice) -> tuple[NDArray, NDArray]:
-        """Return each subset's excess error over the best, and the standard error of that."""
-        differences = (errors[:, subsets] - best_errors) / denominators
-        gaps = (totals[subsets] - np.float64(totals[best])) / energy.denominator
-        return gaps, np.sqrt(differences.var(axis=0, ddof=1) * correction)
+    def compare(ids: NDArray | slice) -> tuple[NDArray, NDArray, NDArray]:
+        """Return each subset's total, its excess error over the best, and its standard error."""
+        own_errors = errors[:, ids]
+        totals = pooled(own_errors, test_sizes)
+        differences = (own_errors - best_errors.astype(np.float64)) / denominators
+        standard_errors = np.sqrt(differences.var(axis=0, ddof=1) * correction)
+        return totals, (totals - best_total) / denominator, standard_errors
 
     critical_t = -stdtrit(repeats - 1, alpha / 2)
-    contends = np.empty(len(totals), bool)
 
-    def test(block: slice) -> None:
-        gaps, standard_errors = compare(block)
-        contends[block] = gaps <= critical_t * standard_errors
+    def contenders_in(block: slice) -> tuple[NDArray, NDArray]:
+        totals, gaps, standard_errors = compare(block)
+        ids = np.arange(block.start, block.stop)
+        contends = (gaps <= critical_t * standard_errors) & ((ids > 0) | with_empty)
+        return ids[contends], totals[contends]
 
+    by_size = [Leaders(limit or space.size) for _ in range(space.max_size + 1)]
+    found = np.zeros(len(by_size), np.int64)
     # A block holds all its repeats at once, so it is shorter where there are many.
-    for_blocks(test, len(totals), max(1, BLOCK >> repeats.bit_length()))
-    contends[: energy.first_solution] = False
+    for ids, totals in by_block(contenders_in, space.size, max(1, BLOCK >> repeats.bit_length())):
+        sizes = space.sizes(ids)
+        in_block = np.bincount(sizes, minlength=len(found))
+        found += in_block
+        for size in np.flatnonzero(in_block):
+            if limit is None or found[:size].sum() < limit:  # or the smaller ones fill the list
+                by_size[size].add(totals[sizes == size], ids[sizes == size])
+        if limit is None and space.max_size < space.n:
+            refuse_long_list(found.sum(), space.n, "contenders", "list only some, with a limit")
 
-    listed = _smallest_first(contends, totals, limit)
-    gaps, standard_errors = compare(listed)
+    listed = np.concatenate([leaders.best()[1] for leaders in by_size])[:limit]
+    _, gaps, standard_errors = compare(listed)
     t_values = np.divide(gaps, standard_errors, out=np.zeros(len(listed)), where=gaps > 0)
     table = pd.DataFrame(
         {
-            "subset": listed,
-            "size": sizes_of(listed),
-            "error": energy.error(listed),
+            "id": listed,
             "gap": gaps,
             "standard_error": standard_errors,
             "p_value": 2 * stdtr(repeats - 1, -t_values),
         }
     )
-    table.attrs = {"total": int(np.count_nonzero(contends)), "best": best}
+    table.attrs = {"total": int(found.sum())}
     return table
-
-
-def _smallest_first(contends: NDArray, totals: NDArray, limit: int | None) -> NDArray[np.int64]:
-    """Return the first `limit` contenders by size, then error, then index."""
-    kept = np.empty(0, np.int64)
-    for block in blocks(len(totals), max(BLOCK, limit or len(totals))):
-        kept = np.r_[kept, np.flatnonzero(contends[block]) + block.start]
-        if limit and len(kept) > limit:  # only the smallest need be sorted
-            sizes = np.bitwise_count(kept)
-            largest_listed = np.partition(sizes, limit - 1)[limit - 1]
-            kept = kept[sizes <= largest_listed]
-        order = np.lexsort((totals[kept], np.bitwise_count(kept)))
-        kept = kept[order[:limit]]
-    return kept

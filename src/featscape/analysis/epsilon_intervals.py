@@ -10,29 +10,28 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from featscape.analysis.energy import ROUNDING_SLACK, Energy
+from featscape.analysis.layered.faces import NO_COUNT
+from featscape.analysis.layered.layers import Layers
 from featscape.analysis.moves import TIE_BITS, best_neighbours, compact
 from featscape.analysis.tally import Tally
 from featscape.core.passes import by_block
-from featscape.core.subsets import sizes_of
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
 class Intervals:
-    """Each of the subsets is a local optimum from epsilon `low` / `scale` to `high` / `scale`.
+    """Each of the ids is a local optimum from epsilon `low` / `scale` to `high` / `scale`.
 
     Where `is_bounded` is false, it stays one for ever, and `high` means nothing.
     """
 
-    subsets: NDArray
+    ids: NDArray
     low: NDArray
     high: NDArray
     is_bounded: NDArray
@@ -46,25 +45,21 @@ class Intervals:
         return low, np.where(self.is_bounded, high, math.inf)
 
 
-def list_intervals(energy: Energy) -> pd.DataFrame:
-    """List each subset that is ever a local optimum, from epsilon `low` to `high` inclusive."""
+# A sweep yields what a function returns for the intervals of each block. All have the same scale.
+Sweep = Callable[[Callable[[Intervals], Any]], Iterator[Any]]
+
+
+def list_intervals(sweep: Sweep) -> Iterator[pd.DataFrame]:
+    """Yield tables of each `id` that is ever a local optimum, from `low` to `high` inclusive."""
 
     def tabulate(found: Intervals) -> pd.DataFrame:
         low, high = found.ends()
-        return pd.DataFrame(
-            {
-                "subset": found.subsets,
-                "size": sizes_of(found.subsets),
-                "error": energy.error(found.subsets),
-                "low": low,
-                "high": high,
-            }
-        )
+        return pd.DataFrame({"id": found.ids, "low": low, "high": high})
 
-    return pd.concat(_map_intervals(energy, tabulate), ignore_index=True)
+    return sweep(tabulate)
 
 
-def count_by_epsilon(energy: Energy) -> pd.DataFrame:
+def count_by_epsilon(sweep: Sweep) -> pd.DataFrame:
     """Count the optima at each breakpoint of epsilon, and after it until the next."""
 
     def count_ends(found: Intervals) -> tuple[pd.Series, pd.Series, int]:
@@ -73,7 +68,7 @@ def count_by_epsilon(energy: Energy) -> pd.DataFrame:
         return opening, closing, found.scale
 
     openings, closings, scale = Tally(), Tally(), 1
-    for opening, closing, block_scale in _map_intervals(energy, count_ends):
+    for opening, closing, block_scale in sweep(count_ends):
         openings.add(opening)
         closings.add(closing)
         scale = block_scale
@@ -92,8 +87,25 @@ def count_by_epsilon(energy: Energy) -> pd.DataFrame:
     )
 
 
-def _map_intervals(energy: Energy, work: Callable[[Intervals], Result]) -> Iterator[Result]:
-    """Yield what `work` returns for the intervals of each block. All have the same scale."""
+def sweep_layers(
+    layers: Layers, denominator: int, neighbourhood: str, work: Callable[[Intervals], Any]
+) -> Iterator[Any]:
+    """Sweep a capped space. A subset that a swap improves is never an optimum."""
+    for around in layers.around_all(neighbourhood):
+        is_unbeaten = np.minimum(around.dropped, around.swapped) >= around.own
+        rows = np.flatnonzero(is_unbeaten & (around.ids >= layers.first_solution))
+        own, dropped = around.own[rows], around.dropped[rows]
+        low, high = _ends(np.stack([own, np.minimum(around.added[rows], own), dropped]))
+        keep = low <= high
+        is_bounded = dropped[keep] < NO_COUNT
+        high = np.where(is_bounded, high[keep], 0)
+        yield work(Intervals(around.ids[rows[keep]], low[keep], high, is_bounded, denominator))
+
+
+def sweep_cube(
+    energy: Energy, is_eligible: NDArray[np.bool_] | None, work: Callable[[Intervals], Any]
+) -> Iterator[Any]:
+    """Sweep a whole landscape, or only those of its subsets that are eligible."""
     counts, values, block_size = energy.totals, None, None
     if energy.has_floats:
         # Ranks stand in for the floats. One block holds them all, so that they have one scale.
@@ -101,11 +113,13 @@ def _map_intervals(energy: Energy, work: Callable[[Intervals], Result]) -> Itera
         block_size = len(counts)
     counts, highest = compact(counts), int(counts.max())
 
-    def find(block: slice) -> Result:
+    def find(block: slice) -> Any:
         larger, smaller = best_neighbours(counts, highest, energy.with_empty, block) >> TIE_BITS
         # No smaller neighbour may beat an optimum, as epsilon cannot be negative.
         offsets = np.flatnonzero(smaller >= counts[block])
         offsets = offsets[offsets + block.start >= energy.first_solution]
+        if is_eligible is not None:
+            offsets = offsets[is_eligible[block][offsets]]
         is_bounded = smaller[offsets] <= highest
         own = counts[block][offsets].astype(np.int64)
         # A column for each subset: its own total, and its best with one feature more and one fewer.

@@ -1,14 +1,18 @@
 """Find the best subset of each size, and what follows from it: Pareto front and global path."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from featscape.analysis.energy import Energy
+from featscape.analysis.leaders import Leaders
 from featscape.analysis.moves import compact
 from featscape.core.compiling import kernel
 from featscape.core.passes import by_block
@@ -110,6 +114,35 @@ def best_up_to_size(space: UpToSize, read: Callable[[slice], NDArray]) -> BestOf
     for first_id, counts in by_block(lambda block: (block.start, read(block)), space.size):
         tally.add(first_id, counts)
     return tally.best
+
+
+def lowest_of_each_size(
+    space: UpToSize, read: Callable[[slice], NDArray], limit: int
+) -> Iterator[tuple[NDArray, NDArray]]:
+    """Yield the counts and the ids of the `limit` best subsets of each size, from size 0 up."""
+
+    def read_from(start: int, block: slice) -> tuple[int, NDArray]:
+        return start + block.start, read(slice(start + block.start, start + block.stop))
+
+    for start, stop in pairwise(space.starts.tolist()):
+        leaders = Leaders(limit)
+        for first_id, counts in by_block(partial(read_from, start), stop - start):
+            rows = np.flatnonzero(counts < leaders.key_to_beat)
+            leaders.add(counts[rows].astype(np.int64), first_id + rows)
+        yield leaders.best()
+
+
+def lowest_of_cube(energy: Energy, limit: int) -> NDArray[np.int64]:
+    """List the `limit` best solutions of a cube, by energy, then fewest features, then index."""
+
+    def with_sort_keys(block: slice) -> tuple[NDArray, NDArray]:
+        subsets = np.arange(max(block.start, energy.first_solution), block.stop)
+        return energy.keys(subsets) * (energy.n + 1) + np.bitwise_count(subsets), subsets
+
+    leaders = Leaders(limit)
+    for keys, subsets in by_block(with_sort_keys, len(energy.counts)):
+        leaders.add(keys, subsets)
+    return leaders.best()[1]
 
 
 def is_pareto(errors: NDArray) -> NDArray[np.bool_]:

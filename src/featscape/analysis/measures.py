@@ -1,13 +1,15 @@
 """Measure how hard a landscape is to search. docs/difficulty.md defines the numbers."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from featscape.analysis.energy import Energy
 from featscape.analysis.funnels import find_funnels
+from featscape.analysis.layered.layered_terrain import LayeredTerrain
+from featscape.analysis.layered.pair_measures import PairMeasures, measure_pairs, ratio
+from featscape.analysis.layered.swap_terrain import SwapTerrain
 from featscape.analysis.moves import BATCH, compact
 from featscape.analysis.terrain import Terrain
 from featscape.core import lanes
@@ -16,30 +18,17 @@ from featscape.core.passes import by_block
 from featscape.core.subsets import single_features
 
 
-class _PassMeasures(NamedTuple):
-    """These measures all come from one pass over the solutions and their neighbours."""
-
-    fdc: float
-    autocorrelation: float
-    neutrality: float
-    deception: float
-
-
 def measure(terrain: Terrain, spectrum: NDArray[np.float64]) -> dict[str, float]:
     """Return every measure of difficulty by name.
 
     `spectrum` is the Walsh spectrum at the terrain's epsilon, from order 1 up.
     """
-    solutions = terrain.energy.solutions
-    found = _measure_in_one_pass(terrain.energy, terrain.distance_field)
-    is_flat = terrain.global_optima == solutions
+    if isinstance(terrain, SwapTerrain):
+        found = measure_pairs(terrain.layered, terrain.energy.value(terrain.layers.indices))
+    else:
+        found = _measure_in_one_pass(terrain.energy, terrain.distance_field)
     funnels = find_funnels(terrain)
-    return {
-        "fdc": math.nan if is_flat else found.fdc,
-        "autocorrelation": math.nan if is_flat else found.autocorrelation,
-        "neutrality": found.neutrality,
-        "global_basin": int(terrain.basin_sizes(terrain.global_optima).sum()) / solutions,
-        "deception": found.deception,
+    return _of_any_space(terrain, found, terrain.energy.solutions) | {
         "compressed_optima": funnels.nodes,
         "funnels": len(funnels.sinks["subset"]),
         "global_funnel": min(1.0, funnels.sinks["share"][funnels.sinks["is_global"]].sum()),
@@ -48,7 +37,26 @@ def measure(terrain: Terrain, spectrum: NDArray[np.float64]) -> dict[str, float]
     }
 
 
-def _measure_in_one_pass(energy: Energy, distances: NDArray) -> _PassMeasures:
+def measure_capped(terrain: LayeredTerrain, energies: NDArray[np.float64]) -> dict[str, float]:
+    """Return the measures that need no whole cube, given the energy of each id."""
+    solutions = len(energies) - terrain.layers.first_solution
+    return _of_any_space(terrain, measure_pairs(terrain, energies), solutions)
+
+
+def _of_any_space(
+    terrain: Terrain | LayeredTerrain, found: PairMeasures, solutions: int
+) -> dict[str, float]:
+    is_flat = terrain.global_optima == solutions
+    return {
+        "fdc": math.nan if is_flat else found.fdc,
+        "autocorrelation": math.nan if is_flat else found.autocorrelation,
+        "neutrality": found.neutrality,
+        "global_basin": int(terrain.basin_sizes(terrain.global_optima).sum()) / solutions,
+        "deception": found.deception,
+    }
+
+
+def _measure_in_one_pass(energy: Energy, distances: NDArray) -> PairMeasures:
     """Compute the measures that compare a solution with its neighbours and with the best.
 
     Energies are centred and scaled, so that their squares neither cancel nor overflow:
@@ -80,21 +88,21 @@ def _measure_in_one_pass(energy: Energy, distances: NDArray) -> _PassMeasures:
 
     sums = np.sum(list(by_block(sum_block, len(counts))), axis=0)
     energy_squares, products, distance_squares, level_pairs, deceptive_pairs, step_squares = sums
-    fdc = _ratio(products, math.sqrt(distance_squares * energy_squares))
+    fdc = ratio(products, math.sqrt(distance_squares * energy_squares))
 
     # A solution starts n ordered pairs. A single feature starts one fewer if the empty subset is
     # no solution, so its energy is taken out of the pairs' variance once.
     short_of_one = np.empty(0, np.int64) if energy.with_empty else single_features(n)
     surplus = (totals[short_of_one] - mean_total) * scale + (1 - mean_size) * price
     ordered_pairs = n * solutions - len(surplus)
-    variation = n * energy_squares - surplus @ surplus - _ratio(surplus.sum() ** 2, ordered_pairs)
-    autocorrelation = 1 - _ratio(step_squares, variation)
+    variation = n * energy_squares - surplus @ surplus - ratio(surplus.sum() ** 2, ordered_pairs)
+    autocorrelation = 1 - ratio(step_squares, variation)
     pairs = ordered_pairs / 2
-    return _PassMeasures(
+    return PairMeasures(
         fdc=float(np.clip(fdc, -1, 1)),
         autocorrelation=float(np.clip(autocorrelation, -1, 1)),
-        neutrality=_ratio(level_pairs, pairs),
-        deception=_ratio(deceptive_pairs, pairs - level_pairs),
+        neutrality=ratio(level_pairs, pairs),
+        deception=ratio(deceptive_pairs, pairs - level_pairs),
     )
 
 
@@ -160,8 +168,3 @@ def _sum_over_pairs(
                 # Count up by one, with the carry passing over the bit.
                 subset = ((subset | flip) + 1) & ~flip
     return float(level_pairs), float(deceptive_pairs), step_squares
-
-
-def _ratio(part: float, whole: float) -> float:
-    """Divide, giving NaN where `whole` is 0."""
-    return part / whole if whole else math.nan

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,9 @@ from featscape.core.subsets import bitstring, features_of
 
 if TYPE_CHECKING:
     import networkx as nx
+
+# The most subsets that the escape edges of one optimum may try, or in a capped space those of all.
+MAX_ESCAPES = 10**7
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,3 +70,19 @@ class Network:
         targets = self.nodes["subset"][self.target].tolist()
         graph.add_weighted_edges_from(zip(sources, targets, self.weight.tolist(), strict=True))
         return graph
+
+
+class Transitions(NamedTuple):
+    """Transitions count the moves along each edge, and all the moves from each node."""
+
+    source: NDArray
+    target: NDArray
+    moves_along: NDArray
+    moves_from: NDArray
+
+    def network(
+        self, n: int, edges: str, distance: int | None, total_optima: int, nodes: dict[str, NDArray]
+    ) -> Network:
+        """Return the network with these edges. The arguments are its other attributes."""
+        weight = self.moves_along / self.moves_from[self.source]
+        return Network(n, edges, distance, total_optima, nodes, self.source, self.target, weight)

@@ -50,13 +50,27 @@ def pool_repeats(errors: ErrorTable, test_sizes: NDArray | None) -> NDArray:
         return block, pooled(errors[:, block], test_sizes)
 
     totals = np.empty(errors.shape[1], _type_of_totals(pool(slice(1))[1], test_sizes))
-    block_size = (_BLOCKS_AT_ONCE * subsets.BLOCK) >> len(errors).bit_length()
-    for block, found in by_block(pool, len(totals), max(_MIN_SUBSETS_AT_ONCE, block_size)):
+    for block, found in by_block(pool, len(totals), _subsets_at_once(errors)):
         # The type is widened only if it must be, since few errors come near a loss's ceiling.
         wide_enough = np.promote_types(totals.dtype, _type_of_totals(found, test_sizes))
         totals = totals.astype(wide_enough, copy=False)
         totals[block] = found
     return totals
+
+
+def pool_range(errors: ErrorTable, test_sizes: NDArray | None, ids: slice) -> NDArray:
+    """Pool the errors of consecutive subsets, reading only so many at once however many repeats."""
+    start, stop, _ = ids.indices(errors.shape[1])
+    step = _subsets_at_once(errors)
+    parts = [
+        pooled(errors[:, first : min(first + step, stop)], test_sizes)
+        for first in range(start, max(stop, start + 1), step)
+    ]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _subsets_at_once(errors: ErrorTable) -> int:
+    return max(_MIN_SUBSETS_AT_ONCE, (_BLOCKS_AT_ONCE * subsets.BLOCK) >> len(errors).bit_length())
 
 
 def _type_of_totals(totals: NDArray, test_sizes: NDArray | None) -> np.dtype:

@@ -44,4 +44,5 @@ def survey_sample(
         shares={},
         networks={"sampled": network},
         sampled=True,
+        is_certified=False,
     )

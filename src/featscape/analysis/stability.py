@@ -6,15 +6,19 @@ draws, the margins of all resamples are one matrix product.
 """
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.analysis.layered.neighbours import by_size, count_within
+from featscape.analysis.layered.neighbours import neighbours as capped_neighbours
 from featscape.analysis.pooling import ErrorTable
 from featscape.core.errors import FeatscapeError
-from featscape.core.subsets import blocks, count_features, single_features
+from featscape.core.spaces import Cube, UpToSize
+from featscape.core.subsets import BLOCK, blocks, single_features
 
 # How many margins are computed at once: few enough to stay in the cache.
 _MARGINS_AT_ONCE = 2**17
@@ -38,11 +42,12 @@ def share_staying_optimal(
     test_sizes: NDArray | None,
     epsilon: Fraction,
     with_empty: bool,
-    subsets: NDArray,
+    space: Cube | UpToSize,
+    ids: NDArray,
     draws: NDArray,
 ) -> NDArray[np.float64]:
     """Return, for each subset, the share of `draws` in which no neighbour has a lower energy."""
-    repeats, n = len(errors), count_features(errors.shape[1])
+    repeats = len(errors)
 
     @cache
     def weights_for(highest_count: int) -> NDArray:
@@ -50,18 +55,16 @@ def share_staying_optimal(
             return _weights_for_rates(errors, epsilon, draws)
         return _weights_for_counts(test_sizes, highest_count, epsilon, draws)
 
-    flips = single_features(n)[:, np.newaxis]
-    shares = np.empty(len(subsets))
-    for block in blocks(len(subsets), max(1, _MARGINS_AT_ONCE // len(draws))):
-        optima = subsets[block]
-        neighbours = optima ^ flips
+    shares = np.empty(len(ids))
+    for block, neighbours in _with_neighbours(space, ids, max(1, _MARGINS_AT_ONCE // len(draws))):
+        optima = ids[block]
         own_errors, neighbour_errors = errors[:, optima], errors[:, neighbours]
         highest_count = 0
         if test_sizes is not None:
             highest_count = int(max(test_sizes.max(), own_errors.max(), neighbour_errors.max()))
         weights = weights_for(highest_count)
         # The terms are indexed by [flipped bit, column of the weights, optimum].
-        terms = np.empty((n, repeats + 2, len(optima)), weights.dtype)
+        terms = np.empty((len(neighbours), repeats + 2, len(optima)), weights.dtype)
         terms[:, :repeats] = neighbour_errors.swapaxes(0, 1)
         terms[:, :repeats] -= own_errors
         terms[:, -2] = neighbours > optima  # a feature is added
@@ -74,6 +77,20 @@ def share_staying_optimal(
             np.minimum(narrowest, weights @ terms_of_bit, out=narrowest)
         shares[block] = (narrowest >= 0).mean(axis=0)
     return shares
+
+
+def _with_neighbours(
+    space: Cube | UpToSize, ids: NDArray, at_once: int
+) -> Iterator[tuple[slice | NDArray, NDArray]]:
+    """Yield some positions in `ids` at a time, with a column of neighbours for each."""
+    if isinstance(space, Cube):
+        for block in blocks(len(ids), at_once):
+            yield block, ids[block] ^ single_features(space.n)[:, np.newaxis]
+        return
+    for positions in by_size(space, ids):
+        degree = count_within(space, int(space.sizes(ids[positions[0]])), distance=1)
+        for block in blocks(len(positions), max(1, min(at_once, BLOCK // degree))):
+            yield positions[block], capped_neighbours(space, ids[positions[block]]).T
 
 
 def _weights_for_rates(errors: ErrorTable, epsilon: Fraction, draws: NDArray) -> NDArray:

@@ -6,16 +6,17 @@ attribute, under the name that it has here. A value of None is left out.
 
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from featscape.analysis.network import Network
 from featscape.core.atomic import replacing
+from featscape.core.subsets import printable, read_short_form
 
 if TYPE_CHECKING:
     import h5py
@@ -23,6 +24,22 @@ if TYPE_CHECKING:
 # From HDF5 1.10 on, a file's own structure has checksums, so that damage to it is noticed.
 _HDF5_VERSIONS = ("v110", "v110")
 _GZIP_LEVEL = 4
+
+
+class Bounds(NamedTuple):
+    """Bounds say how much a survey holds.
+
+    Attributes:
+        max_optima: How many of the best optima it lists.
+        max_nodes: How many of them each network keeps.
+        near: The distance of the `near` edges.
+        escape: The distance of the `escape` edges.
+    """
+
+    max_optima: int = 100_000
+    max_nodes: int = 100
+    near: int = 3
+    escape: int = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +60,15 @@ class Survey:
         networks: The networks of the best optima, by kind of edge.
         sampled: Whether it is of a sample, which knows only the optima that were found and has no
             map. What the other fields call global is then the best found.
-        shuffled_optima: How many local optima there are once the errors are shuffled.
+        shuffled_optima: How many local optima there are once the errors are shuffled. Only a
+            whole landscape under `flip` has this.
+        neighbourhood: Which subsets are neighbours: `flip` or `swap`.
+        max_size: The cap of a capped space, or None. Such a survey has no map, and its `counts`
+            and `best` also have `at_cap`. Its `spread` and `shares` are those of the optima in
+            `best`. It has no `escape` network if that would try over ten million subsets.
+        is_certified: Whether the best optimum is proven to be the best of all 2**n subsets.
+        pairs: For a cap of 2 or more, the columns of `Landscape.pairs`, with the features as
+            positions in `feature_names`.
     """
 
     feature_names: list[str]
@@ -56,6 +81,15 @@ class Survey:
     networks: dict[str, Network]
     sampled: bool = False
     shuffled_optima: int | None = None
+    neighbourhood: str = "flip"
+    max_size: int | None = None
+    is_certified: bool = True
+    pairs: dict[str, NDArray] = field(default_factory=dict)
+
+    @property
+    def is_capped(self) -> bool:
+        """Tell whether it is of a space of only the subsets up to `max_size`."""
+        return self.max_size is not None
 
     @property
     def n(self) -> int:
@@ -136,8 +170,8 @@ def _write_group(group: "h5py.Group", fields: Mapping[str, Any]) -> None:
 
 
 def _write_array(group: "h5py.Group", name: str, array: NDArray) -> None:
-    if array.dtype == object:  # a sample's subsets, of up to 1,000 bits, become decimal digits
-        array = array.astype(bytes)
+    if array.dtype == object:  # wide subsets become decimal digits, or their short form
+        array = np.array([str(subset) for subset in array], bytes)
     group.create_dataset(
         name,
         data=array,
@@ -165,7 +199,13 @@ def _read_group(group: "h5py.Group") -> dict[str, Any]:
         if isinstance(member, h5py.Group):
             fields[name] = _read_group(member)
         elif member.dtype.kind == "S":
-            fields[name] = np.array([int(digits) for digits in member[()]], object)
+            fields[name] = np.array([_read_subset(text.decode()) for text in member[()]], object)
         else:
             fields[name] = member[()]
     return fields
+
+
+def _read_subset(text: str) -> int:
+    """Read an index from its decimal digits or its short form."""
+    short_form = read_short_form(text)
+    return int(text) if short_form is None else printable(*short_form)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from featscape.analysis.energy import WORST_KEY, Energy
 from featscape.analysis.moves import compact
 from featscape.analysis.shuffling import shuffled_optima
-from featscape.analysis.survey import Survey
+from featscape.analysis.survey import Bounds, Survey
 from featscape.analysis.terrain import BIT_COUNT_LIMIT, Terrain
 from featscape.analysis.transitions import build_network
 from featscape.core import lanes, subsets
@@ -25,19 +25,9 @@ MAP_BITS = 10
 _MAX_SPREAD_ROWS = 2**18
 
 
-def take_survey(
-    terrain: Terrain,
-    feature_names: Sequence[str],
-    *,
-    max_optima: int = 100_000,
-    max_nodes: int = 100,
-    near: int = 3,
-    escape: int = 2,
-) -> Survey:
-    """Survey a terrain, listing its `max_optima` best optima and `max_nodes` in each network.
-
-    `near` and `escape` are the distances of those two kinds of edge.
-    """
+def take_survey(terrain: Terrain, feature_names: Sequence[str], bounds: Bounds) -> Survey:
+    """Survey the terrain of a whole landscape."""
+    max_optima, max_nodes, near, escape = bounds
     counts = terrain.counts()
     best_in_cells = _best_in_cells(terrain.energy)
     terrain.best(max(max_optima, max_nodes))  # ranks the optima once, for both uses
@@ -62,7 +52,10 @@ def take_survey(
             "near": basin.near(near),
             "escape": build_network(terrain, "escape", escape, max_nodes),
         },
-        shuffled_optima=shuffled_optima(terrain.energy),
+        shuffled_optima=shuffled_optima(terrain.energy)
+        if terrain.neighbourhood == "flip"
+        else None,
+        neighbourhood=terrain.neighbourhood,
     )
 
 

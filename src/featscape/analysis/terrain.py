@@ -11,6 +11,7 @@ from featscape.analysis import moves
 from featscape.analysis.climbing import climb
 from featscape.analysis.distances import distances_to
 from featscape.analysis.energy import WORST_KEY, Energy
+from featscape.analysis.leaders import Leaders
 from featscape.analysis.plateaus import count_plateaus
 from featscape.core.passes import by_block
 from featscape.core.subsets import blocks
@@ -45,6 +46,8 @@ class Terrain:
     Attributes:
         energy: The energies of the subsets.
         n: The number of features.
+        epsilon: The price of one feature.
+        neighbourhood: Which subsets are neighbours.
         moves: Each subset's move, as `best_moves` gives it.
         lowest_key: The key of the global optima.
         local_optima: How many local optima there are.
@@ -52,10 +55,12 @@ class Terrain:
         global_optima: How many of them have the lowest energy.
     """
 
-    def __init__(self, energy: Energy) -> None:
+    neighbourhood = "flip"
+
+    def __init__(self, energy: Energy, best_moves: NDArray[np.uint8] | None = None) -> None:
         self.energy = energy
-        self.n = energy.n
-        self.moves = moves.best_moves(energy)
+        self.n, self.epsilon = energy.n, energy.epsilon
+        self.moves = moves.best_moves(energy) if best_moves is None else best_moves
         found = list(self.map_optima(self._count_in_block))
         self.lowest_key = min(block.lowest_key for block in found)
         self.local_optima = sum(block.optima for block in found)
@@ -115,23 +120,10 @@ class Terrain:
         def with_sort_keys(optima: NDArray) -> tuple[NDArray, NDArray]:
             return self.energy.keys(optima) * BIT_COUNT_LIMIT + np.bitwise_count(optima), optima
 
-        def best_of(parts: list[tuple[NDArray, NDArray]]) -> tuple[NDArray, NDArray]:
-            keys = np.concatenate([keys for keys, _ in parts])
-            optima = np.concatenate([optima for _, optima in parts])
-            order = np.argsort(keys, kind="stable")[:limit]
-            return keys[order], optima[order]
-
-        parts: list[tuple[NDArray, NDArray]] = []
-        key_to_beat = WORST_KEY
+        leaders = Leaders(limit)
         for keys, optima in self.map_optima(with_sort_keys):
-            is_candidate = keys < key_to_beat
-            parts.append((keys[is_candidate], optima[is_candidate]))
-            if sum(len(held) for held, _ in parts) > 2 * limit:
-                best_keys, best_optima = best_of(parts)
-                parts = [(best_keys, best_optima)]
-                key_to_beat = best_keys[-1]
-        _, best_optima = best_of(parts)
-        return best_optima
+            leaders.add(keys, optima)
+        return leaders.best()[1]
 
     @cached_property
     def distance_field(self) -> NDArray[np.uint8]:

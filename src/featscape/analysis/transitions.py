@@ -2,14 +2,17 @@
 
 from itertools import combinations
 from math import comb
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from featscape.analysis import EDGE_KINDS
+from featscape.analysis.layered.edge_counts import BasinEdges, EscapeEdges
+from featscape.analysis.layered.layered_terrain import LayeredTerrain
+from featscape.analysis.layered.swap_terrain import SwapTerrain
+from featscape.analysis.listing import max_listed
 from featscape.analysis.moves import BATCH, TILE, TILE_BITS
-from featscape.analysis.network import Network
+from featscape.analysis.network import MAX_ESCAPES, Network, Transitions
 from featscape.analysis.terrain import Terrain
 from featscape.core import lanes
 from featscape.core.compiling import kernel
@@ -20,8 +23,6 @@ from featscape.core.passes import by_block
 from featscape.core.subsets import single_features
 
 DEFAULT_DISTANCE = {"basin": None, "near": 3, "escape": 2}
-# The most subsets that the escape edges of one optimum may try.
-MAX_ESCAPES = 10**7
 
 # Up to this many nodes, one pass over the space fills a table of all pairs of them.
 _TABLE_NODES = 1024
@@ -31,58 +32,76 @@ _EDGES_AT_ONCE = 2**20
 _LANES_LACKING = (0x55555555, 0x33333333, 0x0F0F0F0F, 0x00FF00FF, 0x0000FFFF)
 
 
-class _Transitions(NamedTuple):
-    """Transitions count the moves along each edge, and all the moves from each node."""
-
-    source: NDArray
-    target: NDArray
-    moves_along: NDArray
-    moves_from: NDArray
-
-
 @interruptible
 def build_network(
-    terrain: Terrain, edges: str = "basin", distance: int | None = None, limit: int | None = None
+    terrain: Terrain | LayeredTerrain,
+    edges: str = "basin",
+    distance: int | None = None,
+    limit: int | None = None,
 ) -> Network:
     """Build the network of the `limit` best optima, or of all, with one kind of edge."""
-    if edges not in EDGE_KINDS:
-        raise FeatscapeError(f"edges must be one of {', '.join(EDGE_KINDS)}, not {edges!r}")
+    check_network(terrain, edges, distance, limit)
     if distance is None or edges == "basin":
         distance = DEFAULT_DISTANCE[edges]
-    if distance is not None and distance < 1:
-        raise FeatscapeError(f"distance must be 1 or more, not {distance}")
-    if limit is not None and limit < 1:
-        raise FeatscapeError(f"max_nodes must be 1 or more, not {limit}")
-    if min(limit or terrain.local_optima, terrain.local_optima) > MAX_NODES:
-        raise _too_large(terrain, f"{MAX_NODES:,} nodes")
     nodes = terrain.describe(limit)
-    optima, basin_sizes = nodes["subset"], nodes["basin_size"]
     if edges == "escape":
         assert distance is not None
-        starts = np.arange(len(optima) + 1)  # a node's only origin is its optimum
-        found = _count_by_node(terrain, optima, starts, flips_within(terrain.n, distance))
-    elif len(optima) <= _TABLE_NODES:
-        found = _count_in_table(terrain, basin_sizes)
+        found = _count_escapes(terrain, terrain.best(limit), distance)
     else:
-        members, starts = _basin_members(terrain, basin_sizes)
-        found = _count_by_node(terrain, members, starts, flips_within(terrain.n, 1))
-    network = Network(
-        n=terrain.n,
-        edges="escape" if edges == "escape" else "basin",
-        distance=distance,
-        total_optima=terrain.local_optima,
-        nodes=nodes,
-        source=found.source,
-        target=found.target,
-        weight=found.moves_along / found.moves_from[found.source],
-    )
+        found = _count_moves(terrain, terrain.best(limit), nodes["basin_size"])
+    network = found.network(terrain.n, edges, distance, terrain.local_optima, nodes)
     if edges == "near":
         assert distance is not None
         return network.near(distance)
     return network
 
 
-def _too_large(terrain: Terrain, size: str) -> FeatscapeError:
+def check_network(
+    terrain: Terrain | LayeredTerrain, edges: str, distance: int | None, limit: int | None
+) -> None:
+    """Raise if the arguments of a network are wrong, or it would have too many nodes."""
+    if edges not in EDGE_KINDS:
+        raise FeatscapeError(f"edges must be one of {', '.join(EDGE_KINDS)}, not {edges!r}")
+    if distance is not None and edges != "basin" and distance < 1:
+        raise FeatscapeError(f"distance must be 1 or more, not {distance}")
+    if limit is not None and limit < 1:
+        raise FeatscapeError(f"max_nodes must be 1 or more, not {limit}")
+    max_nodes = min(MAX_NODES, max_listed(terrain.n))
+    if min(limit or terrain.local_optima, terrain.local_optima) > max_nodes:
+        raise _too_large(terrain, f"{max_nodes:,} nodes")
+
+
+def _count_escapes(
+    terrain: Terrain | LayeredTerrain, optima: NDArray, distance: int
+) -> Transitions:
+    """Count the basins of the solutions that are 1 to `distance` bits from each optimum."""
+    if isinstance(terrain, LayeredTerrain):
+        return _count_in_layers(terrain, EscapeEdges(terrain, optima, distance))
+    starts = np.arange(len(optima) + 1)  # a node's only origin is its optimum
+    return _count_by_node(terrain, optima, starts, flips_within(terrain.n, distance))
+
+
+def _count_moves(
+    terrain: Terrain | LayeredTerrain, optima: NDArray, basin_sizes: NDArray
+) -> Transitions:
+    """Count the basins that the moves from the members of each optimum's basin lead to."""
+    if isinstance(terrain, SwapTerrain):
+        optima = terrain.layers.ids[optima]
+        terrain = terrain.layered
+    if isinstance(terrain, LayeredTerrain):
+        return _count_in_layers(terrain, BasinEdges(terrain, optima))
+    if len(optima) <= _TABLE_NODES:
+        return _count_in_table(terrain, basin_sizes)
+    members, starts = _basin_members(terrain, basin_sizes)
+    return _count_by_node(terrain, members, starts, flips_within(terrain.n, 1))
+
+
+def _count_in_layers(terrain: LayeredTerrain, counter: BasinEdges | EscapeEdges) -> Transitions:
+    terrain.layers.show([counter], terrain.neighbourhood)
+    return counter.transitions()
+
+
+def _too_large(terrain: Terrain | LayeredTerrain, size: str) -> FeatscapeError:
     return FeatscapeError(
         f"the network of these {terrain.local_optima:,} optima has over {size}, the limit; "
         "keep only the best with a lower max_nodes, such as 1000"
@@ -121,7 +140,7 @@ def _sort_by_basin(basins: NDArray, cursors: NDArray, members: NDArray) -> None:
 
 def _count_by_node(
     terrain: Terrain, origins: NDArray, starts: NDArray, flips: NDArray
-) -> _Transitions:
+) -> Transitions:
     """Count the basins that the flips lead to from `origins[starts[node] : starts[node + 1]]`."""
     nodes = len(starts) - 1
     basins, first_solution = terrain.basins(nodes), terrain.energy.first_solution
@@ -149,7 +168,7 @@ def _count_by_node(
         if total_edges > MAX_EDGES:
             raise _too_large(terrain, f"{MAX_EDGES:,} edges")
     source, target, moves_along = np.concatenate(parts, axis=1)
-    return _Transitions(source, target, moves_along, moves_from)
+    return Transitions(source, target, moves_along, moves_from)
 
 
 @kernel
@@ -194,7 +213,7 @@ def _write_edges(
     return node, written
 
 
-def _count_in_table(terrain: Terrain, basin_sizes: NDArray) -> _Transitions:
+def _count_in_table(terrain: Terrain, basin_sizes: NDArray) -> Transitions:
     """Count the one-bit moves between the best basins, in a table of all pairs of them."""
     nodes = len(basin_sizes)
     basins = terrain.padded_basins(nodes)
@@ -213,7 +232,7 @@ def _count_in_table(terrain: Terrain, basin_sizes: NDArray) -> _Transitions:
     if not terrain.energy.with_empty:  # a single feature has no move to the empty subset
         moves_from -= np.bincount(basins[single_features(terrain.n)], minlength=nodes)[:nodes]
     source, target = np.nonzero(table[:, :nodes])
-    return _Transitions(source, target, table[source, target], moves_from)
+    return Transitions(source, target, table[source, target], moves_from)
 
 
 @kernel
