@@ -9,7 +9,6 @@ from mixed_tables import mixed_table
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -18,6 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from featscape.fitted.entry import fit, fit_split
 from featscape.scoring.arguments import make_problem
 from featscape.scoring.losses import Needs
+from featscape.scoring.models import MODELS
 from featscape.scoring.scorer import make_scorer
 
 BY_TYPE = make_pipeline(
@@ -31,8 +31,9 @@ BY_TYPE = make_pipeline(
             ),
         ]
     ),
-    LogisticRegression(),
+    DecisionTreeClassifier(max_depth=4),
 )
+FEW_TREES = {"n_estimators": 6}
 SLOW = pytest.mark.slow
 
 
@@ -48,7 +49,7 @@ CASES = [
         for model in ("naive-bayes", "lda", "logistic", "knn")
         for metric, weighted in [
             ("error", False),
-            ("balanced", True),
+            ("balanced", model != "knn"),
             ("brier", True),
             ("auc", False),
         ]
@@ -68,6 +69,18 @@ CASES = [
     case(make_pipeline(DecisionTreeClassifier()), "error", weighted=True),
     case(BY_TYPE, "brier", marks=SLOW),
     case(HistGradientBoostingRegressor(max_iter=3), "squared", marks=SLOW),
+    case("tree", "error", marks=SLOW),
+    case("tree", "error", {"min_samples_leaf": 4}, weighted=True, marks=SLOW),
+    case("tree", "balanced", {"max_depth": 3}, marks=SLOW),
+    case("tree", "brier", {"min_samples_leaf": 5, "class_weight": "balanced"}, marks=SLOW),
+    case("tree", "auc", {"max_depth": 4}, marks=SLOW),
+    case("tree", "squared", marks=SLOW),
+    case("tree", "absolute", {"min_samples_leaf": 3}, weighted=True, marks=SLOW),
+    case("random-forest", "error", FEW_TREES, marks=SLOW),
+    case("random-forest", "balanced", FEW_TREES | {"min_samples_leaf": 3}, True, SLOW),
+    case("random-forest", "brier", FEW_TREES | {"max_depth": 4}, marks=SLOW),
+    case("random-forest", "error", FEW_TREES | {"bootstrap": False}, True, SLOW),
+    case("random-forest", "squared", FEW_TREES | {"max_features": 1}, True, SLOW),
 ]
 # The scorers' probabilities are float32, and logistic regression is solved to about five digits.
 TOLERANCE = {"rtol": 1e-5, "atol": 2e-5}
@@ -117,7 +130,11 @@ def test_a_fit_to_a_split_predicts_as_the_scorer_does(model, metric, params, wei
             np.testing.assert_allclose(coded, expected, **TOLERANCE)
 
 
-@pytest.mark.parametrize("model", ["lda", "knn"])
+def test_every_model_of_the_registry_has_a_case():
+    assert set(MODELS) <= {each.values[0] for each in CASES if isinstance(each.values[0], str)}
+
+
+@pytest.mark.parametrize("model", ["lda", "knn", pytest.param("random-forest", marks=SLOW)])
 def test_a_fit_to_all_rows_is_the_one_that_a_scorer_makes_of_them(model):
     X, y, _ = mixed_table(5, n_classes=3, rows=200)
     train, test = np.arange(150), np.arange(150, 200)

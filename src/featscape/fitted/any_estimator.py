@@ -21,7 +21,7 @@ from sklearn.pipeline import Pipeline
 from featscape.core.blas import one_thread
 from featscape.core.errors import FeatscapeError
 from featscape.data.column_form import UNSEEN
-from featscape.fitted.predictor import Predictor, fit_baseline
+from featscape.fitted.predictor import Constant, Predictor, fit_baseline
 from featscape.fitted.preparation import Preparation, prepare
 from featscape.fitted.training import Training
 from featscape.fitted.weighted_sum import WeightedSum
@@ -82,6 +82,8 @@ class AnyEstimator(Predictor):
 
     def predict(self, cells: Any, needs: Needs) -> NDArray:
         """Return one kind of prediction for each row."""
+        if len(cells) == 0:  # which scikit-learn refuses
+            return Constant(np.ones(self.trained.n_classes or 1)).predict(cells, needs)
         if self.preparation is not None:
             cells = self.preparation.apply(cells)
         elif self.frame_types is None:

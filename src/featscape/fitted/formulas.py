@@ -115,7 +115,7 @@ class Formula:
                     remark = f"(odds ratio {_odds_ratios(coefficient):.4g})"
                 lines.append(f"  {coefficient:+13.6g} {phrase:{width}}  {remark}".rstrip())
         fills = [
-            f"If {term.column} is missing, {term.name} is taken as {term.missing_as:.12g}."
+            f"A missing {term.name} is taken as {term.missing_as:.12g}."
             for term in self.terms
             if term.missing_as is not None
         ]

@@ -1,6 +1,5 @@
 """Fit the models that are a weighted sum of the prepared columns: linear, logistic and LDA."""
 
-import inspect
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,9 @@ from featscape.fitted.preparation import prepare_varying
 from featscape.fitted.training import Training
 from featscape.fitted.weighted_sum import WeightedSum
 from featscape.scoring.models import lda
-from featscape.scoring.models.compiled import Count, Cubes
+from featscape.scoring.models.class_scores import Grader
+from featscape.scoring.models.cubes import Cubes
+from featscape.scoring.models.design import Design
 from featscape.scoring.models.linear import cross_products
 from featscape.scoring.models.logistic import logistic_scorer
 
@@ -58,11 +59,11 @@ def fit_lda(training: Training) -> WeightedSum:
 class _KeepingScorer(logistic_scorer.LogisticScorer):
     """This scorer keeps the memory of its latest fit."""
 
-    def counter(self, cubes: Cubes, n_train: int, n_test: int) -> Count:
-        count = super().counter(cubes, n_train, n_test)
-        room = inspect.getclosurevars(count).nonlocals
-        self.design, self.work = room["design"], room["work"]
-        return count
+    def make_room(
+        self, cubes: Cubes, n_train: int, n_test: int
+    ) -> tuple[Design, logistic_scorer.Work, Grader | None]:
+        self.design, self.work, grader = super().make_room(cubes, n_train, n_test)
+        return self.design, self.work, grader
 
 
 def fit_logistic(training: Training) -> WeightedSum:
