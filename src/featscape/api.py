@@ -240,8 +240,8 @@ def scope_in_memory(
     """Return what a user's options say to score. A refusal advises a cap that fits in memory."""
     scorer = cache(partial(make_scorer, problem))
 
-    def fits(subsets: int) -> bool:
-        return fits_in_memory(table_bytes(scorer(), keep_repeats, subsets))
+    def fits(size: int) -> bool:
+        return fits_in_memory(table_bytes(scorer(), keep_repeats, size))
 
     return choose_scope(problem.n, max_size, budget, epsilons, fits=fits)
 

@@ -32,13 +32,14 @@ def open(path: str | Path, *, pooled: bool = False) -> Landscape | Any:
         FeatscapeError: The file is missing, damaged or incomplete, is of a later format, or is
             neither a store nor an accuracy table.
     """
+    from featscape.sampling.scopes import Sampling, scope_of
     from featscape.store import files
     from featscape.store.reading import read_errors
 
     path = Path(path).expanduser()
     if files.is_store(path):
         header = files.header_of(path)
-        if "sampling" in header:
+        if isinstance(scope_of(header), Sampling):
             return _open_sample(path, pooled)
         errors: Any = read_errors(path)  # A large store's errors only stand in for an array.
         land = Landscape.from_header(errors, header)

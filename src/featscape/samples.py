@@ -17,6 +17,7 @@ from featscape.analysis.survey import Survey
 from featscape.core.epsilon import EpsilonLike, parse_epsilon, scaled_energy
 from featscape.core.errors import FeatscapeError
 from featscape.core.lookup import SubsetsLike, as_indices
+from featscape.core.spaces import Listed
 from featscape.core.subsets import bitstring, features_of
 from featscape.sampling.findings import Findings, unpack
 from featscape.scoring.losses import CLASSIFICATION, Loss, loss_of_header
@@ -44,6 +45,7 @@ class Sample:
         n: The number of features.
         feature_names: Their names, from the most significant bit of a subset's index down.
         subsets: The index of each subset that was scored.
+        space: The same subsets as a `Listed` space, in which an id is a position.
         errors: Whole numbers by `[repeat, position in subsets]`, such as misclassified rows.
         test_sizes: The number that is an error of 1 in each repeat.
         denominator: The number that a subset's pooled count is divided by to give its error.
@@ -58,6 +60,7 @@ class Sample:
         self.subsets = unpack(findings.subsets)
         self.feature_names: list[str] = self.info["feature_names"]
         self.n = len(self.feature_names)
+        self.space = Listed(self.n, self.subsets)
         self.test_sizes = np.array(self.info["test_sizes"])
         self.denominator = int(self.test_sizes.sum())
         self._first_solution = 0 if self.info["with_empty"] else 1

@@ -102,7 +102,7 @@ def test_plan_says_what_would_make_a_job_fit(tmp_path):
     small = ENVIRONMENT | {"SLURM_MEM_PER_NODE": "4000"}
     printed = featscape("plan", *flags, cwd=tmp_path, env=small)
     assert re.search(
-        r"Too large: analysing .* has 4.2 GB. It would fit with .* or 2\d features", printed
+        r"Too large: analysing .* has 4.2 GB. It would fit with .* \(--max-size \d+\)", printed
     )
     assert "would fit" in featscape("run", *flags, cwd=tmp_path, env=small, fails=True)
 

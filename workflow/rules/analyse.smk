@@ -3,7 +3,7 @@
 for case, batch in BATCHES:
     name, folder = f"analyse{batch.suffix}/{case.name}", case.folder
     task = tasks.analysis_task(case, batch)
-    edges = ["sampled"] if case.sampling else EDGE_KINDS
+    edges, is_surveyed = case.products.edges, case.products.is_surveyed
     if batch.across_epsilons:
         megabytes = needs.analysis_across_epsilons_mb(case)
     else:
@@ -18,8 +18,8 @@ for case, batch in BATCHES:
         output:
             optima=[folder.optima(e) for e in task.epsilons],
             networks=[folder.network(e, k) for e in task.epsilons for k in edges],
-            surveys=[folder.survey(e) for e in task.epsilons if not case.sampling],
-            best_found=[folder.best_found(e) for e in task.epsilons if case.sampling],
+            surveys=[folder.survey(e) for e in task.epsilons if is_surveyed],
+            best_found=[folder.best_found(e) for e in task.epsilons if not is_surveyed],
             about=folder.about if task.about else [],
             held_out=folder.held_out if task.held_out else [],
             estimates=folder.estimates if task.estimates else [],

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from snakemake.jobs import Job
 
-from featscape.analysis import EDGE_KINDS
 from featscape.execution import resources as needs
 from featscape.execution import tasks
 from featscape.execution.workflow import begin_run, end_run, failing_plainly, read_run

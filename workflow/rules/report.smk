@@ -5,15 +5,15 @@ for case, batch in BATCHES:
     task = tasks.drawing_task(case, batch)
     if not task.count:
         continue
-    surveyed = task.surveyed(RUN.epsilons)
+    surveyed, is_surveyed = task.surveyed(RUN.epsilons), case.products.is_surveyed
 
     rule:
         name:
             name
         input:
             if_outdated(name),
-            sample=folder.store if case.sampling else [],
-            surveys=[folder.survey(e) for e in surveyed if not case.sampling],
+            sample=[] if is_surveyed else folder.store,
+            surveys=[folder.survey(e) for e in surveyed if is_surveyed],
             insights=[folder.insight(t) for t in case.insight_tables if task.insights],
             recommendation=folder.recommendation if task.recommendation else [],
         output:
@@ -35,17 +35,17 @@ for case, batch in BATCHES:
             SCRIPTS / "figures.py"
 
 
-EXHAUSTIVE = [case for case in RUN.cases if not case.sampling]
-NOISY = [case for case in EXHAUSTIVE if case.noise]
+SURVEYED = [case for case in RUN.cases if case.products.is_surveyed]
+NOISY = [case for case in SURVEYED if case.noise]
 
-if EXHAUSTIVE:
+if SURVEYED:
     task = tasks.overview_task(RUN)
 
     rule overview:
         input:
             if_outdated("overview"),
-            surveys=[c.folder.survey(e) for c in EXHAUSTIVE for e in RUN.epsilons],
-            about=[case.folder.about for case in EXHAUSTIVE],
+            surveys=[c.folder.survey(e) for c in SURVEYED for e in RUN.epsilons],
+            about=[case.folder.about for case in SURVEYED],
             noise=[case.folder.noise for case in NOISY],
         output:
             trends=figure_files(OUT.figures, task.trends),
@@ -83,7 +83,12 @@ rule report:
         summary=OUT.summary,
         tables=[OUT.tables / name for name in paths.SUMMARY_TABLES],
         pages=[case.folder.page for case in PAGES],
-        maps=[OUT.map(c.name, e) for c in PAGES if not c.sampling for e in RUN.epsilons],
+        maps=[
+            OUT.map(c.name, e)
+            for c in PAGES
+            if c.products.is_whole
+            for e in RUN.epsilons
+        ],
         assets=[OUT.assets / name for name in paths.ASSETS],
     log:
         OUT.logs / "report.log",

@@ -49,6 +49,11 @@ def export(
     land = featscape.open(store)
     if not isinstance(land, featscape.Landscape):
         raise FeatscapeError(f"{store} is a sample, and a table of accuracies needs every subset")
+    if land.is_capped:
+        raise FeatscapeError(
+            f"{store} holds only the subsets of up to {land.space.max_size} features, and a table "
+            "of accuracies needs every subset. In Python, featscape.open gives their errors"
+        )
     loss = TableLoss(land.task, **land.info["loss"]) if "loss" in land.info else None
     if loss is not None and land.test_sizes is not None:
         loss = with_room_for(loss, land.stored_errors, land.test_sizes)

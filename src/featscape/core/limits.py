@@ -29,11 +29,11 @@ MAX_FRAME_FEATURES = 24
 MAX_BUDGET = 20_000_000
 
 
-# This tells whether there is room for a number of subsets.
+# This tells whether there is room for the subsets of up to a size.
 Fits = Callable[[int], bool]
 
 
-def _always_fits(subsets: int) -> bool:
+def _always_fits(max_size: int) -> bool:
     return True
 
 
@@ -42,7 +42,7 @@ def largest_max_size(n: int, fits: Fits = _always_fits) -> int:
     subsets = 1
     for size in range(1, n + 1):
         subsets += math.comb(n, size)
-        if subsets > MAX_SUBSETS or not fits(subsets):
+        if subsets > MAX_SUBSETS or not fits(size):
             return size - 1
     return n
 

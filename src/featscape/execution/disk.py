@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
+from featscape.core.limits import advise_fewer_subsets
 from featscape.execution.machine import Machine
-from featscape.execution.resources import bytes_per_error, errors_bytes
 from featscape.folder.inventory import Scored
-from featscape.parallel.shards import shard_pieces
 from featscape.pipeline.cases import Case, Run
+from featscape.pipeline.error_sizes import bytes_per_error, errors_bytes
 
 # Below this, a forecast would say little, and take longer than the scoring that it might save.
 _SMALLEST_CHECKED = 10**8
@@ -39,9 +39,18 @@ def why_disk_is_too_small(run: Run, scored: Mapping[str, Scored], machine: Machi
                 f"the stores and shards need about {decimal(int(needed))} of disk, and "
                 f"{folder.absolute()} has {decimal(free)} free. Make room, choose another --out, "
                 "store only the sum of the repeats (--no-keep-repeats), or use fewer repeats or "
-                "features, or a sample of the subsets (--budget)"
+                f"subsets. {_advise_on_disk(cases, free / needed)}".rstrip(". ")
             )
     return None
+
+
+def _advise_on_disk(cases: list[Case], share_that_fits: float) -> str:
+    """Say how to score few enough subsets of the largest case, if its store shrinks with them."""
+    largest = max(cases, key=errors_bytes)
+    room = share_that_fits * errors_bytes(largest)
+    return advise_fewer_subsets(
+        largest.n, lambda size: errors_bytes(largest.with_cap(size)) <= room
+    )
 
 
 def _existing_folder(case: Case, scored: Mapping[str, Scored]) -> Path:
@@ -66,10 +75,10 @@ def unfinished_bytes(case: Case, machine: Machine) -> int:
 
     Those pieces are not compressed. Finished chunks take no more than the store will later.
     """
-    if case.sampling or not case.shards:
-        return 0
     ranks = machine.ranks(case)
-    pieces = shard_pieces(case.size, case.settings, 0, case.shards, ranks)
+    pieces = case.division.shard_pieces(0, case.shards, ranks) if case.shards else []
+    if not pieces:
+        return 0
     chunk, repeats, (_, parts) = pieces[0]
     if len(repeats) == case.repeats and parts == 1:
         return 0

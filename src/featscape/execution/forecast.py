@@ -16,12 +16,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core import interrupts
-from featscape.execution.resources import errors_bytes
+from featscape.core.spaces import Cube, UpToSize
 from featscape.parallel.gathering import stored_type
-from featscape.parallel.shards import shard_pieces
 from featscape.pipeline.cases import Case
+from featscape.pipeline.error_sizes import errors_bytes
 from featscape.pipeline.problems import read_problem, tune_and_describe
 from featscape.sampling.findings import unpack
+from featscape.sampling.scopes import Sampling
 from featscape.scoring.piece import Piece
 from featscape.scoring.scorer import Scorer, make_scorer
 from featscape.store.blocks import Layout, layout_of
@@ -54,10 +55,35 @@ class Forecast(NamedTuple):
 
 
 class _Rates(NamedTuple):
-    """This is what one subset takes: the seconds for each repeat, and the bytes for each row."""
+    """One subset takes `seconds` for each repeat, `stored_bytes` for each row, and its index."""
 
     seconds: float
     stored_bytes: float
+    index_bytes: float
+
+
+class _Trial(NamedTuple):
+    """A trial holds what it takes to time a sample of a case."""
+
+    case: Case
+    ranks: int
+    scorer: Scorer
+    layout: Layout
+    rng: np.random.Generator
+    allowance: Allowance
+
+    @property
+    def chunk_size(self) -> int:
+        """The number of subsets that a run would score at once."""
+        return len(self.case.division.shard_pieces(0, self.case.shards or 1, self.ranks)[0].chunk)
+
+
+class _Timing(NamedTuple):
+    """A timing has the `seconds` of one score, some `errors` to compress, and an index's bytes."""
+
+    seconds: float
+    errors: list[NDArray]
+    index_bytes: float = 0
 
 
 _rates_by_key: dict[str, _Rates] = {}
@@ -71,9 +97,7 @@ def forecast(case: Case, ranks: int) -> Forecast:
     if whole.key not in _rates_by_key:
         _rates_by_key[whole.key] = _measure(whole, ranks)
     rates, scores = _rates_by_key[whole.key], case.subsets * case.repeats
-    store_bytes = rates.stored_bytes * case.subsets * case.stored_repeats
-    if case.sampling:  # a sample also stores which subsets it scored
-        store_bytes += case.subsets * case.n / 8
+    store_bytes = case.subsets * (rates.stored_bytes * case.stored_repeats + rates.index_bytes)
     return Forecast(rates.seconds * scores, store_bytes * (2 if case.shards else 1))
 
 
@@ -100,18 +124,55 @@ def _measure(case: Case, ranks: int) -> _Rates:
         return np.clip(_SAMPLE_SHARE * whole_seconds, _LEAST_SECONDS, _MOST_SECONDS)
 
     layout = layout_of(header)
-    if case.sampling or not case.settings.shares_work:
-        seconds, errors = _time_lone_subsets(scorer, rng, allowance)
-        samples = [errors]
-    else:
-        chunk = shard_pieces(case.size, case.settings, 0, case.shards or 1, ranks)[0].chunk
-        seconds, bits = _time_subcubes(scorer, rng, allowance, len(chunk).bit_length() - 1)
-        samples = _score_blocks(scorer, rng, layout, 2**bits, allowance(seconds) / 3)
+    timing = _TIMERS[type(case.scope)](_Trial(case, ranks, scorer, layout, rng, allowance))
     compressing, stored_bytes = np.mean(
-        [_time_compression(case, scorer, errors, layout) for errors in samples], axis=0
+        [_time_compression(case, scorer, errors, layout) for errors in timing.errors], axis=0
     )
     compressing *= case.stored_repeats / case.repeats
-    return _Rates(seconds * fitted_subsets / case.subsets + compressing, stored_bytes)
+    seconds = timing.seconds * min(1, fitted_subsets / case.subsets) + compressing
+    return _Rates(seconds, stored_bytes, timing.index_bytes)
+
+
+def _time_cube(trial: _Trial) -> _Timing:
+    """Time subcubes if their subsets share work, and otherwise lone subsets."""
+    case, _, scorer, layout, rng, allowance = trial
+    if not case.settings.shares_work:
+        seconds, errors = _time_lone_subsets(scorer, rng, allowance)
+        return _Timing(seconds, [errors])
+    seconds, bits = _time_subcubes(scorer, rng, allowance, trial.chunk_size.bit_length() - 1)
+    return _Timing(seconds, _score_blocks(scorer, rng, layout, 2**bits, allowance(seconds) / 3))
+
+
+def _time_sample(trial: _Trial) -> _Timing:
+    """Time lone subsets. A sample also stores which subsets it scored."""
+    seconds, errors = _time_lone_subsets(trial.scorer, trial.rng, trial.allowance)
+    return _Timing(seconds, [errors], index_bytes=trial.case.n / 8)
+
+
+def _time_capped(trial: _Trial) -> _Timing:
+    """Time ever longer runs of ids from random places, up to the length of a chunk."""
+    space, longest = UpToSize(trial.case.n, trial.case.scope.max_size), trial.chunk_size
+
+    def time_run(length: int) -> tuple[float, NDArray]:
+        first = int(trial.rng.integers(space.size - length + 1))
+        ids = range(first, first + length)
+        return _timed(partial(trial.scorer.score_capped, space, ids, range(1)))
+
+    # This compiles, which is not to be timed.
+    trial.scorer.score_capped(space, range(space.size - 1, space.size), range(1))
+    length = min(2, longest)
+    runs = [time_run(length)]
+    while length < longest and runs[0][0] < trial.allowance(runs[0][0] / length) / 12:
+        length = min(4 * length, longest)
+        runs = [time_run(length)]
+    spent = runs[0][0]
+    while len(runs) < _MOST_BLOCKS and spent < trial.allowance(runs[0][0] / length) / 3:
+        runs.append(time_run(length))
+        spent += runs[-1][0]
+    return _Timing(spent / len(runs) / length, [errors for _, errors in runs])
+
+
+_TIMERS = {Cube: _time_cube, UpToSize: _time_capped, Sampling: _time_sample}
 
 
 def _random_subsets(n: int, rng: np.random.Generator) -> Iterator[int]:
@@ -153,6 +214,7 @@ def _time_compression(
         # Each doubling of the repeats that are added up gives the sum one more bit.
         extra_bytes = math.log2(case.repeats / len(errors)) / 8
         errors = errors.sum(axis=0, dtype=stored_type(scorer, pooled=True), keepdims=True)
+    layout = layout._replace(block_size=min(layout.block_size, errors.shape[1]))
     seconds, (packed, _) = _timed(partial(layout.compress, errors))
     uncompressed = errors_bytes(case) / case.subsets / case.stored_repeats
     # The time of a small sample is nearly all a fixed cost, which a real block spreads thin.

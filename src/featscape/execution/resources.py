@@ -7,8 +7,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from featscape.core.limits import largest_max_size
+from featscape.core.spaces import Cube, UpToSize, space_of
 from featscape.parallel.pieces import MAX_CHUNK_BITS
 from featscape.pipeline.cases import Case
+from featscape.pipeline.error_sizes import bytes_per_error, bytes_per_total, errors_bytes
+from featscape.sampling.scopes import Sampling
 from featscape.scoring.levels import prepared_width
 from featscape.scoring.losses import STORED_UNITS
 
@@ -20,45 +24,13 @@ _READING_CELL_BYTES = 100
 _TIME_MARGIN = 8
 # A store up to this size is read into memory at once.
 _SMALL_STORE_BYTES = 2**24
-
-
-def _test_rows(case: Case) -> float:
-    folds = case.settings.folds
-    return case.rows * (1 / folds if folds else case.settings.test_size)
-
-
-def _bytes_for(case: Case, repeats: int, error: int) -> int:
-    """Return the width of the number that holds such an error, added over so many repeats."""
-    settings = case.settings
-    if case.is_imported or (settings.is_exact and settings.loss.balances_classes):
-        return 8
-    largest = (_test_rows(case) if settings.is_exact else STORED_UNITS) * repeats * error
-    return next(width for width in (1, 2, 4, 8) if largest < 256**width)
-
-
-def bytes_per_error(case: Case, repeats: int = 1) -> int:
-    """Return the width in which any error is stored, added over so many repeats."""
-    loss = case.settings.loss
-    # A fold may carry the ceiling of its whole round.
-    splits_carried = (case.settings.folds or 1) if loss.is_capped else 1
-    return _bytes_for(case, repeats, loss.ceiling * splits_carried)
-
-
-def _bytes_per_total(case: Case) -> int:
-    """Return the width of a pooled error in the analysis, which widens it only if it must."""
-    return _bytes_for(case, case.repeats, error=1)
-
-
-def errors_bytes(case: Case) -> int:
-    """Return the size of all that a case stores of its errors, before they are compressed."""
-    if case.is_pooled:
-        return case.subsets * bytes_per_error(case, case.repeats)
-    return case.subsets * case.repeats * bytes_per_error(case)
+# The analysis of a capped space holds this much for each subset that is smaller than the cap.
+_BELOW_CAP_BYTES = 100
 
 
 def _distinct_totals(case: Case) -> int:
     """Estimate how many distinct pooled errors a fine loss has. Counts have too few to matter."""
-    return 0 if case.settings.is_exact else min(2**case.n, case.repeats * STORED_UNITS)
+    return 0 if case.settings.is_exact else min(case.subsets, case.repeats * STORED_UNITS)
 
 
 def _process_mb(data_bytes: float) -> int:
@@ -87,31 +59,85 @@ def reading_mb(case: Case) -> int:
     return _process_mb(_READING_CELL_BYTES * case.rows * case.n + _scorer_bytes(case))
 
 
+class _CubeNeeds:
+    """This estimates the needs that depend on the kind of a case's scope, for a cube."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+
+    def result_bytes(self) -> float:
+        """Estimate what a rank holds of its results: a few copies of one chunk's errors."""
+        case = self.case
+        return 4 * min(case.subsets * case.repeats, 2**26) * bytes_per_error(case)
+
+    def merging_bytes(self) -> float:
+        """Estimate what the merge holds. Blocks are copied one at a time."""
+        return 0
+
+    def analysis_bytes(self) -> float:
+        """Estimate what the analysis holds at one epsilon."""
+        case = self.case
+        # Each subset has its pooled error, and three bytes for its move and its basin.
+        subset_bytes = case.subsets * (bytes_per_total(case) + 3)
+        table_bytes = 40 * min(case.subsets, 2**22)
+        store_bytes = errors_bytes(case) if errors_bytes(case) <= _SMALL_STORE_BYTES else 0
+        return subset_bytes + table_bytes + 2 * store_bytes
+
+    def analysis_seconds(self) -> float:
+        """Estimate the time of the analysis at one epsilon."""
+        return self.case.subsets * (4.4e-7 if self.case.has_difficulty else 4e-8)
+
+
+class _CappedNeeds(_CubeNeeds):
+    """A capped space is scored and merged as a cube is, but analysed a block at a time."""
+
+    def analysis_bytes(self) -> float:
+        """Estimate what the analysis holds: some blocks, and the subsets below the cap."""
+        case = self.case
+        below_cap = space_of(case.n, case.scope.max_size - 1).size
+        return _BELOW_CAP_BYTES * below_cap + 100 * min(case.subsets, 2**22)
+
+
+class _SampleNeeds(_CubeNeeds):
+    """A sample is held whole, with the index of each subset."""
+
+    def result_bytes(self) -> float:
+        """Estimate what a rank holds of the subsets that one search has scored."""
+        return 300 * self.case.subsets / 8
+
+    def merging_bytes(self) -> float:
+        """Estimate what the merge holds, which is all the findings."""
+        return 4 * errors_bytes(self.case) + (400 + self.case.n) * self.case.subsets
+
+    def analysis_bytes(self) -> float:
+        """Estimate what the analysis holds, which is as much as the merge does."""
+        return self.merging_bytes()
+
+    def analysis_seconds(self) -> float:
+        """Estimate the time of the analysis at one epsilon."""
+        return 1e-5 * self.case.subsets
+
+
+_NEEDS = {Cube: _CubeNeeds, UpToSize: _CappedNeeds, Sampling: _SampleNeeds}
+
+
+def _needs_of(case: Case) -> _CubeNeeds:
+    return _NEEDS[type(case.scope)](case)
+
+
 def rank_mb(case: Case) -> int:
     """Estimate the memory of one rank that scores the case."""
-    if case.sampling:
-        result_bytes = 300 * case.subsets / 8
-    else:  # a few copies of one chunk's errors
-        result_bytes = 4 * min(case.subsets * case.repeats, 2**26) * bytes_per_error(case)
-    return _process_mb(_scorer_bytes(case) + result_bytes)
+    return _process_mb(_scorer_bytes(case) + _needs_of(case).result_bytes())
 
 
 def merging_mb(case: Case) -> int:
-    """Estimate the memory of the job that joins the shards. Only a sample is held whole."""
-    if case.sampling:
-        return _process_mb(4 * errors_bytes(case) + (400 + case.n) * case.subsets)
-    return _process_mb(0)
+    """Estimate the memory of the job that joins the shards."""
+    return _process_mb(_needs_of(case).merging_bytes())
 
 
 def analysis_mb(case: Case) -> int:
     """Estimate the memory of the analysis at one epsilon."""
-    if case.sampling:
-        return merging_mb(case)
-    # Each subset has its pooled error, and three bytes for its move and its basin.
-    subset_bytes = 2**case.n * (_bytes_per_total(case) + 3)
-    table_bytes = 40 * min(2**case.n, 2**22)
-    store_bytes = errors_bytes(case) if errors_bytes(case) <= _SMALL_STORE_BYTES else 0
-    return _process_mb(subset_bytes + table_bytes + 2 * store_bytes)
+    return _process_mb(_needs_of(case).analysis_bytes())
 
 
 def analysis_across_epsilons_mb(case: Case) -> int:
@@ -129,7 +155,7 @@ def analysis_across_epsilons_mb(case: Case) -> int:
 
 def comparing_mb(cases: list[Case]) -> int:
     """Estimate the memory of the job that compares the cases of one dataset."""
-    pooled_bytes = sum(2**case.n * (_bytes_per_total(case) + 0.2) for case in cases)
+    pooled_bytes = sum(2**case.n * (bytes_per_total(case) + 0.2) for case in cases)
     ranking_bytes = 100 * sum(map(_distinct_totals, cases))
     return _process_mb(pooled_bytes + ranking_bytes + 2 ** cases[0].n + 2e8)
 
@@ -150,24 +176,23 @@ def ways_to_fit(case: Case, megabytes: int) -> Iterator[str]:
     def fits(**changes: int) -> bool:
         return largest_job(replace(case, **changes))[1] <= megabytes  # type: ignore[arg-type]
 
+    def fits_with_cap(max_size: int) -> bool:
+        return largest_job(case.with_cap(max_size))[1] <= megabytes
+
+    if not case.is_imported and (max_size := largest_max_size(case.n, fits_with_cap)):
+        yield f"only the subsets of up to {max_size} features (--max-size {max_size})"
     halved_repeats = [case.repeats >> times for times in range(1, case.repeats.bit_length())]
     halved_rows = [case.rows >> times for times in range(1, case.rows.bit_length() - 4)]
-    for field, words, smaller in (
-        ("n", "features", range(case.n - 1, 0, -1)),
-        ("repeats", "repeats", halved_repeats),
-        ("rows", "rows", halved_rows),
-    ):
+    for field, smaller in (("repeats", halved_repeats), ("rows", halved_rows)):
         if most := next((number for number in smaller if fits(**{field: number})), None):
-            yield f"{most:,} {words}"
+            yield f"{most:,} {field}"
     if fits(insights=False):
         yield "`insights: false`"
 
 
 def analysis_seconds(case: Case) -> float:
     """Estimate the time of the analysis at one epsilon, on one core."""
-    if case.sampling:
-        return 1e-5 * case.subsets
-    return 2**case.n * (4.4e-7 if case.has_difficulty else 4e-8)
+    return _needs_of(case).analysis_seconds()
 
 
 def handling_minutes(case: Case) -> int:

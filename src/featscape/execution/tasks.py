@@ -109,7 +109,7 @@ class Overview:
 
 def batches(run: Run, case: Case, is_scored: bool) -> list[Batch]:
     """Divide a case's epsilons among jobs. `is_scored` says whether its store is in place."""
-    if analysis_seconds(case) > _OWN_JOB_SECONDS:
+    if analysis_seconds(case) > _OWN_JOB_SECONDS and not case.products.joins_epsilons:
         alone = [Batch(f"-{epsilon_slug(epsilon)}", [epsilon], False) for epsilon in run.epsilons]
         return [*alone, Batch("", [], True)]
     # Those that are done stay apart, so that a new epsilon does not have them drawn again.
@@ -126,7 +126,7 @@ def analysis_task(case: Case, batch: Batch) -> Analysis:
         batch.epsilons,
         about=True,
         held_out=case.holdout > 0,
-        estimates=bool(case.sampling),
+        estimates=not case.products.is_surveyed,
         noise=case.noise,
         insights=case.insight_tables,
     )
@@ -134,17 +134,16 @@ def analysis_task(case: Case, batch: Batch) -> Analysis:
 
 def drawing_task(case: Case, batch: Batch) -> Drawing:
     """Decide what the job that draws a batch makes, which may be nothing."""
-    has_maps = case.figures and not case.sampling
-    at_each_epsilon: tuple[str, ...] = paths.EPSILON_FIGURES if has_maps else ()
-    if case.sampling:
-        at_each_epsilon = paths.SAMPLE_FIGURES
+    products = case.products
+    # A sample's page has nothing else to show, so it gets its figures in any study.
+    at_each_epsilon = products.epsilon_figures if case.figures or not products.is_surveyed else ()
     if not batch.across_epsilons:
         return Drawing(batch.epsilons, at_each_epsilon)
     shows_recommendation = case.recommends and (case.figures or case.page)
     return Drawing(
         batch.epsilons,
         at_each_epsilon,
-        comparisons=paths.COMPARISON_FIGURES if has_maps else (),
+        comparisons=products.comparison_figures if case.figures else (),
         insights=paths.INSIGHT_FIGURES if case.has_difficulty else (),
         recommendation=("recommendation",) if shows_recommendation else (),
     )
@@ -152,7 +151,7 @@ def drawing_task(case: Case, batch: Batch) -> Drawing:
 
 def overview_task(run: Run) -> Overview:
     """Decide what the job that draws across the cases makes."""
-    whole = [case for case in run.cases if not case.sampling]
+    whole = [case for case in run.cases if case.products.is_whole]
     is_published = any(transcribed(case, epsilon) for case in whole for epsilon in run.epsilons)
     return Overview(
         trends=paths.OVERVIEW_FIGURES,

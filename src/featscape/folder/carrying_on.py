@@ -32,6 +32,7 @@ _DECIDING = (
     "always",
     "holdout",
     "sampling",
+    "max_size",
     "scorer_version",
     "pooled",
 )
@@ -145,7 +146,7 @@ def _scores_the_same(case: Case, path: Path, header: Header) -> bool:
         then, now = (each["versions"]["scikit-learn"] for each in (header, expected))
         return splits_are_ours or then == now
     try:
-        places = np.arange(min(_SUBSETS_TO_RESCORE, 2**case.n))
+        places = np.arange(min(_SUBSETS_TO_RESCORE, case.subsets))
         return not len(wrong_subsets(path, problem, places))
     except FeatscapeError:
         return False

@@ -108,7 +108,7 @@ def _try_scoring(case: Case) -> None:
 
     try:
         problem, _ = read_problem(case)
-        make_scorer(problem).score(np.array([2**case.n - 1], object), range(1))
+        make_scorer(problem).score(np.array([2**case.scope.max_size - 1], object), range(1))
         if case.recommends:
             try_folds(problem, case.nesting)
     except FeatscapeError as error:

@@ -34,6 +34,6 @@ def figures_of(run: "Run") -> tuple[str, ...]:
     """Return the names of the figures that go in a run's posters folder."""
     if not run.config["posters"]:
         return ()
-    if any(case.name == PAPER_CASE and not case.sampling for case in run.cases):
+    if any(case.name == PAPER_CASE and case.products.is_whole for case in run.cases):
         return POSTER_FIGURES + PAPER_FIGURES
     return POSTER_FIGURES

@@ -47,7 +47,7 @@ def follows_the_paper(case: "Case") -> bool:
 
     That is with an unpruned tree, on a new 70/30 split for each subset.
     """
-    if not case.is_bundled or case.holdout or case.sampling or case.recommends:
+    if not case.is_bundled or case.holdout or not case.products.is_whole or case.recommends:
         return False
     settings = case.settings
     return settings == Settings(split="per-subset", seed=settings.seed, control=settings.control)

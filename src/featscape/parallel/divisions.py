@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from featscape.core import limits
-from featscape.core.spaces import Cube, UpToSize
+from featscape.core.spaces import Cube, UpToSize, space_of
 from featscape.parallel import shards as sharding
 from featscape.parallel.gathering import OnJoin, make_table, score_chunks, stored_type
 from featscape.parallel.keeping_repeats import should_pool
@@ -101,7 +101,9 @@ class _SpaceDivision(Division):
         subsets = self.scope.size
         needed = partial(table_bytes, scorer, keep_repeats)
         limits.refuse_too_much_memory(
-            needed(subsets), "the table of errors", partial(self._advise_on_memory, needed)
+            needed(self.scope.max_size),
+            "the table of errors",
+            partial(self._advise_on_memory, needed),
         )
         pooled = should_pool(self.settings, subsets, keep_repeats)
         errors, pieces = make_table(scorer, subsets, pooled), self.pieces(workers.size)
@@ -128,7 +130,7 @@ class _SpaceDivision(Division):
 
     def _advise_on_memory(self, needed: Callable[[int], int]) -> str:
         fewer = limits.advise_fewer_subsets(
-            self.scope.n, lambda subsets: limits.fits_in_memory(needed(subsets))
+            self.scope.n, lambda max_size: limits.fits_in_memory(needed(max_size))
         )
         return f"Use fewer repeats, a cluster (--slurm), or fewer subsets. {fewer}"
 
@@ -239,8 +241,9 @@ def division_of(scope: Scope, size: Size, settings: Settings) -> Division:
     return _DIVISIONS[type(scope)](scope, capped, settings)
 
 
-def table_bytes(scorer: Scorer, keep_repeats: bool | None, subsets: int) -> int:
-    """Return the memory that the errors of so many subsets take."""
+def table_bytes(scorer: Scorer, keep_repeats: bool | None, max_size: int) -> int:
+    """Return the memory that the errors of the subsets of up to a size take."""
+    subsets = space_of(scorer.problem.n, max_size).size
     pooled = should_pool(scorer.problem.settings, subsets, keep_repeats)
     rows = 1 if pooled else scorer.splits.count
     return rows * subsets * stored_type(scorer, pooled).itemsize

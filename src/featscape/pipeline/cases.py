@@ -1,6 +1,6 @@
 """A run is a list of cases, and a case is one dataset that is scored in the way of one study."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -8,15 +8,12 @@ from typing import Any
 
 import featscape
 from featscape.data.sources import Source, file_of
+from featscape.parallel.divisions import Division, division_of
 from featscape.parallel.keeping_repeats import should_pool
 from featscape.pipeline.digests import digest
-from featscape.pipeline.paths import (
-    DIFFICULTY_TABLES,
-    FEATURE_TABLES,
-    REPEAT_TABLES,
-    CaseFolder,
-    RunFolder,
-)
+from featscape.pipeline.paths import FEATURE_TABLES, REPEAT_TABLES, CaseFolder, RunFolder
+from featscape.pipeline.products import PRODUCTS, Products
+from featscape.sampling.scopes import Scope, scope_from
 from featscape.scoring.levels import scorer_version
 from featscape.scoring.models import Size
 from featscape.scoring.settings import Settings
@@ -45,6 +42,7 @@ class Case:
         settings: How it is scored.
         holdout: The share of the rows that is kept out of the search.
         sampling: The `budget` and the `epsilons` to search at, if only a sample is scored.
+        max_size: The most features in a subset, if only those subsets are scored.
         shards: How many MPI jobs score it, or 0 if one plain job makes the store.
         figures: Whether its maps and networks are drawn.
         insights: Whether its difficulty is measured, or "brief" for the tables of features alone.
@@ -71,6 +69,7 @@ class Case:
     settings: Settings
     holdout: float = 0
     sampling: dict[str, Any] | None = None
+    max_size: int | None = None
     shards: int = 0
     figures: bool = True
     insights: bool | str = True
@@ -100,6 +99,8 @@ class Case:
         version = scorer_version(self.settings, self.levels)
         if self.is_pooled:
             settings["pooled"] = True
+        if self.max_size:
+            settings["max_size"] = self.max_size
         return digest([self.problem_digest, settings, self.sampling, version, tuning])
 
     @property
@@ -137,8 +138,27 @@ class Case:
 
     @property
     def size(self) -> Size:
-        """Return the table's numbers of features, rows and classes."""
-        return Size(self.n, self.rows, self.classes)
+        """Return the table's numbers of features, rows and classes, and any cap on the size."""
+        return Size(self.n, self.rows, self.classes, self.max_size)
+
+    @cached_property
+    def scope(self) -> Scope:
+        """Return what is scored: every subset, those up to a size, or a sample."""
+        return scope_from(self.n, self.max_size, self.sampling)
+
+    @property
+    def division(self) -> Division:
+        """Return how the scoring divides among shards and workers."""
+        return division_of(self.scope, self.size, self.settings)
+
+    @property
+    def products(self) -> Products:
+        """Return the files that a case of this kind can have."""
+        return PRODUCTS[type(self.scope)]
+
+    def with_cap(self, max_size: int) -> "Case":
+        """Return the case that would score the subsets of up to a size in its place."""
+        return replace(self, max_size=max_size, sampling=None)
 
     @property
     def budget(self) -> int | None:
@@ -169,12 +189,12 @@ class Case:
     @property
     def subsets(self) -> int:
         """Count the subsets that are scored."""
-        return self.budget or 2**self.n
+        return self.scope.size
 
     @property
     def seconds(self) -> float:
         """Estimate roughly how long one core takes to score the case."""
-        return 0 if self.is_imported else self.settings.rough_seconds(self.size, self.budget)
+        return 0 if self.is_imported else self.division.seconds
 
     @property
     def shard_seconds(self) -> float:
@@ -196,13 +216,13 @@ class Case:
     @property
     def insight_tables(self) -> tuple[str, ...]:
         """Name the tables that go in the case's insights folder."""
-        if self.sampling or not self.insights:
-            return ()
-        if self.n > MAX_DIFFICULTY_FEATURES or self.insights == "brief":
-            return FEATURE_TABLES
+        tables = self.products.insight_tables if self.insights else ()
+        is_too_large = self.subsets > 2**MAX_DIFFICULTY_FEATURES
+        if is_too_large or self.insights == "brief":
+            return tuple(name for name in tables if name in FEATURE_TABLES)
         if self.stored_repeats == 1:
-            return FEATURE_TABLES + DIFFICULTY_TABLES
-        return FEATURE_TABLES + DIFFICULTY_TABLES + REPEAT_TABLES
+            return tuple(name for name in tables if name not in REPEAT_TABLES)
+        return tables
 
     @property
     def has_difficulty(self) -> bool:
@@ -242,7 +262,7 @@ class Run:
         """Group the cases by dataset, where several studies score one in full and show it."""
         found: dict[str, list[Case]] = {}
         for case in self.cases:
-            if case.page and not case.sampling:
+            if case.page and case.products.is_whole:
                 found.setdefault(case.dataset, []).append(case)
         return {dataset: cases for dataset, cases in found.items() if len(cases) > 1}
 
@@ -259,7 +279,7 @@ class Run:
             for name, source in self.config["datasets"].items()
         }
         config = {key: part for key, part in self.config.items() if key != "execution"}
-        shown = ("study", "dataset", "key", "holdout", "sampling")
+        shown = ("study", "dataset", "key", "holdout", "sampling", "max_size")
         return {
             "featscape": featscape.__version__,
             "config": config | {"datasets": datasets},

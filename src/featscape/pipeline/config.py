@@ -201,8 +201,15 @@ def _complete_study(name: str, given: Config, own_datasets: Config) -> Config:
     study["params"] = {key: _number(value) for key, value in study["params"].items()}
     if "costs" in study:
         study["costs"] = {str(feature): _number(cost) for feature, cost in study["costs"].items()}
-    if {"costs", "max_size"} & set(study) and not study.setdefault("recommend", True):
-        raise FeatscapeError(f"config: studies.{name}: costs and max_size need recommend: true")
+    if "costs" in study or ("max_size" in study and not study.get("control")):
+        study.setdefault("recommend", True)
+    if "costs" in study and not study["recommend"]:
+        raise FeatscapeError(f"config: studies.{name}: costs need recommend: true")
+    if {"budget", "max_size"} <= set(study) and not study.get("recommend"):
+        raise FeatscapeError(
+            f"config: studies.{name}: with a budget, max_size only limits the recommendation, so "
+            "it needs recommend: true"
+        )
     study.setdefault("repeats", default_repeats(study["split"], study.get("folds")))
     if not study.setdefault("datasets", list(own_datasets)):
         raise FeatscapeError(f"config: studies.{name} lists no datasets")
@@ -235,6 +242,6 @@ def _has_poster_cases(config: Config) -> bool:
     for case in POSTER_CASES:
         study_name, dataset = case.split("/")
         study = config["studies"].get(study_name, {})
-        if dataset not in study.get("datasets", ()) or "budget" in study:
+        if dataset not in study.get("datasets", ()) or {"budget", "max_size"} & set(study):
             return False
     return set(POSTER_EPSILONS) <= set(config["epsilons"])

@@ -1,6 +1,6 @@
 """Work out the cases of a config, and refuse at once whatever would fail later."""
 
-import math
+import shutil
 from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
@@ -8,14 +8,13 @@ from typing import Any
 
 from featscape.core.epsilon import SELECTION_EPSILON, parse_epsilon
 from featscape.core.errors import FeatscapeError
-from featscape.core.limits import refuse_too_many_features
-from featscape.parallel.shards import count_shards
 from featscape.pipeline.cases import Case, Run
 from featscape.pipeline.config import Config
 from featscape.pipeline.digests import digest
+from featscape.pipeline.error_sizes import errors_bytes
 from featscape.pipeline.paths import RunFolder
 from featscape.pipeline.table_facts import Known, TableFacts
-from featscape.sampling.budget import divide_budget
+from featscape.sampling.scopes import choose_scope
 from featscape.scoring.settings import Settings
 from featscape.selection import VERSION as SELECTION_VERSION
 from featscape.selection.choosing import FeatureCosts
@@ -25,8 +24,6 @@ from featscape.selection.nesting import inner_settings
 DEFAULT_HOLDOUT = 0.2
 # Up to this many rough seconds, starting MPI and three jobs would take longer than the scoring.
 _ONE_JOB_SECONDS = 2
-_SAMPLE_SHARD_SECONDS = 60
-_MOST_SAMPLE_SHARDS = 64
 
 
 def plan_run(
@@ -69,7 +66,7 @@ def _plan_case(
     """Make a case from its study's options, not yet divided into shards and folds."""
     options, source = config["studies"][study], _source(config, dataset)
     shape = facts.shape(source, options.get("task"))
-    settings = _checked_settings(options | shape.get("settings", {}), source, shape["n"])
+    settings = _checked_settings(options | shape.get("settings", {}), source)
     choosing = None
     if options.get("recommend", "path" in source and not settings.control):
         choosing = {key: options[key] for key in ("costs", "max_size") if key in options}
@@ -94,15 +91,13 @@ def _plan_case(
         choosing=choosing,
         levels=tuple(shape.get("levels", ())),
     )
-    case = replace(
-        case,
-        holdout=_holdout(case, options),
-        sampling=_sampling(case, options, config["epsilons"]),
-    )
+    case = replace(case, holdout=_holdout(case, options))
+    if not case.is_imported:
+        case = _with_scope(case, options, config["epsilons"])
     return facts.with_problem(case)
 
 
-def _checked_settings(options: Config, source: Config, n: int) -> Settings:
+def _checked_settings(options: Config, source: Config) -> Settings:
     """Return a study's scoring settings, or refuse options that do not go together."""
     names = [field.name for field in fields(Settings)]
     settings = Settings(**{name: options[name] for name in names if name in options})
@@ -110,11 +105,11 @@ def _checked_settings(options: Config, source: Config, n: int) -> Settings:
     if settings.control and (options.get("recommend") or options.get("holdout")):
         raise FeatscapeError("a control ignores the subset, so it has none to recommend or test")
     if "table" in source:
-        if "budget" in options or options["noise"] or options.get("recommend"):
-            raise FeatscapeError("an imported table has no rows for budget, noise or recommend")
+        if {"budget", "max_size"} & set(options) or options["noise"] or options.get("recommend"):
+            raise FeatscapeError(
+                "an imported table has no rows for max_size, budget, noise or recommend"
+            )
         return Settings()
-    if "budget" not in options:
-        refuse_too_many_features(n, "it")
     return settings
 
 
@@ -126,15 +121,28 @@ def _holdout(case: Case, options: Config) -> float:
     return options.get("holdout", 0 if needs_none else DEFAULT_HOLDOUT)
 
 
-def _sampling(case: Case, options: Config, epsilons: list[str]) -> Config | None:
-    """Return the budget of a sampled case and the epsilons to search at, or else None."""
-    if "budget" not in options:
-        return None
+def _with_scope(case: Case, options: Config, epsilons: list[str]) -> Case:
+    """Give a case the cap or the sampling that its study asks for, or refuse too many subsets."""
     searched = {*epsilons, SELECTION_EPSILON} if case.recommends else epsilons
-    return {
-        "budget": options["budget"],
-        "epsilons": options.get("search_epsilons", sorted(searched, key=parse_epsilon)),
-    }
+    scope = choose_scope(
+        case.n,
+        options.get("max_size"),
+        options.get("budget"),
+        options.get("search_epsilons", sorted(searched, key=parse_epsilon)),
+        what="it",
+        fits=lambda max_size: _fits_on_disk(case.with_cap(max_size)),
+    )
+    case = replace(case, **scope.as_header())
+    if case.noise and not case.products.is_whole:
+        raise FeatscapeError("noise needs every subset, so it does not go with max_size")
+    return case
+
+
+def _fits_on_disk(case: Case) -> bool:
+    """Tell whether a case's shards and store would fit, however poorly they compress."""
+    path = case.folder.path.absolute()
+    existing = next(folder for folder in (path, *path.parents) if folder.exists())
+    return 2 * errors_bytes(case) <= shutil.disk_usage(existing).free
 
 
 def _divide(case: Case, execution: Config) -> Case:
@@ -163,9 +171,6 @@ def _plan_fold(case: Case, number: int, execution: Config) -> Case:
 
 def _count_shards(case: Case, execution: Config) -> int:
     """Decide how many MPI jobs score a case. With 0, one plain job does."""
-    sampling_tasks = 0
-    if case.sampling:
-        sampling_tasks = divide_budget(case.subsets, case.n, len(case.sampling["epsilons"])).tasks
     wanted = execution.get("shards") or _shards_begun(case)
     asks_for_mpi = wanted or {"ranks", "launcher", "nodes"} & set(execution)
     # A large control draws its errors from one pool of fits, which every rank would make again.
@@ -173,10 +178,7 @@ def _count_shards(case: Case, execution: Config) -> int:
         return 0
     if case.seconds < _ONE_JOB_SECONDS and not asks_for_mpi:
         return 0
-    if sampling_tasks:
-        by_size = min(math.ceil(case.seconds / _SAMPLE_SHARD_SECONDS), _MOST_SAMPLE_SHARDS)
-        return min(wanted or by_size, sampling_tasks)
-    return count_shards(case.size, case.settings, wanted)
+    return case.division.count_shards(wanted)
 
 
 def _shards_begun(case: Case) -> int | None:

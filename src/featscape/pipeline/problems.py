@@ -59,8 +59,7 @@ def tune_and_describe(case: Case, problem: Problem, description: str) -> tuple[P
         header["source_digest"] = case.source_digest
     if problem.copies:
         header["copies"] = problem.copies
-    if case.sampling:
-        header["sampling"] = case.sampling
+    header |= case.scope.as_header()
     return problem, with_pooled_repeats(header) if case.is_pooled else header
 
 

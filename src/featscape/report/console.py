@@ -80,6 +80,9 @@ def print_results(results: Results, console: Console) -> None:
     lines = []
     for result in results.samples:
         lines += ["", *_estimate_lines(result)]
+    for result in results.cases:
+        if result.case.max_size:
+            lines += ["", *_cap_lines(result)]
     for result in results.user_cases:
         # A recommendation has been printed already, and only a held-out error adds to it.
         if result.case.holdout or not result.case.recommends:
@@ -91,6 +94,19 @@ def print_places(run: RunFolder, console: Console) -> None:
     """Print where the results and the report are."""
     paths = f"Results: {run.path}\nReport:  {run.report.resolve().as_uri()}"
     console.print(paths, markup=False, emoji=False, soft_wrap=True)
+
+
+def _cap_lines(result: CaseResults) -> Iterator[str]:
+    """Yield the size of a capped space, and the epsilons at which its best subset is certified."""
+    case = result.case
+    yield (
+        f"{case.name}: the counts are among the {case.subsets:,} subsets of up to {case.max_size} "
+        f"of its {case.n:,} features"
+    )
+    if certified := [str(each.epsilon) for each in result.surveys() if each.is_certified]:
+        yield f"  At ε = {', '.join(certified)}, no larger subset can beat the best of them."
+    else:
+        yield "  At every ε here, a larger subset may be better."
 
 
 def _estimate_lines(result: CaseResults) -> Iterator[str]:
@@ -110,7 +126,7 @@ def _best_subset_lines(result: CaseResults) -> Iterator[str]:
     best = result.best(epsilon)
     loss = result.loss
     metric = capitalised(loss.label)
-    kind = "best found" if case.sampling else "best"
+    kind = case.products.best_label
     yield f"{case.name}, {kind} at ε = {epsilon}: {result.feature_list(best.bits) or 'none'}"
     if result.about["always"]:
         yield f"  Always included: {', '.join(result.about['always'])}"

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from featscape.analysis.survey import Survey
 from featscape.core.atomic import replacing
 from featscape.core.csvtext import SEPARATOR, write_csv
-from featscape.core.subsets import bitstring
+from featscape.core.subsets import bitstring, features_of, printable
 from featscape.pipeline.paths import CaseFolder
 
 _BITS_PER_LOOKUP = 10
@@ -35,7 +35,7 @@ def save_graph(graph: nx.DiGraph, path: Path) -> None:
 def save_optima(survey: Survey, path: str | Path) -> None:
     """Write a CSV file with a row for each optimum that the survey lists, best first."""
     columns = {name: column.tolist() for name, column in survey.best.items()}
-    subsets = columns.pop("subset")
+    subsets = [printable(subset, survey.n) for subset in columns.pop("subset")]
     bits = [bitstring(subset, survey.n) for subset in subsets]
     features = _feature_lists(survey.best["subset"], survey.feature_names)
     rows = zip(subsets, bits, features, *columns.values(), strict=True)
@@ -47,6 +47,8 @@ def _feature_lists(subsets: NDArray, names: Sequence[str]) -> list[str]:
 
     The names are looked up for several bits at a time, which spares a loop over each subset's bits.
     """
+    if subsets.dtype == object:  # there are many features, and few of them in a subset
+        return [SEPARATOR.join(features_of(subset, names)) for subset in subsets]
     lists = np.full(len(subsets), "", object)
     for start in range(0, len(names), _BITS_PER_LOOKUP):
         chunk = [name + SEPARATOR for name in names[start : start + _BITS_PER_LOOKUP]]

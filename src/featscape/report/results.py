@@ -11,7 +11,7 @@ from typing import Any
 from featscape.analysis.survey import Survey
 from featscape.core.csvtext import read_csv
 from featscape.core.errors import FeatscapeError
-from featscape.core.subsets import bitstring, features_of
+from featscape.core.subsets import bitstring, features_of, read_short_form
 from featscape.paper.published import Agreement, agreement
 from featscape.pipeline.cases import Case, Run
 from featscape.scoring.losses import REGRESSION, Loss, loss_of_header
@@ -50,6 +50,17 @@ class BestSubset:
     bits: str
     error: float
     ties: int  # other subsets that are known to be as good
+
+    @property
+    def size(self) -> int:
+        """The number of its features."""
+        return _index_of(self.bits).bit_count()
+
+
+def _index_of(bits: str) -> int:
+    """Return the index of a subset that `bitstring` wrote."""
+    short_form = read_short_form(bits)
+    return short_form[0] if short_form else int(bits, 2)
 
 
 def best_optima(survey: Survey, most: int) -> list[Optimum]:
@@ -129,6 +140,8 @@ class CaseResults:
             parts.append(self.loss.label)
         if self.about["settings"].get("weighted"):
             parts.append("rows weighted")
+        if self.case.max_size:
+            parts.append(f"only the subsets of up to {self.case.max_size} features")
         if settings.control:
             parts.append("a control that fits all the features, whatever the subset")
         if self.about.get("pool"):
@@ -150,11 +163,11 @@ class CaseResults:
 
     def feature_list(self, bits: str) -> str:
         """Return the names of the features in a bitstring, with commas between them."""
-        return ", ".join(features_of(int(bits, 2), self.feature_names))
+        return ", ".join(features_of(_index_of(bits), self.feature_names))
 
     def best(self, epsilon: Fraction) -> BestSubset:
         """Return the subset of the lowest known energy at `epsilon`."""
-        if self.case.sampling:
+        if not self.case.products.is_surveyed:
             row = self.table(self.case.folder.best_found(epsilon))[0]
             return BestSubset(row["bits"], float(row["error"]), ties=0)
         summary = self.summaries[epsilon]
@@ -198,7 +211,7 @@ class Results:
         run: The run as it was planned.
         epsilons: The run's epsilons.
         all_cases: The results of every case, in the order of the config.
-        cases: Those in which every subset was scored.
+        cases: Those in which every subset, or every one up to a size, was scored.
         samples: Those in which only a sample was.
         user_cases: Those whose best subsets are what the user came for: the cases with a page
             that make a recommendation or are of the user's own data.
@@ -208,8 +221,8 @@ class Results:
         self.run = run
         self.epsilons = run.epsilons
         self.all_cases = [CaseResults(case, self.epsilons) for case in run.cases]
-        self.cases = [result for result in self.all_cases if not result.case.sampling]
-        self.samples = [result for result in self.all_cases if result.case.sampling]
+        self.cases = [result for result in self.all_cases if result.case.products.is_surveyed]
+        self.samples = [result for result in self.all_cases if result not in self.cases]
         self.user_cases = [
             result
             for result in self.all_cases

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from featscape.core.subsets import bitstring
+from featscape.core.subsets import MAX_WRITTEN_BITS, bitstring, positions_of
 from featscape.paper.published import CountPair, OptimaCounts, transcribed
 from featscape.report.results import CaseResults, Optimum, Results
 
@@ -56,17 +56,18 @@ def _counts_row(result: CaseResults) -> CountsRow:
 
 def subset_rows(optima: Sequence[Optimum], names: Sequence[str]) -> list[SubsetRow]:
     """Return a row for each optimum, flagging the features in which tied optima differ."""
-    rows = []
+    n, rows = len(names), []
     for optimum in optima:
         differing_bits = 0
         for other in optima:
             if other.energy == optimum.energy:
                 differing_bits |= other.subset ^ optimum.subset
-        flags = [bit == "1" for bit in bitstring(differing_bits, len(names))]
-        bits = list(zip(bitstring(optimum.subset, len(names)), flags, strict=True))
-        features = [
-            (name, differs) for name, (bit, differs) in zip(names, bits, strict=True) if bit == "1"
-        ]
+        differing = positions_of(differing_bits, n)
+        features = [(names[place], place in differing) for place in positions_of(optimum.subset, n)]
+        written = bitstring(optimum.subset, n)
+        bits = [(written, False)]  # the short form has no digit for each feature
+        if n <= MAX_WRITTEN_BITS:
+            bits = [(bit, place in differing) for place, bit in enumerate(written)]
         rows.append(SubsetRow(optimum, bits, features))
     return rows
 

@@ -47,7 +47,7 @@ def choose_scope(
     budget: int | None = None,
     epsilons: Sequence[EpsilonLike] = PAPER_EPSILONS,
     what: str = "X",
-    fits: Fits = lambda subsets: True,
+    fits: Fits = lambda max_size: True,
 ) -> Scope:
     """Return what a user's options say to score, or refuse them if that is too much.
 
@@ -57,7 +57,7 @@ def choose_scope(
         budget: The most subsets to score, if they are to be sampled.
         epsilons: The prices of a feature at which a sample searches.
         what: What a refusal calls the table.
-        fits: Tells whether there is room for so many subsets, for a refusal's advice.
+        fits: Tells whether there is room for the subsets of up to a size, for a refusal's advice.
     """
     max_size = MAX_SIZE.check(max_size)
     if budget is None:
@@ -68,9 +68,13 @@ def choose_scope(
     return Sampling(n, int(budget), searched)
 
 
+def scope_from(n: int, max_size: int | None, sampling: Mapping[str, Any] | None) -> Scope:
+    """Return the scope that these two entries of a header, or of a case, describe."""
+    if sampling:
+        return Sampling(n, sampling["budget"], tuple(sampling["epsilons"]))
+    return space_of(n, max_size)
+
+
 def scope_of(header: Mapping[str, Any]) -> Scope:
     """Return the scope of the store, landscape or sample that has this header."""
-    n = len(header["feature_names"])
-    if sampling := header.get("sampling"):
-        return Sampling(n, sampling["budget"], tuple(sampling["epsilons"]))
-    return space_of(n, header.get("max_size"))
+    return scope_from(len(header["feature_names"]), header.get("max_size"), header.get("sampling"))

@@ -34,8 +34,8 @@ def analyse(
     """
     land = open_store(case.folder.store)
     if isinstance(land, Landscape):
-        for epsilon in task.epsilons:
-            optima.save_survey(land.survey(epsilon, **bounds), out)
+        for survey in land.surveys(task.epsilons, **bounds):
+            optima.save_survey(survey, out)
         if task.noise:
             case_tables.save_optima_by_repeats(case, land, epsilons, out.noise)
         tables = {name: out.insight(name) for name in task.insights}
