@@ -11,7 +11,7 @@ from typing import Any
 from featscape.analysis.survey import Survey
 from featscape.core.csvtext import read_csv
 from featscape.core.errors import FeatscapeError
-from featscape.core.subsets import bitstring, features_of, read_short_form
+from featscape.core.subsets import bitstring, features_of, printable, read_short_form
 from featscape.paper.published import Agreement, agreement
 from featscape.pipeline.cases import Case, Run
 from featscape.scoring.losses import REGRESSION, Loss, loss_of_header
@@ -66,7 +66,8 @@ def _index_of(bits: str) -> int:
 def best_optima(survey: Survey, most: int) -> list[Optimum]:
     """Return up to `most` of a survey's optima, best first."""
     columns = (survey.best[field.name][:most].tolist() for field in fields(Optimum))
-    return [Optimum(*row) for row in zip(*columns, strict=True)]
+    rows = zip(*columns, strict=True)
+    return [Optimum(printable(subset, survey.n), *others) for subset, *others in rows]
 
 
 class CaseResults:

@@ -35,6 +35,8 @@ CASE_SECTIONS = (
     *("counts", "map", "best", "answer", "shares", "figures", "comparisons"),
     *("sweep", "difficulty", "stability", "record"),
 )
+# These need every subset, or list every feature.
+_WHOLE_SECTIONS = ("map", "shares", "figures", "comparisons")
 _BEST_LISTED = 10
 _MAP_SHADES = 128
 # The way from a case's page, which is in <study>/<dataset>, to the run's folder.
@@ -103,24 +105,27 @@ def _front_page(results: Results) -> str:
 
 
 def _save_case_page(result: CaseResults, run: RunFolder) -> None:
-    """Write a case's page and, unless it is a sample, the scripts that hold its maps."""
+    """Write a case's page and, if it has every subset, the scripts that hold its maps."""
     common: dict[str, Any] = {
         "root": _ROOT_FROM_CASE,
         "version": __version__,
         "result": result,
         "credit": DATASETS[result.dataset].credit if result.case.is_bundled else None,
     }
-    if result.case.sampling:
+    products = result.case.products
+    if not products.is_surveyed:
         page = render("sample.html", **common)
     else:
         views = []
         for survey in result.surveys():
-            write_text(run.map(result.name, survey.epsilon), map_script(survey))
+            if products.is_whole:
+                write_text(run.map(result.name, survey.epsilon), map_script(survey))
             views.append(_view_of(result, survey))
+        left_out = () if products.is_whole else _WHOLE_SECTIONS
         page = render(
             "case.html",
             **common,
-            sections=CASE_SECTIONS,
+            sections=[name for name in CASE_SECTIONS if name not in left_out],
             views=views,
             map_folder=f"assets/maps/{result.name}",
             map_units=_map_units(result.loss),
