@@ -3,7 +3,6 @@
 for case, batch in BATCHES:
     name, folder = f"analyse{batch.suffix}/{case.name}", case.folder
     task = tasks.analysis_task(case, batch)
-    edges, is_surveyed = case.products.edges, case.products.is_surveyed
     if batch.across_epsilons:
         megabytes = needs.analysis_across_epsilons_mb(case)
     else:
@@ -16,10 +15,7 @@ for case, batch in BATCHES:
             if_outdated(name),
             store=folder.store,
         output:
-            optima=[folder.optima(e) for e in task.epsilons],
-            networks=[folder.network(e, k) for e in task.epsilons for k in edges],
-            surveys=[folder.survey(e) for e in task.epsilons if is_surveyed],
-            best_found=[folder.best_found(e) for e in task.epsilons if not is_surveyed],
+            [case.products.epsilon_files(folder, e) for e in task.epsilons],
             about=folder.about if task.about else [],
             held_out=folder.held_out if task.held_out else [],
             estimates=folder.estimates if task.estimates else [],

@@ -5,15 +5,13 @@ for case, batch in BATCHES:
     task = tasks.drawing_task(case, batch)
     if not task.count:
         continue
-    surveyed, is_surveyed = task.surveyed(RUN.epsilons), case.products.is_surveyed
 
     rule:
         name:
             name
         input:
             if_outdated(name),
-            sample=[] if is_surveyed else folder.store,
-            surveys=[folder.survey(e) for e in surveyed if is_surveyed],
+            landscape=case.products.drawn_from(folder, task.surveyed(RUN.epsilons)),
             insights=[folder.insight(t) for t in case.insight_tables if task.insights],
             recommendation=folder.recommendation if task.recommendation else [],
         output:
@@ -35,7 +33,7 @@ for case, batch in BATCHES:
             SCRIPTS / "figures.py"
 
 
-SURVEYED = [case for case in RUN.cases if case.products.is_surveyed]
+SURVEYED = [case for case in RUN.cases if not case.products.has_estimates]
 NOISY = [case for case in SURVEYED if case.noise]
 
 if SURVEYED:
@@ -67,6 +65,7 @@ if SURVEYED:
 
 
 PAGES = [case for case in RUN.cases if case.page]
+MAPPED = [case for case in PAGES if case.products.is_whole]
 
 
 # The report only links to the figures, so it need not wait for them.
@@ -83,12 +82,7 @@ rule report:
         summary=OUT.summary,
         tables=[OUT.tables / name for name in paths.SUMMARY_TABLES],
         pages=[case.folder.page for case in PAGES],
-        maps=[
-            OUT.map(c.name, e)
-            for c in PAGES
-            if c.products.is_whole
-            for e in RUN.epsilons
-        ],
+        maps=[OUT.map(case.name, e) for case in MAPPED for e in RUN.epsilons],
         assets=[OUT.assets / name for name in paths.ASSETS],
     log:
         OUT.logs / "report.log",

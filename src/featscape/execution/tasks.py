@@ -126,7 +126,7 @@ def analysis_task(case: Case, batch: Batch) -> Analysis:
         batch.epsilons,
         about=True,
         held_out=case.holdout > 0,
-        estimates=not case.products.is_surveyed,
+        estimates=case.products.has_estimates,
         noise=case.noise,
         insights=case.insight_tables,
     )
@@ -135,8 +135,7 @@ def analysis_task(case: Case, batch: Batch) -> Analysis:
 def drawing_task(case: Case, batch: Batch) -> Drawing:
     """Decide what the job that draws a batch makes, which may be nothing."""
     products = case.products
-    # A sample's page has nothing else to show, so it gets its figures in any study.
-    at_each_epsilon = products.epsilon_figures if case.figures or not products.is_surveyed else ()
+    at_each_epsilon = products.epsilon_figures(case.figures)
     if not batch.across_epsilons:
         return Drawing(batch.epsilons, at_each_epsilon)
     shows_recommendation = case.recommends and (case.figures or case.page)

@@ -11,7 +11,7 @@ from featscape.data.sources import Source, file_of
 from featscape.parallel.divisions import Division, division_of
 from featscape.parallel.keeping_repeats import should_pool
 from featscape.pipeline.digests import digest
-from featscape.pipeline.paths import FEATURE_TABLES, REPEAT_TABLES, CaseFolder, RunFolder
+from featscape.pipeline.paths import CaseFolder, RunFolder
 from featscape.pipeline.products import PRODUCTS, Products
 from featscape.sampling.scopes import Scope, scope_from
 from featscape.scoring.levels import scorer_version
@@ -216,13 +216,14 @@ class Case:
     @property
     def insight_tables(self) -> tuple[str, ...]:
         """Name the tables that go in the case's insights folder."""
-        tables = self.products.insight_tables if self.insights else ()
-        is_too_large = self.subsets > 2**MAX_DIFFICULTY_FEATURES
-        if is_too_large or self.insights == "brief":
-            return tuple(name for name in tables if name in FEATURE_TABLES)
+        products = self.products
+        if not self.insights:
+            return ()
+        if self.subsets > 2**MAX_DIFFICULTY_FEATURES or self.insights == "brief":
+            return products.brief_tables
         if self.stored_repeats == 1:
-            return tuple(name for name in tables if name not in REPEAT_TABLES)
-        return tables
+            return products.brief_tables + products.further_tables
+        return products.brief_tables + products.further_tables + products.repeat_tables
 
     @property
     def has_difficulty(self) -> bool:

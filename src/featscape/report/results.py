@@ -168,7 +168,7 @@ class CaseResults:
 
     def best(self, epsilon: Fraction) -> BestSubset:
         """Return the subset of the lowest known energy at `epsilon`."""
-        if not self.case.products.is_surveyed:
+        if self.case.products.has_estimates:
             row = self.table(self.case.folder.best_found(epsilon))[0]
             return BestSubset(row["bits"], float(row["error"]), ties=0)
         summary = self.summaries[epsilon]
@@ -222,7 +222,7 @@ class Results:
         self.run = run
         self.epsilons = run.epsilons
         self.all_cases = [CaseResults(case, self.epsilons) for case in run.cases]
-        self.cases = [result for result in self.all_cases if result.case.products.is_surveyed]
+        self.cases = [result for result in self.all_cases if not result.case.products.has_estimates]
         self.samples = [result for result in self.all_cases if result not in self.cases]
         self.user_cases = [
             result

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from featscape import __version__
-from featscape.analysis import EDGE_KINDS
 from featscape.analysis.survey import Survey
 from featscape.core.atomic import write_text
 from featscape.core.colours import ENERGY_RAMP
@@ -113,7 +112,7 @@ def _save_case_page(result: CaseResults, run: RunFolder) -> None:
         "credit": DATASETS[result.dataset].credit if result.case.is_bundled else None,
     }
     products = result.case.products
-    if not products.is_surveyed:
+    if products.has_estimates:
         page = render("sample.html", **common)
     else:
         views = []
@@ -130,7 +129,7 @@ def _save_case_page(result: CaseResults, run: RunFolder) -> None:
             map_folder=f"assets/maps/{result.name}",
             map_units=_map_units(result.loss),
             energy_colours=_energy_colours(),
-            edge_kinds=EDGE_KINDS,
+            edge_kinds=products.edges,
         )
     write_text(run.case(result.study, result.dataset).page, page)
 

@@ -56,7 +56,7 @@ def case_drawings(
 
 def _surveys(case: Case, epsilons: list[Fraction], max_nodes: int) -> dict[Fraction, Survey]:
     """Return a case's survey at each epsilon. A sample has none where it found no optimum."""
-    if case.products.is_surveyed:
+    if not case.products.has_estimates:
         return {epsilon: Survey.load(case.folder.survey(epsilon)) for epsilon in epsilons}
     from featscape.opening import open as open_store
 
