@@ -244,21 +244,3 @@ def scope_in_memory(
         return fits_in_memory(table_bytes(scorer(), keep_repeats, size))
 
     return choose_scope(problem.n, max_size, budget, epsilons, fits=fits)
-
-
-def score_all(problem: Problem, threads: int, progress: bool | None) -> Landscape:
-    """Score every subset of a problem."""
-    scope = scope_in_memory(problem)
-    return cast(Landscape, score(problem, scope, threads_for(problem, scope, threads, progress)))
-
-
-def score_some(
-    problem: Problem,
-    budget: int,
-    epsilons: Sequence[EpsilonLike],
-    threads: int,
-    progress: bool | None,
-) -> "Sample":
-    """Score at most `budget` subsets of a problem, searching at each of the `epsilons`."""
-    scope = choose_scope(problem.n, budget=budget, epsilons=epsilons)
-    return cast("Sample", score(problem, scope, threads_for(problem, scope, threads, progress)))
