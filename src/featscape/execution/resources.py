@@ -24,8 +24,8 @@ _READING_CELL_BYTES = 100
 _TIME_MARGIN = 8
 # A store up to this size is read into memory at once.
 _SMALL_STORE_BYTES = 2**24
-# The analysis of a capped space holds this much for each subset that is smaller than the cap.
-_BELOW_CAP_BYTES = 200
+# The analysis of a capped space holds this much, at four epsilons, for each subset below the cap.
+_BELOW_CAP_BYTES = 340
 
 
 def _distinct_totals(case: Case) -> int:

@@ -34,7 +34,7 @@ def analyse(
     """
     land = open_store(case.folder.store)
     if isinstance(land, Landscape):
-        for survey in land.surveys(task.epsilons, **bounds) if task.epsilons else ():
+        for survey in land.surveys(task.epsilons, "flip", **bounds) if task.epsilons else ():
             optima.save_survey(survey, out)
         if task.noise:
             case_tables.save_optima_by_repeats(case, land, epsilons, out.noise)
