@@ -46,6 +46,7 @@ nav:
       - docs/figures.md
       - docs/difficulty.md
       - docs/searches.md
+      - docs/wide.md
       - docs/sampling.md
       - docs/reproduction.md
   - Run it:

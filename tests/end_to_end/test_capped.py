@@ -27,6 +27,8 @@ def test_a_table_too_wide_for_decimal_indices_gets_its_tables_and_pages(tmp_path
     out = tmp_path / "out"
     assert "among the 15,001 subsets of up to 1 of its 15,000 features" in printed
     assert {row["best_features"] for row in rows_of(out / "summary.csv")} == {"g7"}
+    # No error is below 0, but only a price above 0 proves that a pair is worse.
+    assert [row["is_certified"] for row in rows_of(out / "summary.csv")] == ["False", *["True"] * 3]
     assert rows_of(out / "main/t/epsilon-0/optima.csv")[0]["bits"] == "8 of 15000"
     assert broken_links(out) == [] and "g7" in text_of(out / "main/t/index.html")
     assert max(page.stat().st_size for page in out.rglob("*.html")) < 10**5

@@ -103,7 +103,7 @@ def _cap_lines(result: CaseResults) -> Iterator[str]:
         f"{case.name}: the counts are among the {case.subsets:,} subsets of up to {case.max_size} "
         f"of its {case.n:,} features"
     )
-    if certified := [str(each.epsilon) for each in result.surveys() if each.is_certified]:
+    if certified := [str(price) for price, each in result.summaries.items() if each.is_certified]:
         yield f"  At ε = {', '.join(certified)}, no larger subset can beat the best of them."
     else:
         yield "  At every ε here, a larger subset may be better."

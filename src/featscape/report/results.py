@@ -41,6 +41,7 @@ class SurveySummary:
     counts: dict[str, int]
     best: list[Optimum]
     shuffled_optima: int | None
+    is_certified: bool
 
 
 @dataclass(frozen=True)
@@ -199,7 +200,10 @@ class CaseResults:
         """Return the summary of the survey at each epsilon, which is small enough to keep."""
         return {
             survey.epsilon: SurveySummary(
-                survey.counts, best_optima(survey, _OPTIMA_IN_SUMMARY), survey.shuffled_optima
+                survey.counts,
+                best_optima(survey, _OPTIMA_IN_SUMMARY),
+                survey.shuffled_optima,
+                survey.is_certified,
             )
             for survey in self.surveys()
         }

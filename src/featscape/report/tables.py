@@ -23,12 +23,17 @@ _SUMMARY_COLUMNS = (
 )
 # These follow if any case has a loss that is no rate of mistakes.
 _LOSS_COLUMNS = ("loss", "unit", "best_error_in_units")
+# These follow if any case is capped.
+_CAP_COLUMNS = ("max_size", "at_cap", "is_certified")
 
 
 def save_tables(results: Results, run: RunFolder) -> None:
     """Write summary.csv, and `SUMMARY_TABLES` into the run's tables folder."""
     studies = counts_rows(results)
+    columns: tuple[str, ...]
     columns = _SUMMARY_COLUMNS if results.are_rates else _SUMMARY_COLUMNS + _LOSS_COLUMNS
+    if any(result.case.max_size for result in results.cases):
+        columns += _CAP_COLUMNS
     write_csv(run.summary, columns, _summary_rows(results, columns))
     _save_table1_csv(run, studies, results.epsilons)
     for name in SUMMARY_TABLES:
@@ -54,6 +59,7 @@ def _summary_rows(results: Results, columns: Sequence[str]) -> Iterator[list[obj
             "dataset": result.dataset,
             "n": result.case.n,
             "m": result.about["rows"],
+            "max_size": result.case.max_size,
             "loss": result.loss.name,
             "unit": result.loss.unit_label,
         }
@@ -77,6 +83,7 @@ def _exhaustive_findings(result: CaseResults) -> Iterator[dict[str, Any]]:
             "best_features": SEPARATOR.join(features_of(best.subset, result.feature_names)),
             "best_error": best.error,
             "best_energy": best.energy,
+            "is_certified": summary.is_certified,
         }
         published = transcribed(result.case, epsilon)
         if published is not None:
