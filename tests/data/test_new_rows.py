@@ -76,7 +76,7 @@ def test_levels_that_are_one_number_need_their_own_text():
         (TABLE.assign(seen=5), "'seen' held dates"),
         (TABLE.assign(seen="soon"), "'seen' held dates.*'soon'"),
         (TABLE.drop(columns="dose"), "lack 1 column: 'dose'"),
-        (np.zeros((2, 3)), "3 columns, and needs the 7"),
+        (np.zeros((2, 3)), "3 columns, and need the 7"),
     ],
 )
 def test_what_does_not_fit_is_refused_by_name(new, message):
@@ -94,3 +94,21 @@ def test_some_features_keep_their_labels_and_the_columns_that_are_always_there(l
     for new in (X, chosen, X.to_numpy(), chosen.to_numpy()):
         assert_array_equal(problem.coding.code(new), X.iloc[:, [0, 1, 3]])
     assert_array_equal(problem.X, chosen)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_file_may_have_only_the_one_column_that_is_needed(tmp_path, suffix):
+    coding = make_problem(TABLE, Y).take_features([1]).coding
+    new, path = pd.DataFrame({"Colour": ["red", "pale pink", "blue"]}), tmp_path / f"t.{suffix}"
+    getattr(new, "to_excel" if suffix == "xlsx" else "to_csv")(path, index=False)
+    assert coding.code(coding.read(path))[:, 0].tolist() == [2, UNSEEN, 0]
+
+
+@pytest.mark.parametrize("line", ["0,1.5,2.5,3.5", "1.5,2.5,3.5"])
+def test_a_file_with_no_header_may_lack_a_target_that_came_first(tmp_path, line):
+    rows = np.column_stack([Y, np.random.default_rng(0).random((ROWS, 3))])
+    np.savetxt(tmp_path / "old.csv", rows, delimiter=",")
+    data = fs.read_table(tmp_path / "old.csv", 1)
+    coding = make_problem(data.X, data.y).take_features([0, 1]).coding
+    (tmp_path / "new.csv").write_text(line)
+    assert coding.code(coding.read(tmp_path / "new.csv", {"target": 1})).tolist() == [[1.5, 2.5]]

@@ -8,9 +8,9 @@ from featscape.core import limits
 from featscape.core.errors import FeatscapeError
 from featscape.data.cells import Cells, check_names, check_row_count
 from featscape.data.formats import suffixes
-from featscape.data.formats.delimited import read_delimited
+from featscape.data.formats.delimited import read_delimited, read_single_column
 from featscape.data.formats.text import read_text
-from featscape.data.header_row import find_table, find_transposed_table
+from featscape.data.header_row import find_table, find_transposed_table, name_key
 from featscape.data.phrases import option
 from featscape.data.transposed import suggesting_transpose
 
@@ -30,8 +30,13 @@ def read_cells(
     skip_rows: Collection[int | str] = (),
     transpose: bool = False,
     max_rows: int | None = None,
+    may_be_alone: bool = False,
 ) -> Cells:
-    """Return a table's data rows. `known_name`, a column's name, helps to find the header."""
+    """Return a table's data rows.
+
+    `known_name`, a column's name, helps to find the header. If it `may_be_alone`, the table needs
+    no other column.
+    """
     suffix = path.suffix.lower()
     inner_suffix = Path(path.stem).suffix.lower() if suffix in suffixes.PACKED else suffix
     _check_file(path, suffix, inner_suffix)
@@ -50,13 +55,15 @@ def read_cells(
     elif suffix in suffixes.WORKBOOKS:
         from featscape.data.formats.workbooks import read_workbook
 
-        cells = read_workbook(path, sheet, mark)
+        cells = read_workbook(path, sheet, mark, fewest_columns=1 if may_be_alone else 2)
     else:
         text = read_text(path, encoding)
         if inner_suffix == ".arff" or re.match(_ARFF_START, text):
             from featscape.data.formats.weka import read_arff
 
             cells, is_grid = read_arff(text, mark, max_rows), False
+        elif may_be_alone and _starts_with_name(text, known_name):
+            cells = read_single_column(text)
         else:
             cells = read_delimited(text, separator, max_rows)
 
@@ -73,6 +80,12 @@ def read_cells(
     with suggesting_transpose(cells.text, from_file=True):
         check_names(cells.text.columns.tolist(), advice)
     return cells
+
+
+def _starts_with_name(text: str, name: str | None) -> bool:
+    """Tell whether the first line of a text is this name and no more."""
+    first_line = text.lstrip().partition("\n")[0]
+    return name is not None and name_key(first_line.strip('" ')) == name_key(name)
 
 
 def _check_file(path: Path, suffix: str, inner_suffix: str) -> None:

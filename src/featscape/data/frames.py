@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from featscape.core import limits
@@ -14,10 +15,12 @@ from featscape.core.subsets import default_names
 from featscape.data.cells import Cells, check_names
 from featscape.data.coding import CodedTable, Features, Rules, code_table
 from featscape.data.dataset import settled_about
+from featscape.data.grids import stacked
 from featscape.data.kinds import Coded
 from featscape.data.numbers import EXACT_LIMIT
 from featscape.data.raw_columns import RawColumn
 
+_TEXT = pd.StringDtype("pyarrow", np.nan)
 _PLAIN_TYPES = (np.ndarray, pd.DataFrame, pd.Series, pd.Categorical, list, tuple)
 
 
@@ -242,8 +245,13 @@ def raw_column(name: str, cells: pd.Series) -> RawColumn:
 
 def _as_text(cells: pd.Series) -> pd.Series:
     try:
-        text = cells.astype("str")
+        text = cells if cells.dtype == _TEXT else cells.astype(_TEXT)
     except (UnicodeDecodeError, ValueError):
         # Bytes that are no text, such as hashes, are shown by their escapes.
-        text = cells.astype(object).map(repr, na_action="ignore").astype("str")
-    return text.fillna("").str.strip()
+        text = cells.astype(object).map(repr, na_action="ignore").astype(_TEXT)
+    trimmed = pc.utf8_trim_whitespace(stacked([text]))
+    if trimmed.null_count:
+        trimmed = trimmed.fill_null("")
+    return pd.Series(
+        pd.arrays.ArrowStringArray(trimmed, dtype=_TEXT), text.index, name=text.name, copy=False
+    )

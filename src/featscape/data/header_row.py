@@ -195,8 +195,10 @@ def _first_table_row(grid: pd.DataFrame, ragged: dict[int, int], known_name: str
 def _is_header(grid: pd.DataFrame, unit: str, known_name: str | None) -> bool:
     """Decide whether the first row is names, by how it differs from the rows below."""
     (first,) = rows_of(grid, 0, 1)
-    if _holds(first, known_name) or len(grid) == 1:
+    if _holds(first, known_name):
         return True
+    if len(grid) == 1:
+        return not any(map(looks_numeric, first))
     if len(first) > 2 * _SAMPLE_COLUMNS:
         # The target and the IDs, which tell the most, are at either end.
         grid = grid.iloc[:, [*range(_SAMPLE_COLUMNS), *range(-_SAMPLE_COLUMNS, 0)]]

@@ -89,6 +89,8 @@ def plain_numbers(
     """Convert a column at once if it is typed, or has only numbers and `missing` cells."""
     if not isinstance(cells.dtype, pd.StringDtype):
         return cells.to_numpy(np.float64, na_value=np.nan)
+    if len(cells) and _is_word(cells.array[0]) and cells.array[0] not in missing:
+        return None
     text = stacked([cells])
     text = pc.if_else(pc.is_in(text, options=_lookup_of(missing)), _NO_TEXT, text)
     if mark != ".":
@@ -113,6 +115,8 @@ def parse_numbers(
 
     With `grouped`, thousands may be set apart by the other mark, a space or an apostrophe.
     """
+    if not isinstance(cells, pd.Series) and all(map(_is_word, cells)):
+        return np.full(len(cells), np.nan)  # which spares a few labels the slower passes below
     text = pa.array(cells, pa.large_string())
     if grouped:
         gap = "[{} '\u00a0\u202f]".format("," if mark == "." else ".")
@@ -123,6 +127,11 @@ def parse_numbers(
     is_number = pc.match_substring_regex(text, f"^{_SIGN}(?:{digits}{_EXPONENT}|{_INFINITY})$")
     text = pc.replace_substring(pc.if_else(is_number, text, None), mark, ".")
     return _to_floats(pc.replace_substring(text, "−", "-"))
+
+
+def _is_word(cell: object) -> bool:
+    """Tell whether a cell starts with a letter, as no number does but infinity and NaN."""
+    return isinstance(cell, str) and cell[:1].isalpha() and cell[:3].lower() not in ("inf", "nan")
 
 
 def _to_floats(text: pa.Array) -> NDArray[np.float64]:

@@ -28,6 +28,8 @@ from featscape.data.raw_columns import RawColumn
 
 # These options of `read_table` say how to find the cells in a file.
 _FILE_OPTIONS = ("header", "separator", "decimal", "encoding", "sheet", "transpose")
+# These name the columns of a file that are not in X.
+_NOT_FEATURES = ("target", "ignore", "group_by", "time_by", "weight_by")
 
 
 @dataclass(frozen=True, repr=False)
@@ -137,23 +139,25 @@ class TableCoding:
                 known_name=next(iter(self.names), None),
                 skip_rows=as_list(options.get("skip_rows")),
                 max_rows=limits.MAX_ROWS,
+                may_be_alone=len(self.names) == 1,
                 **{key: options[key] for key in _FILE_OPTIONS if key in options},
             )
             if len(cells.text) == 0:
                 raise FeatscapeError("The file has no rows of data.")
-            return self._typed_cells(cells, options.get("decimal"))
+            return self._typed_cells(
+                cells, self._find_in_file(cells, options), options.get("decimal")
+            )
 
-    def _typed_cells(self, cells: Cells, decimal: str | None) -> pd.DataFrame:
+    def _typed_cells(self, cells: Cells, found: Sequence[int], decimal: str | None) -> pd.DataFrame:
         """Turn a file's cells into numbers, dates and levels, which no longer need its options."""
-        names = cells.text.columns.tolist()
         columns = [
             RawColumn(
                 name,
                 cells.text.iloc[:, position],
                 cells.unit,
-                value_labels=cells.value_labels.get(names[position], {}),
+                value_labels=cells.value_labels.get(cells.names[position], {}),
             )
-            for name, position in zip(self.names, self._find_by_name(names), strict=True)
+            for name, position in zip(self.names, found, strict=True)
         ]
         try:
             text = [column for column in columns if column.is_text]
@@ -188,6 +192,16 @@ class TableCoding:
                 coded[:, position] = code_new_cells(column, form)
         faults.raise_if_any(from_file=False)
         return coded + 0.0  # turns -0.0 into 0.0
+
+    def _find_in_file(self, cells: Cells, options: Mapping[str, Any]) -> Sequence[int]:
+        """Return the position of each column in a file.
+
+        With no header, only the number of columns can tell whether the target is among them.
+        """
+        others = {str(column) for key in _NOT_FEATURES for column in as_list(options.get(key))}
+        if cells.has_header or len(cells.names) == self.width + max(len(others), 1):
+            return self._find_by_name(cells.names)
+        return self._find_by_position(cells.text.shape)
 
     def _find_in_frame(self, labels: list[Hashable]) -> Sequence[int]:
         """Return the position of each column among a new frame's labels."""
@@ -231,10 +245,12 @@ class TableCoding:
             return self.positions
         if shape[1] == len(self.names):
             return range(len(self.names))
-        expected = f"the {self.width:,} of the original table"
+        expected = f"the {self.width:,} of the original X"
         if len(self.names) != self.width:
             expected += f", or only these {len(self.names):,}: {listed(self.names)}"
-        raise FeatscapeError(f"X has {counted(shape[1], 'column')}, and needs {expected}")
+        raise FeatscapeError(
+            f"The new rows have {counted(shape[1], 'column')}, and need {expected}"
+        )
 
     def __repr__(self) -> str:
         return f"<TableCoding of {listed(self.names)}>"

@@ -210,8 +210,8 @@ class TextColumn:
         return np.where(self.is_word, beyond, limits)
 
     def _numbers_without_signs(self) -> NDArray[np.float64]:
-        cells = pd.Series(self.cells, dtype="str")
-        return self._parse_numbers(cells.str.replace(LIMIT_SIGN, "", regex=True))
+        sign = re.compile(LIMIT_SIGN)
+        return self._parse_numbers(np.array([sign.sub("", cell) for cell in self.cells], object))
 
     def _check_no_quantities(self) -> None:
         """Stop before amounts or dates are put in alphabetical order as categories."""

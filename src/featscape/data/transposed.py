@@ -19,7 +19,7 @@ _LEAST_NUMBERS = 0.8
 
 @contextmanager
 def suggesting_transpose(grid: pd.DataFrame, from_file: bool) -> Iterator[None]:
-    """Add a line to whatever stops the reading, if the table seems to lie on its side."""
+    """Put a warning before whatever stops the reading, if the table seems to lie on its side."""
     try:
         yield
     except FeatscapeError as error:
@@ -27,9 +27,10 @@ def suggesting_transpose(grid: pd.DataFrame, from_file: bool) -> Iterator[None]:
             raise
         remedy = f"set {option('transpose')}" if from_file else "pass the frame's transpose"
         raise FeatscapeError(
-            f"{error}\nThe table may be transposed: its {len(grid):,} rows have names "
+            f"The table may be transposed: its {len(grid):,} rows have names "
             f"({listed(grid.iloc[:, 0].tolist(), 3)}), and its other columns are all on one "
-            f"scale. If each column is a sample, {remedy}. One row must then hold the target."
+            f"scale. If each column is a sample, {remedy}. One row must then hold the target.\n"
+            f"If it is the right way round: {error}"
         ) from None
 
 

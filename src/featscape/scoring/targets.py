@@ -77,9 +77,11 @@ class Numbers:
     @property
     def median(self) -> float:
         """The lowest value that has half of the weight at or below it."""
+        if self.weights is None:
+            middle = (len(self.values) - 1) // 2
+            return float(np.partition(self.values, middle)[middle])
         order = self.values.argsort(kind="stable")
-        weights = np.ones(len(order)) if self.weights is None else self.weights[order]
-        weight_so_far = weights.cumsum()
+        weight_so_far = self.weights[order].cumsum()
         return float(self.values[order[weight_so_far.searchsorted(weight_so_far[-1] / 2)]])
 
     def take(self, rows: NDArray) -> "Numbers":

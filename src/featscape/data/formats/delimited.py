@@ -50,6 +50,11 @@ def read_delimited(text: str, separator: str | None, max_rows: int | None) -> Ce
     return _parse(text, separator, width)
 
 
+def read_single_column(text: str) -> Cells:
+    """Take each line of a text as one cell, whatever commas or spaces it holds."""
+    return _parse(text.rstrip("\n") + "\n", "\t", 1)
+
+
 def _separator_character(separator: str) -> str:
     separator = _SPELLINGS.get(separator.lower(), separator)
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':

@@ -19,7 +19,9 @@ from featscape.data.phrases import listed, option
 _TELLING_BYTES = 2**16
 
 
-def read_workbook(path: Path, sheet: str | int | None, decimal: str) -> Cells:
+def read_workbook(
+    path: Path, sheet: str | int | None, decimal: str, fewest_columns: int = 2
+) -> Cells:
     """Read the sheet that is asked for, or else the first visible one that is long enough.
 
     That passes over a cover sheet. If no sheet is long enough, the longest is read.
@@ -49,7 +51,7 @@ def read_workbook(path: Path, sheet: str | int | None, decimal: str) -> Cells:
             rows = [[_as_text(value, decimal) for value in row] for row in values]
             merged = merged_ranges_of_ods(archive, name) if is_ods else content.merged_cell_ranges
             notes = fill_merged_cells(rows, merged)
-            table_rows = sum(len(row) - row.count("") > 1 for row in rows)
+            table_rows = sum(len(row) - row.count("") >= fewest_columns for row in rows)
             if table_rows > most_table_rows:
                 chosen, chosen_rows, merge_notes, most_table_rows = name, rows, notes, table_rows
             if most_table_rows >= limits.MIN_ROWS:
