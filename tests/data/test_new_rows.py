@@ -112,3 +112,8 @@ def test_a_file_with_no_header_may_lack_a_target_that_came_first(tmp_path, line)
     coding = make_problem(data.X, data.y).take_features([0, 1]).coding
     (tmp_path / "new.csv").write_text(line)
     assert coding.code(coding.read(tmp_path / "new.csv", {"target": 1})).tolist() == [[1.5, 2.5]]
+
+
+def test_classes_that_reading_changed_remember_the_users_own_values():
+    assert make_problem(TABLE, ["1", "0"] * 12).own_labels == {0: "0", 1: "1"}
+    assert make_problem(TABLE, [" a", "b"] * 12).own_labels == {"a": " a"}

@@ -17,6 +17,7 @@ from featscape.data.dataset import Dataset, settled_about
 from featscape.data.dataset_options import FEATURE_OPTIONS, KEEP
 from featscape.data.feature_columns import feature_options_of
 from featscape.data.frames import code_frame, column_names, to_pandas
+from featscape.data.kinds import Coded
 from featscape.data.sources import Source
 from featscape.data.table_coding import TableCoding
 from featscape.scoring.losses import CLASSIFICATION, REGRESSION
@@ -89,6 +90,7 @@ def make_problem(
         kept=(*kept, *settled_about(X).get("kept", ())),
         dates=tuple(table.names[at] for at, column in table.apart.items() if column.is_date),
         coding=TableCoding.of(to_pandas(X), names, table),
+        own_labels=_own_labels(to_pandas(y), table.target),
     )
     if settings.split == "given":
         given = _list_splits(split, problem)
@@ -102,6 +104,15 @@ def problem_of(source: Source, data: Dataset, task: str | None) -> Problem:
     by_row = {"groups": data.groups, "time": data.time, "sample_weight": data.sample_weight}
     options: dict[str, Any] = by_row | feature_options_of(source, data)
     return make_problem(data.X, data.y, task=task, **options)
+
+
+def _own_labels(y: Any, target: Coded) -> dict:
+    """Return the user's own value of `y` for each class whose label differs from it."""
+    if target.labels is None or np.asarray(y).dtype.kind in "biuf":
+        return {}
+    first_rows = np.unique(target.values, return_index=True)[1]
+    own = np.asarray(y, object).ravel()[first_rows]
+    return {label: value for label, value in zip(target.labels, own, strict=True) if label != value}
 
 
 def _with_weights(problem: Problem, weights: NDArray) -> Problem:

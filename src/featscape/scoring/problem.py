@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -55,6 +55,7 @@ class Problem:
         dates: The columns that hold dates.
         whole_target: The target of all the rows, if these are only some. It scales the loss.
         coding: How the columns were coded, which codes new rows too. It is in no key or digest.
+        own_labels: For each class that reading changed, such as "1" to 1, the user's own value.
     """
 
     X: NDArray[np.float64]
@@ -76,6 +77,7 @@ class Problem:
     dates: tuple[str, ...] = ()
     whole_target: Target | None = None
     coding: "TableCoding | None" = None
+    own_labels: dict = field(default_factory=dict)
 
     @property
     def target(self) -> Target:
