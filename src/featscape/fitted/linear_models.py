@@ -7,7 +7,7 @@ import numpy as np
 from featscape.fitted.preparation import prepare_varying
 from featscape.fitted.training import Training
 from featscape.fitted.weighted_sum import WeightedSum
-from featscape.scoring.models import lda
+from featscape.scoring.models import discriminants
 from featscape.scoring.models.class_scores import Grader
 from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.design import Design
@@ -44,7 +44,7 @@ def fit_lda(training: Training) -> WeightedSum:
         means[each] = np.average(prepared[classes == each], 0, weights[classes == each])
     centred = prepared - means[classes]
     covariance = (centred.T * weights) @ centred / weights.sum()
-    covariance += np.diag(lda._RIDGE * prepared.var(axis=0))
+    covariance += np.diag(discriminants.RIDGE * prepared.var(axis=0))
     # With m a class's mean and x a row, both measured from the first class's mean,
     #   score = log prior + (x - m / 2)' covariance^-1 m
     origin = means[training.class_order[0]]
@@ -53,7 +53,7 @@ def fit_lda(training: Training) -> WeightedSum:
     intercepts = training.log_priors - origin @ slopes - (gaps * slopes).sum(axis=0) / 2
     coefficients = np.vstack([intercepts, slopes])
     fitted = WeightedSum.of_classes(preparation, coefficients, training.class_order, len(means))
-    return replace(fitted, tie_margin=lda._TIE_MARGIN)
+    return replace(fitted, tie_margin=discriminants.TIE_MARGIN)
 
 
 class _KeepingScorer(logistic_scorer.LogisticScorer):

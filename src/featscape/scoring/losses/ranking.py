@@ -3,6 +3,9 @@
 Each subset has a lane. A *key* is a score whose last bit is replaced by the row's class. One pass
 over the sorted keys counts the pairs: 2 for each in which class 0 scores higher, and 1 for a tie.
 With weights, each row's units travel with its key, and a pair counts their product times as much.
+
+A *short key* is the same in 32 bits, and sorts several times faster. Rounding never reverses two
+scores, so short keys give the same count, unless rows of different classes tie in them.
 """
 
 from typing import NamedTuple
@@ -18,16 +21,24 @@ from numpy.typing import NDArray
 from featscape.core import lanes
 from featscape.core.compiling import inline, routine
 from featscape.core.integer_ops import Definition, Values, operation
-from featscape.core.lanes import WIDTH
+from featscape.core.lanes import WIDE, WIDTH, Lanes
 from featscape.core.vector_type import LANE_NUMBER, Vector
 from featscape.scoring.losses.fixed_point import CompiledLoss
-from featscape.scoring.losses.sorting_network import GROUP, fill_spare_rows, sort_lanes
+from featscape.scoring.losses.sorting_network import (
+    GROUP,
+    MAX_SHORT_KEY,
+    fill_spare_rows,
+    sort_lanes,
+    sort_short_keys,
+)
 from featscape.scoring.models.arithmetic import aligned
 
 # So many subsets are counted in the time of one.
 BLOCK = WIDTH
 # Infinity with its last bit set would be NaN.
 _MAX_SCORE = 1e300
+# With more test rows, two short keys would too often tie.
+_MAX_ROWS_FOR_SHORT_KEYS = 1024
 
 
 class Ranking(NamedTuple):
@@ -61,13 +72,80 @@ def add_misranked(
     fill_spare_rows(ranking.keys, n_test)
     for first in range(0, len(scores), BLOCK):
         for test in range(n_test):
-            block = _column(scores, first, test) + 0.0  # which turns -0 into 0
-            block = lanes.minimum(lanes.maximum(block, -_MAX_SCORE), _MAX_SCORE)
-            bits = (lanes.viewed(block, np.int64) & -2) | ranking.truths[test]
-            lanes.store(ranking.keys, test * BLOCK, lanes.viewed(bits, np.float64))
+            _set_keys(ranking, test, _column(scores, first, test), ranking.truths[test])
         _count_block(loss, ranking, rows)
         for lane in range(min(BLOCK, len(scores) - first)):
             totals[first + lane] += ranking.counts[lane]
+
+
+@routine
+def rank_lanes(
+    loss: CompiledLoss,
+    ranking: Ranking,
+    rows: NDArray,
+    scores: NDArray,
+    sign: float,
+    wanted: int,
+    counts: NDArray,
+) -> None:
+    """Set `counts[lane]` to the misranked pairs of `sign` x `scores[test x lane]`.
+
+    The lanes are those of a wide vector, and only those in the mask `wanted` need come out right.
+    """
+    n_test = len(rows)
+    for test in range(n_test):
+        ranking.truths[test] = loss.truths[np.uint64(rows[test])]
+    if not loss.is_weighted and n_test <= _MAX_ROWS_FOR_SHORT_KEYS:
+        wanted &= _count_by_short_keys(ranking, n_test, scores, sign, counts)
+    for first in range(0, WIDE, BLOCK):
+        if (wanted >> first) & ((1 << BLOCK) - 1):
+            fill_spare_rows(ranking.keys, n_test)
+            for test in range(n_test):
+                block = lanes.load(scores, test * WIDE + first) * sign
+                _set_keys(ranking, test, block, ranking.truths[test])
+            _count_block(loss, ranking, rows)
+            lanes.store(counts, first, lanes.load(ranking.counts, 0))
+
+
+@inline
+def _count_by_short_keys(
+    ranking: Ranking, n_test: int, scores: NDArray, sign: float, counts: NDArray
+) -> int:
+    """Fill `counts`, and return a mask of the lanes in which a tie leaves that in doubt."""
+    keys = ranking.keys.view(np.int32)
+    zeros = lanes.filled(lanes.load_wide(keys, 0), 0)
+    for test in range(n_test):
+        score = lanes.viewed(_score_bits(lanes.load_wide(scores, test * WIDE) * sign), np.float64)
+        bits = lanes.viewed(lanes.converted(score, np.float32), np.int32)
+        # As integers, the bits of floats are in order only if they are positive.
+        ordered = lanes.where(bits < 0, zeros - (bits & MAX_SHORT_KEY), bits)
+        lanes.store(keys, test * WIDE, (ordered & -2) | ranking.truths[test])
+    sort_short_keys(keys, n_test)
+    count = positives = ties = zeros
+    previous = lanes.load_wide(keys, 0)
+    for test in range(n_test):
+        key = lanes.load_wide(keys, test * WIDE)
+        truth = key & 1
+        count = lanes.where(truth == 0, count + positives, count)
+        ties = lanes.where(key == previous + 1, ties | truth, ties)
+        positives += truth
+        previous = key
+    lanes.store(counts, 0, count * 2)
+    return lanes.as_bits(ties != 0)
+
+
+@inline
+def _score_bits(scores: Lanes) -> Lanes:
+    """Return the bits of each score, made finite and with the last bit cleared."""
+    scores = scores + 0.0  # which turns -0 into 0
+    scores = lanes.minimum(lanes.maximum(scores, -_MAX_SCORE), _MAX_SCORE)
+    return lanes.viewed(scores, np.int64) & -2
+
+
+@inline
+def _set_keys(ranking: Ranking, test: int, scores: Lanes, truth: int) -> None:
+    """Store the keys of a test row of class `truth`, given its score in each lane."""
+    lanes.store(ranking.keys, test * BLOCK, lanes.viewed(_score_bits(scores) | truth, np.float64))
 
 
 @operation

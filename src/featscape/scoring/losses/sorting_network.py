@@ -5,9 +5,11 @@ length of the sorted runs until one is left. To merge two runs, a first *stage* 
 mirror each other, and each later stage compares rows half as far apart. A *group* is eight rows
 that three stages compare only with each other, so they are loaded and stored once for all three.
 
-The list has a power of two of rows. The spare ones hold infinity, and are mostly skipped.
+The list has a power of two of rows. The spare ones hold the highest key, and are mostly skipped. A
+row is one cache line: eight floats, or sixteen keys of 32 bits.
 """
 
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -15,29 +17,49 @@ from numpy.typing import NDArray
 
 from featscape.core import lanes
 from featscape.core.compiling import inline
-from featscape.core.lanes import WIDTH, Lanes
+from featscape.core.lanes import Lanes
 
 GROUP = 8
+MAX_SHORT_KEY = 2**31 - 1
 _STAGES = 3
+_ROW_BITS = 512
 
 # A row is its keys, and the numbers that travel with them if the sort `carries` any.
 Row: TypeAlias = tuple[Lanes, Lanes]
 Four: TypeAlias = tuple[Row, Row, Row, Row]
-# The keys, the numbers that may travel with them, and whether they do.
-Table: TypeAlias = tuple[NDArray, NDArray, bool]
+# This is `lanes.load` or `lanes.load_wide`, whichever reads one row.
+Load: TypeAlias = Callable[..., Lanes]
+# The keys, the numbers that may travel with them, whether they do, and how a row is read.
+Table: TypeAlias = tuple[NDArray, NDArray, bool, Load]
 
 
 @inline
 def fill_spare_rows(keys: NDArray, n_rows: int) -> None:
     """Put infinity in the rows from `n_rows` to a power of two. Sorting leaves it there."""
-    for row in range(n_rows, 1 << lanes.bit_length(max(n_rows, GROUP) - 1)):
-        lanes.store(keys, row * WIDTH, lanes.filled(lanes.load(keys, 0), np.inf))
+    _fill_spare_rows(keys, n_rows, lanes.filled(lanes.load(keys, 0), np.inf))
 
 
 @inline
 def sort_lanes(keys: NDArray, payloads: NDArray, n_rows: int, carries: bool) -> None:
     """Sort the first `n_rows` of `keys[row, lane]`. If it `carries`, `payloads` move with them."""
-    table = (keys, payloads, carries)
+    _sort((keys, payloads, carries, lanes.load), n_rows)
+
+
+@inline
+def sort_short_keys(keys: NDArray[np.int32], n_rows: int) -> None:
+    """Fill the spare rows of `keys[row, lane]`, which are wide vectors, and sort the others."""
+    _fill_spare_rows(keys, n_rows, lanes.filled(lanes.load_wide(keys, 0), MAX_SHORT_KEY))
+    _sort((keys, keys, False, lanes.load_wide), n_rows)
+
+
+@inline
+def _fill_spare_rows(keys: NDArray, n_rows: int, highest: Lanes) -> None:
+    for row in range(n_rows, 1 << lanes.bit_length(max(n_rows, GROUP) - 1)):
+        lanes.store(keys, _offset(keys, row), highest)
+
+
+@inline
+def _sort(table: Table, n_rows: int) -> None:
     for start in range(0, n_rows, GROUP):
         _sort_group(table, start)
     run = GROUP
@@ -136,14 +158,20 @@ def _store_four(table: Table, first: int, step: int, rows: Four) -> None:
 
 
 @inline
+def _offset(keys: NDArray, row: int) -> int:
+    return row * (_ROW_BITS // lanes.item_bits(keys))
+
+
+@inline
 def _load(table: Table, row: int) -> Row:
-    return lanes.load(table[0], row * WIDTH), lanes.load(table[1], row * WIDTH)
+    keys, payloads, _, load = table
+    return load(keys, _offset(keys, row)), load(payloads, _offset(keys, row))
 
 
 @inline
 def _store(table: Table, row: int, values: Row) -> None:
     """Store a row. Where payloads are not stored, the compiler drops all the work on them."""
-    keys, payloads, carries = table
-    lanes.store(keys, row * WIDTH, values[0])
+    keys, payloads, carries, _ = table
+    lanes.store(keys, _offset(keys, row), values[0])
     if carries:
-        lanes.store(payloads, row * WIDTH, values[1])
+        lanes.store(payloads, _offset(keys, row), values[1])

@@ -21,11 +21,12 @@ from numpy.typing import NDArray
 
 from featscape.core import lanes
 from featscape.core.compiling import inline
-from featscape.core.lanes import WIDE
+from featscape.core.lanes import WIDE, Lanes
+from featscape.scoring.losses.fixed_point import CompiledLoss
 from featscape.scoring.losses.ranking import BLOCK, Ranking, add_misranked, make_ranking
 from featscape.scoring.losses.row_losses import LABEL, SCORE, probability_losses
 from featscape.scoring.models.arithmetic import aligned, round_up, short_exp
-from featscape.scoring.models.compiled import Cubes
+from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.design import Design
 
 # With so few, the scores of a subset and of its parent stay in the fastest cache.
@@ -65,15 +66,16 @@ def batch_size_for(cubes: Cubes, n_test: int, n_classes: int, at_least: int = WI
     return round_up(n_test, WIDE)
 
 
-def make_grader(cubes: Cubes, n_classes: int, batch_size: int) -> Grader | None:
+def make_grader(cubes: Cubes, n_classes: int, batch_size: int, copies: int = 1) -> Grader | None:
     """Allocate a grader, or return None if the loss needs only labels.
 
-    A kernel is compiled apart for None, so that counting wrong labels loses no speed.
+    A kernel is compiled apart for None, so that counting wrong labels loses no speed. With
+    `copies`, a batch holds each row so many times, once for each of several subsets.
     """
     if cubes.loss.needs == LABEL:
         return None
     n_ranked = batch_size if cubes.loss.needs == SCORE else 0
-    n_others = batch_size - n_ranked
+    n_others = (batch_size - n_ranked) * copies
     return Grader(
         exponentials=_aligned_float32(n_classes, n_others),
         p_true=_aligned_float32(n_others),
@@ -81,7 +83,7 @@ def make_grader(cubes: Cubes, n_classes: int, batch_size: int) -> Grader | None:
         waiting_scores=aligned(BLOCK, n_ranked),
         waiting_subsets=np.zeros(BLOCK, np.int64),
         n_waiting=np.zeros(1, np.int64),
-        misranked=np.zeros(BLOCK, np.int64),
+        misranked=np.zeros(max(BLOCK, copies), np.int64),
         ranking=make_ranking(n_ranked),
     )
 
@@ -127,6 +129,15 @@ def grade(
         if grader.n_waiting[0] == BLOCK:
             _rank_waiting(grader, design, cubes, batch, totals)
         return
+    lost = sum_probability_losses(grader, cubes.loss, batch, scores, start)
+    totals[np.uint64(subset)] += np.int64(lanes.total(lost))
+
+
+@inline
+def sum_probability_losses(
+    grader: Grader, loss: CompiledLoss, batch: Batch, scores: NDArray, start: int
+) -> Lanes:
+    """Return what the batch loses with the scores at the flat offset `start`, summed by lane."""
     if batch.n_classes == 2:
         _exponentiate_log_odds(grader, batch, scores, start)
         # The constant gives two classes machine code of their own, with no loop over them.
@@ -138,8 +149,8 @@ def grade(
     for test in range(0, batch.n_test, WIDE):
         p_true = lanes.converted(lanes.load_wide(grader.p_true, test), np.float64)
         squares = lanes.converted(lanes.load_wide(grader.sums_of_squares, test), np.float64)
-        lost += probability_losses(cubes.loss, p_true, squares, lanes.load_wide(batch.units, test))
-    totals[np.uint64(subset)] += np.int64(lanes.total(lost))
+        lost += probability_losses(loss, p_true, squares, lanes.load_wide(batch.units, test))
+    return lost
 
 
 @inline

@@ -24,7 +24,7 @@ from featscape.core import lanes
 from featscape.core.compiling import inline, kernel
 from featscape.core.lanes import WIDE, WIDTH
 from featscape.scoring.draws import Splitting
-from featscape.scoring.models.arithmetic import aligned, dot, round_up, weighted_sum
+from featscape.scoring.models.arithmetic import aligned, dot, round_up
 from featscape.scoring.models.class_scores import (
     Batch,
     Grader,
@@ -34,15 +34,19 @@ from featscape.scoring.models.class_scores import (
     load_batch,
     make_grader,
 )
-from featscape.scoring.models.compiled import Count, Cubes
+from featscape.scoring.models.compiled import Count
+from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.design import Design, DesignScorer, Shape, lay_out, places_to_test
-
-# This share of a column's variance is added to its variance within the classes.
-_RIDGE = 1e-9
-# Rounding could take a variance to 0 or below.
-_MIN_VARIANCE = 1e-15
-# A score must beat that of a class earlier in the tie order by this much.
-_TIE_MARGIN = 1e-9
+from featscape.scoring.models.discriminants import (
+    MIN_VARIANCE,
+    RIDGE,
+    TIE_MARGIN,
+    centre_on_classes,
+    gain,
+    training_weight,
+)
+from featscape.scoring.models.lda_panels import prepare_discriminants
+from featscape.scoring.models.panels.panel_scorer import PanelScorer, PanelSplit
 
 
 class _Work(NamedTuple):
@@ -64,7 +68,7 @@ class _Work(NamedTuple):
     midpoints: NDArray[np.float64]  # [label]: m / 2
 
 
-class DiscriminantScorer(DesignScorer):
+class DiscriminantScorer(PanelScorer, DesignScorer):
     """This scorer fits linear discriminant analysis. Workers divide a subcube by its test rows."""
 
     def counter(self, cubes: Cubes, n_train: int, n_test: int) -> Count:
@@ -89,6 +93,12 @@ class DiscriminantScorer(DesignScorer):
         grader = make_grader(cubes, n_classes, batch_size)
         return lambda splitting, totals: _score(design, work, grader, splitting, cubes, totals)
 
+    def prepare_panels(self, repeat: int) -> PanelSplit:
+        """Prepare all of the table's columns for a repeat's split."""
+        cubes = self.whole_table()
+        design = self.make_design(cubes, sum(self.splits.most_rows))
+        return prepare_discriminants(design, self._splitting(repeat), cubes)
+
 
 @kernel
 def _score(
@@ -108,7 +118,7 @@ def _score(
         begin, end = places_to_test(shape, cubes)
         for first_place in range(begin, end, work.scores.shape[2]):
             batch = load_batch(design, shape.n_classes, first_place, end, work.batch_space)
-            _start_batch(design, work, shape, batch, _TIE_MARGIN if grader is None else 0.0)
+            _start_batch(design, work, shape, batch, TIE_MARGIN if grader is None else 0.0)
             for subset in range(totals.shape[1]):
                 if cubes.stopped[0]:
                     return
@@ -147,29 +157,17 @@ def _fit(design: Design, work: _Work, shape: Shape, stopped: NDArray) -> None:
     # `dot` reads past the training rows, so one factor is a weighted copy that ends in zeros.
     spare = len(Z) - 1
     Z[spare, shape.n_train : shape.n_train + WIDE] = 0
-    total_weight = 0.0
-    for label in range(shape.n_classes):
-        total_weight += design.class_weights[label]
+    total_weight = training_weight(design, shape)
     for column in range(shape.n_columns):
         if stopped[0]:
             return
-        for label in range(shape.n_classes):
-            begin, end = design.class_starts[label], design.class_starts[label + 1]
-            values, weights = Z[column, begin:end], design.weights[begin:end]
-            mean = weighted_sum(values, weights) / design.class_weights[label]
-            if label == 0:
-                work.origins[column] = mean
-            work.model[column, work.means_start + label] = mean - work.origins[column]
-            weighted = Z[spare, begin:end]
-            for row in range(len(values)):
-                centred = values[row] - mean
-                weighted[row] = centred * weights[row]
-                values[row] = centred
+        means = work.model[column, work.means_start :]
+        work.origins[column] = centre_on_classes(design, shape, column, means, Z[spare])
         # covariance(a, b) = sum of weight x centred a x centred b / total weight, in training
         for other in range(column + 1):
             sum_of_products = dot(Z, spare * stride, Z, other * stride, shape.n_train)
             work.model[other, column] = sum_of_products / total_weight
-        work.model[column, column] += _RIDGE * design.variances[column]
+        work.model[column, column] += RIDGE * design.variances[column]
 
 
 @inline
@@ -218,7 +216,7 @@ def _add_columns(
     for column in range(start, stop):
         pivot_row = matrices[np.uint64(source), np.uint64(column)]
         pivot_offset = (source * max_columns + column) * stride
-        precision = 1 / max(pivot_row[np.uint64(column)], _MIN_VARIANCE)
+        precision = 1 / max(pivot_row[np.uint64(column)], MIN_VARIANCE)
         for label in range(1, shape.n_classes):
             mean = pivot_row[np.uint64(work.means_start + label)]
             work.slopes[label] = mean * precision
@@ -270,9 +268,8 @@ def _update_scores(
         values = lanes.load_wide(work.matrices, values_offset + test)
         best = predicted = zeros  # the first class's score and label
         for label in range(1, n_classes):
-            # score += (x - m / 2) m / v
-            gain = (values - work.midpoints[label]) * work.slopes[label]
-            score = lanes.load_wide(scores, old_offset + label * batch_size + test) + gain
+            old = lanes.load_wide(scores, old_offset + label * batch_size + test)
+            score = old + gain(values, work.midpoints[label], work.slopes[label])
             if keep or grader is not None:
                 lanes.store(scores, new_offset + label * batch_size + test, score)
             predicted = lanes.where(score > best, label, predicted)

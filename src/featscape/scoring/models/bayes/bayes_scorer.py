@@ -14,12 +14,16 @@ from numpy.typing import NDArray
 from featscape.core import lanes
 from featscape.core.compiling import inline, kernel
 from featscape.scoring.draws import Splitting
+from featscape.scoring.models.bayes.bayes_panels import prepare_gaussians
 from featscape.scoring.models.bayes.gaussians import (
+    SCORE_UNITS,
     Gaussians,
     begin_pass,
+    deviance_in,
     fit,
     free_bits,
     make_gaussians,
+    min_column_score,
 )
 from featscape.scoring.models.bayes.sorted_margins import (
     WORD_BITS,
@@ -30,7 +34,8 @@ from featscape.scoring.models.bayes.sorted_margins import (
 )
 from featscape.scoring.models.bayes.summed_scores import add_graded_losses, make_sums
 from featscape.scoring.models.class_scores import batch_size_for, make_grader
-from featscape.scoring.models.compiled import Count, Cubes
+from featscape.scoring.models.compiled import Count
+from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.design import (
     UNSEEN,
     Design,
@@ -39,11 +44,8 @@ from featscape.scoring.models.design import (
     lay_out,
     places_to_test,
 )
+from featscape.scoring.models.panels.panel_scorer import PanelScorer, PanelSplit
 
-# A log-likelihood of 1 is this many units of a score.
-_SCORE_UNITS = 2.0**20
-# No sum of scores is lower, so the difference of two fits in 64 bits.
-_MIN_TOTAL_SCORE = -(2.0**61)
 # A tally is one byte.
 _MAX_TALLY = 255
 
@@ -59,7 +61,7 @@ class _Work(NamedTuple):
     tallies: NDArray[np.uint8]  # [subset]: mistakes that are not yet added to the errors
 
 
-class BayesScorer(DesignScorer):
+class BayesScorer(PanelScorer, DesignScorer):
     """This scorer fits Gaussian naive Bayes. Workers divide a subcube by its test rows."""
 
     def counter(self, cubes: Cubes, n_train: int, n_test: int) -> Count:
@@ -76,13 +78,19 @@ class BayesScorer(DesignScorer):
             )
         work = _Work(
             gaussians=gaussians,
-            min_column_score=_MIN_TOTAL_SCORE / self._columns.widths.sum(),
+            min_column_score=min_column_score(design),
             log_densities=np.zeros(n_classes),
             scores=np.zeros((cubes.free + 1, n_classes), np.int64),
             search=make_search(cubes.free),
             tallies=np.zeros(2**cubes.free + WORD_BITS, np.uint8),
         )
         return lambda splitting, errors: _score(design, work, splitting, cubes, errors)
+
+    def prepare_panels(self, repeat: int) -> PanelSplit:
+        """Prepare all of the table's columns for a repeat's split."""
+        cubes, var_smoothing = self.whole_table(), float(self.params["var_smoothing"])
+        design = self.make_design(cubes, sum(self.splits.most_rows))
+        return prepare_gaussians(design, self._splitting(repeat), cubes, var_smoothing)
 
 
 @kernel
@@ -174,7 +182,7 @@ def _score_row(
     """Fill `work.scores` for one test row, without the terms of a variance above `max_variance`."""
     gaussians, n_classes = work.gaussians, shape.n_classes
     for label in range(n_classes):
-        work.scores[n_free, label] = np.int64(design.log_priors[label] * _SCORE_UNITS)
+        work.scores[n_free, label] = np.int64(design.log_priors[label] * SCORE_UNITS)
     bit = n_free
     for term in range(shape.n_terms):
         if gaussians.term_variances[term] > max_variance:
@@ -185,16 +193,13 @@ def _score_row(
             scores = work.scores[bit]
             scores[:] = 0
         for column in range(design.term_starts[term], design.term_starts[term + 1]):
-            # 2 log p(x | class) = -((x - mean)^2 / variance + log variance) + a constant
             value = design.Z[np.uint64(column), np.uint64(place)]
             highest = -np.inf
             for label in range(n_classes):
-                gaussian = np.uint64(column * n_classes + label)
-                deviation = value - gaussians.means[gaussian]
-                squared_z_score = deviation * deviation * gaussians.precisions[gaussian]
-                work.log_densities[label] = -(squared_z_score + gaussians.log_variances[gaussian])
+                gaussian = column * n_classes + label
+                work.log_densities[label] = -deviance_in(gaussians, gaussian, value)
                 highest = max(highest, work.log_densities[label])
             # Measured from the likeliest class, only hopeless classes meet the lower limit.
             for label in range(n_classes):
-                score = (work.log_densities[label] - highest) * (_SCORE_UNITS / 2)
+                score = (work.log_densities[label] - highest) * (SCORE_UNITS / 2)
                 scores[label] += np.int64(max(score, work.min_column_score))

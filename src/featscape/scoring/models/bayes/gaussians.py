@@ -11,9 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.compiling import inline
-from featscape.core.lanes import WIDTH
+from featscape.core.lanes import WIDTH, Lanes
 from featscape.scoring.models.arithmetic import take_logs, weighted_sum
 from featscape.scoring.models.design import Design, Shape
+
+# Where only labels count, a log-likelihood of 1 is this many units of a score.
+SCORE_UNITS = 2.0**20
+# No sum of such scores is lower, so the difference of two fits in 64 bits.
+_MIN_TOTAL_SCORE = -(2.0**61)
 
 
 class Gaussians(NamedTuple):
@@ -38,6 +43,26 @@ def make_gaussians(design: Design, n_classes: int, var_smoothing: float) -> Gaus
         log_variances=np.ones(max_gaussians),
         term_variances=np.zeros(len(design.term_bits)),
     )
+
+
+def min_column_score(design: Design) -> float:
+    """Return the lowest whole score that one column may add to a class."""
+    return _MIN_TOTAL_SCORE / design.table.widths.sum()
+
+
+@inline
+def deviance(value: Lanes, mean: Lanes, precision: Lanes, log_variance: Lanes) -> Lanes:
+    """Return -2 log p(x | class) up to a constant, for a number or for each lane."""
+    deviation = value - mean
+    return deviation * deviation * precision + log_variance
+
+
+@inline
+def deviance_in(gaussians: Gaussians, gaussian: int, value: Lanes) -> Lanes:
+    """Return the `deviance` in one of the smoothed Gaussians."""
+    index = np.uint64(gaussian)
+    precision, log_variance = gaussians.precisions[index], gaussians.log_variances[index]
+    return deviance(value, gaussians.means[index], precision, log_variance)
 
 
 @inline

@@ -15,7 +15,13 @@ from featscape.core.compiling import inline, kernel
 from featscape.core.lanes import WIDE, Lanes
 from featscape.scoring.draws import Splitting
 from featscape.scoring.models.arithmetic import aligned
-from featscape.scoring.models.bayes.gaussians import Gaussians, begin_pass, fit, free_bits
+from featscape.scoring.models.bayes.gaussians import (
+    Gaussians,
+    begin_pass,
+    deviance_in,
+    fit,
+    free_bits,
+)
 from featscape.scoring.models.class_scores import (
     Batch,
     Grader,
@@ -23,7 +29,7 @@ from featscape.scoring.models.class_scores import (
     grade,
     load_batch,
 )
-from featscape.scoring.models.compiled import Cubes
+from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.design import Design, Shape, lay_out, places_to_test
 
 
@@ -126,14 +132,10 @@ def _log_likelihoods(
     design: Design, gaussians: Gaussians, shape: Shape, term: int, label: int, place: int
 ) -> Lanes:
     """Return one term's log-likelihoods in one class, for the wide vector of rows at `place`."""
-    # log p(x | class) = -((x - mean)^2 / variance + log variance) / 2 + a constant
     total = lanes.filled(lanes.load_wide(design.Z, 0), 0)
     for column in range(design.term_starts[term], design.term_starts[term + 1]):
-        gaussian = np.uint64(column * shape.n_classes + label)
         values = lanes.load_wide(design.Z, column * design.Z.shape[1] + place)
-        deviations = values - gaussians.means[gaussian]
-        squared_z_scores = deviations * deviations * gaussians.precisions[gaussian]
-        total += squared_z_scores + gaussians.log_variances[gaussian]
+        total += deviance_in(gaussians, column * shape.n_classes + label, values)
     return total * -0.5
 
 

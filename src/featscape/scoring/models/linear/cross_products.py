@@ -20,7 +20,7 @@ _MIN_PENALTY = 1e-13
 # With more columns than rows, the penalty decides much of a fit, and rounding must matter less.
 _MIN_PENALTY_IF_WIDE = 1e-11
 # Sums are made over so many rows at a time, which keeps both rounding errors and reads short.
-_ROWS_PER_SUM = 1024
+ROWS_PER_SUM = 1024
 _DOTS_AT_ONCE = 4
 # A test value stops at so many standard deviations, which keeps every product finite.
 _MAX_VALUE = 1e15
@@ -33,6 +33,7 @@ class Regression(NamedTuple):
 
     table: Columns
     order: NDArray[np.int64]  # the table's columns, from the last to be eliminated to the first
+    first_positions: NDArray[np.int64]  # [column]: its first position among all the table's
     truths: NDArray[np.float64]  # [row]
     weights: NDArray[np.float64]  # [row], in training
     row_units: NDArray[np.float64]  # [row]: its weight in testing
@@ -91,11 +92,11 @@ def make_matrices(count: int, n_positions: int) -> NDArray[np.float64]:
 def prepare(
     regression: Regression,
     splitting: Splitting,
-    used: NDArray,
+    columns: NDArray,
     weigh_tests: np.bool_,
     prepared: Prepared,
 ) -> Extent:
-    """Prepare the target and the `used` columns of the table.
+    """Prepare the target and some columns of the table, which follow `regression.order`.
 
     With `weigh_tests`, the test values too are multiplied by the roots of their weights.
     """
@@ -115,9 +116,7 @@ def prepare(
 
     _centre(prepared, 0, tests_start, n_places, total_weight, 1.0)
     n_positions = 1
-    for column in regression.order:
-        if not used[column]:
-            continue
+    for column in columns:
         first = n_positions
         n_positions += prepare_column(
             regression.table,
@@ -234,8 +233,8 @@ def multiply(
     Z = prepared.Z
     for i in range(n_positions):
         products[i, : i + _DOTS_AT_ONCE] = 0
-    for first in range(start, stop, _ROWS_PER_SUM):
-        count = min(_ROWS_PER_SUM, stop - first)
+    for first in range(start, stop, ROWS_PER_SUM):
+        count = min(ROWS_PER_SUM, stop - first)
         for i in range(n_positions):
             for j in range(0, i + 1, _DOTS_AT_ONCE):
                 dots = four_dots(Z, i * Z.shape[1] + first, Z, prepared.positions[j:], first, count)

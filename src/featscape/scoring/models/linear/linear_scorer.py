@@ -7,10 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.interrupts import interruptible, raise_if_stopped
-from featscape.scoring.models.compiled import CompiledScorer, Count, Cubes
+from featscape.scoring.models.compiled import Count
+from featscape.scoring.models.cubes import Cubes, most_prepared_columns
 from featscape.scoring.models.linear import residuals, squares
 from featscape.scoring.models.linear.cross_products import Regression, make_prepared
+from featscape.scoring.models.linear.linear_panels import prepare_regression
 from featscape.scoring.models.linear.squares import Products, Rounding
+from featscape.scoring.models.panels.panel_scorer import PanelScorer, PanelSplit
 from featscape.scoring.preprocessing import table_columns
 from featscape.scoring.problem import ALWAYS, Problem
 
@@ -18,16 +21,20 @@ from featscape.scoring.problem import ALWAYS, Problem
 _MAX_KEPT_BYTES = 2**27
 
 
-class LinearScorer(CompiledScorer):
+class LinearScorer(PanelScorer):
     """This scorer fits a linear model with an intercept. Workers divide a subcube by its steps."""
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         table, feature_of = table_columns(self.problem), self.problem.feature_of
         loss = self.units.compiled
+        order = _elimination_order(feature_of, table.widths)[::-1].copy()
+        first_positions = np.empty_like(order)
+        first_positions[order] = 1 + table.widths[order].cumsum() - table.widths[order]
         self._regression = Regression(
             table=table,
-            order=_elimination_order(feature_of, table.widths)[::-1].copy(),
+            order=order,
+            first_positions=first_positions,
             truths=loss.truths,
             weights=loss.weights,
             row_units=loss.row_units,
@@ -49,6 +56,11 @@ class LinearScorer(CompiledScorer):
             return partial(squares.score_from_rows, regression, prepared, work, cubes)
         row_work = residuals.make_residuals_work(n_positions, free_ends, n_test)
         return partial(residuals.score_residuals, regression, prepared, row_work, cubes)
+
+    def prepare_panels(self, repeat: int) -> PanelSplit:
+        """Prepare all of the table's columns for a repeat's split."""
+        splitting, loss = self._splitting(repeat), self.units.compiled
+        return prepare_regression(self._regression, self.problem.feature_of, splitting, loss)
 
     @interruptible
     def _score_subcubes(
@@ -79,29 +91,33 @@ class LinearScorer(CompiledScorer):
             raise_if_stopped()
         return errors.reshape(len(repeats), -1)
 
+    def _column_order(self) -> NDArray[np.int64]:
+        """Return the columns from the last to be eliminated to the first."""
+        return self._regression.order
+
     def _count_positions(self, cubes: Cubes) -> tuple[int, list[int]]:
         """Return the most positions of a subcube, and the most left as each free feature comes."""
-        order, widths = self._regression.order, self._regression.table.widths
-        ends = 1 + widths[order].cumsum()
-        end_by_bit = dict(zip(cubes.bits[order].tolist(), ends.tolist(), strict=True))
-        free_ends = [end for bit, end in end_by_bit.items() if bit]
-        return 1 + int((cubes.used @ widths).max()), free_ends
+        widths, free_ends = self._regression.table.widths, []
+        if cubes.free:
+            ends = 1 + widths[cubes.columns].cumsum(axis=1)
+            # The first subcube has the same free features as all others, in the same order.
+            for bit in dict.fromkeys(cubes.bits[0][cubes.bits[0] != 0].tolist()):
+                free_ends.append(int(ends[cubes.bits == bit].max()))
+        return 1 + most_prepared_columns(cubes, widths), free_ends
 
     def _kept_splits(self, repeats: range) -> Iterator[tuple[Products, Rounding]]:
         """Yield each split's cross-products of all columns and its rounding, made only once."""
-        regression, units = self._regression, self.units
+        regression = self._regression
         if any(repeat not in self._kept for repeat in repeats):
             prepared = make_prepared(
                 regression.table, regression.n_positions, *self.splits.most_rows
             )
-            every_column = np.ones(len(regression.order), bool)
         for repeat in repeats:
             if repeat not in self._kept:
                 products = squares.make_products(regression.n_positions)
                 splitting = self._splitting(repeat)
-                squares.measure(regression, splitting, every_column, prepared, products)
-                rounding = Rounding(float(units.ratios(repeat)[0]), float(units.ceilings[repeat]))
-                self._kept[repeat] = products, rounding
+                squares.measure(regression, splitting, regression.order, prepared, products)
+                self._kept[repeat] = products, Rounding(*self.rounding(repeat))
             yield self._kept[repeat]
 
 

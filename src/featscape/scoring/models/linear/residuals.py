@@ -19,7 +19,7 @@ from featscape.core.lanes import WIDE, WIDTH
 from featscape.scoring.draws import Splitting, begin_split
 from featscape.scoring.losses.row_losses import value_losses
 from featscape.scoring.models.arithmetic import aligned, round_up
-from featscape.scoring.models.compiled import Cubes
+from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.linear.cross_products import (
     Extent,
     Prepared,
@@ -78,7 +78,13 @@ def score_residuals(
     terms, batch_size = work.terms, len(work.truths)
     for cube in range(len(totals)):
         begin_split(splitting, cubes.keys[cube])
-        extent = prepare(regression, splitting, cubes.used[cube], np.bool_(False), prepared)
+        extent = prepare(
+            regression,
+            splitting,
+            cubes.columns[cube, : cubes.n_columns[cube]],
+            np.bool_(False),
+            prepared,
+        )
         multiply(prepared, extent.n_positions, np.int64(0), extent.tests_start, work.products)
         n_terms, begin, end = list_terms(regression, cubes, cube, extent.n_positions, 0, terms)
         terms.starts[1] = extent.n_positions

@@ -26,7 +26,7 @@ from featscape.core.lanes import WIDE, WIDTH, Lanes
 from featscape.scoring.draws import Splitting, begin_split
 from featscape.scoring.losses.row_losses import squares_loss, squares_losses, stored, stored_lanes
 from featscape.scoring.models.arithmetic import aligned, padded
-from featscape.scoring.models.compiled import Cubes
+from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.linear.cross_products import (
     Prepared,
     Regression,
@@ -106,24 +106,24 @@ def make_squares_work(n_positions: int, free_ends: list[int]) -> SquaresWork:
 def measure(
     regression: Regression,
     splitting: Splitting,
-    used: NDArray,
+    columns: NDArray,
     prepared: Prepared,
     products: Products,
 ) -> None:
-    """Fill `products` for the `used` columns of the table."""
-    _measure(regression, splitting, used, prepared, products)
+    """Fill `products` for some columns of the table."""
+    _measure(regression, splitting, columns, prepared, products)
 
 
 @routine
 def _measure(
     regression: Regression,
     splitting: Splitting,
-    used: NDArray,
+    columns: NDArray,
     prepared: Prepared,
     products: Products,
 ) -> int:
     """Do the work of `measure`, and return the number of positions."""
-    extent = prepare(regression, splitting, used, np.bool_(True), prepared)
+    extent = prepare(regression, splitting, columns, np.bool_(True), prepared)
     n_positions, tests_start = extent.n_positions, extent.tests_start
     tests_stop = tests_start + padded(extent.n_test)
     multiply(prepared, n_positions, np.int64(0), tests_start, products.matrices[0])
@@ -146,7 +146,13 @@ def score_from_rows(
         if cubes.stopped[0]:
             return
         begin_split(splitting, cubes.keys[cube])
-        n_positions = _measure(regression, splitting, cubes.used[cube], prepared, work.products)
+        n_positions = _measure(
+            regression,
+            splitting,
+            cubes.columns[cube, : cubes.n_columns[cube]],
+            prepared,
+            work.products,
+        )
         unrounded = Rounding(1.0, np.inf)
         _score_cube(regression, cubes, cube, n_positions, work, unrounded, totals[cube])
 
@@ -164,22 +170,19 @@ def score_from_products(
     for cube in range(len(errors)):
         if cubes.stopped[0]:
             return
-        n_positions = _pick(regression, known, cubes.used[cube], work)
+        n_positions = _pick(regression, known, cubes.columns[cube, : cubes.n_columns[cube]], work)
         _score_cube(regression, cubes, cube, n_positions, work, rounding, errors[cube])
 
 
 @inline
-def _pick(regression: Regression, known: Products, used: NDArray, work: SquaresWork) -> int:
-    """Copy the products of the `used` columns into the workspace, and count their positions."""
+def _pick(regression: Regression, known: Products, columns: NDArray, work: SquaresWork) -> int:
+    """Copy the products of some columns into the workspace, and count their positions."""
     picks, matrices = work.picks, work.products.matrices
-    n_positions = n_known = 1
-    for column in regression.order:
-        width = regression.table.widths[column]
-        if used[column]:
-            for position in range(n_known, n_known + width):
-                picks[n_positions] = position
-                n_positions += 1
-        n_known += width
+    n_positions = 1
+    for column in columns:
+        for offset in range(regression.table.widths[column]):
+            picks[n_positions] = regression.first_positions[column] + offset
+            n_positions += 1
     for side in range(2):
         for i in range(n_positions):
             row, known_row = matrices[side, i], known.matrices[side, picks[i]]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from featscape.core import lanes
 from featscape.core.compiling import inline
-from featscape.scoring.models.compiled import Cubes
+from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.linear.cross_products import Regression
 
 
@@ -54,10 +54,8 @@ def list_terms(
     terms.bits[0] = terms.step_bits[0] = 0
     n_step_bits = max(cubes.free - n_skipped, 0)
     term, n_free_left = 0, cubes.free
-    for column in regression.order[::-1]:
-        if not cubes.used[cube, column]:
-            continue
-        bit = cubes.bits[column]
+    for listed in range(cubes.n_columns[cube] - 1, -1, -1):
+        column, bit = cubes.columns[cube, listed], cubes.bits[cube, listed]
         if bit != terms.bits[term]:
             term += 1
             terms.ends[term + 1] = terms.ends[term]
