@@ -82,7 +82,8 @@ def _print_case(case: _Case) -> None:
     elif case.target_ratio:
         target = format_ratio(case.target_ratio)
     print_row(
-        f"`{case.model}`, `{case.metric}`" + (f", {case.classes} classes" if case.classes > 2 else ""),
+        f"`{case.model}`, `{case.metric}`"
+        + (f", {case.classes} classes" if case.classes > 2 else ""),
         f"{case.rows:,} x {case.columns:,}",
         case.max_size,
         format_duration(min(times)),

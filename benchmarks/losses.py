@@ -92,7 +92,7 @@ def _median_seconds(call: Callable[[], object]) -> float:
     return median(seconds)
 
 
-def _loop_seconds(problem: Problem) -> float:
+def loop_seconds(problem: Problem) -> float:
     """Return scikit-learn's usual time to fit a random subset and predict its test rows.
 
     Splitting the rows, preparing the columns and working out the loss are not timed.
@@ -128,7 +128,7 @@ def _speedup(X: pd.DataFrame, y: Any, **options: Any) -> float:
     evaluate = partial(fs.evaluate, X, y, progress=False, **options)
     evaluate()  # This compiles or loads the kernels.
     fits = 2**problem.n * problem.settings.scores_per_subset
-    return _loop_seconds(problem) * fits / _median_seconds(evaluate)
+    return loop_seconds(problem) * fits / _median_seconds(evaluate)
 
 
 def _speedups(X: pd.DataFrame, variants: list[tuple[Any, dict[str, Any]]]) -> list[float]:
