@@ -11,6 +11,7 @@ from featscape.core.spaces import NO_FEATURE, UpToSize, members_of, subsets_of
 from featscape.scoring.arguments import make_problem
 from featscape.scoring.draws import MAX_SHUFFLED_FEATURES
 from featscape.scoring.members import members_of_indices
+from featscape.scoring.models.tree import presorted
 from featscape.scoring.piece import Piece
 from featscape.scoring.scorer import make_scorer
 from featscape.scoring.splits import Splits, subset_keys
@@ -164,3 +165,18 @@ def test_members_and_keys_follow_from_the_index(n):
     assert (subsets_of(members, n) == subsets).all()
     splits = Splits(make_problem(rng.random((20, n)), np.arange(20) % 2))
     assert (splits.keys_of(members_of(subsets, n, n)) == subset_keys(subsets)).all()
+
+
+@pytest.mark.parametrize("rows", [12, 61, 200, presorted.MAX_ROWS])
+@pytest.mark.parametrize("params", PARAMS["tree"], ids=str)
+def test_presorted_trees_equal_those_of_the_whole_landscape(rows, params):
+    rng = np.random.default_rng(rows)
+    X = rng.integers(0, [10**6, 2, 1, 7, 10**6, 40, 3, 10**6], (rows, 8)).astype(float)
+    X[:, 4:6][rng.random((rows, 2)) < 0.2] = np.nan
+    y = rng.permutation(rows) < 0.4 * rows
+    scorer = make_scorer(make_problem(X, y, params=params, repeats=10, test_size=0.22))
+    space, repeats = UpToSize(8, 3), range(10)
+    whole = scorer.score_piece(Piece(range(2**8), repeats))
+    assert scorer._can_presort(2)
+    capped = scorer.score_capped(space, range(space.size), repeats)
+    assert (capped == whole[:, space.subsets(range(space.size))]).all()

@@ -2,7 +2,8 @@
 
 Read `workspace` first, for the memory and its terms. `walk` grows trees and `forest` grows forests.
 Both ask `cuts` for the best cuts of a node, and `nodes` to split its rows. Their predictions
-reach the loss through `leaves` and `voting`.
+reach the loss through `leaves` and `voting`. `two_rows` finishes a regression's smallest nodes, and
+`presorted` grows the small trees of a capped space in a quicker way.
 
 The kernels have three habits:
 

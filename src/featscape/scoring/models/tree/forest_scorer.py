@@ -10,7 +10,7 @@ from featscape.core.lanes import WIDTH
 from featscape.scoring.draws import Splitting
 from featscape.scoring.models.compiled import Count, Cubes
 from featscape.scoring.models.tree.forest import N_ORDERS, Forest, score_forests
-from featscape.scoring.models.tree.tree_scorer import TreeScorer, Variant
+from featscape.scoring.models.tree.tree_scorer import TreeScorer, Variant, walked_fan_width
 from featscape.scoring.models.tree.voting import Ballot
 from featscape.scoring.models.tree.workspace import Workspace, make_workspace
 from featscape.scoring.problem import Problem
@@ -93,6 +93,10 @@ class ForestScorer(TreeScorer):
             ballot=ballot,
         )
         return work, forest, variant
+
+    def _fan_width(self, n_fixed_columns: int) -> int:
+        """Return the width of a fan, whose subsets share their draws and their top nodes."""
+        return walked_fan_width(n_fixed_columns)
 
 
 def _quota(max_features: str | float | None, n_columns: int) -> int:

@@ -20,6 +20,8 @@ from featscape.scoring.models.tree.workspace import UNWANTED, Cuts, Fit, Sums, c
 
 # Adding so many strides and taking them away again rounds a key to a whole number of strides.
 _ROUNDER_IN_STRIDES = 1.5 * 2.0**52
+# Most nodes have no more rows than this.
+_TINY_NODE = 4
 
 
 @inline
@@ -34,10 +36,8 @@ def sweep_bundle(
         row_ranks = lanes.converted(lanes.load(ranks, row * WIDTH), np.float64)
         lanes.store(keys, place * WIDTH, row_ranks * stride + sums.moments[row])
         node_moment += sums.moments[row]
-    if n_rows == 2:  # which is the commonest size
-        one, other = lanes.load(keys, 0), lanes.load(keys, WIDTH)
-        lanes.store(keys, 0, lanes.minimum(one, other))
-        lanes.store(keys, WIDTH, lanes.maximum(one, other))
+    if n_rows <= _TINY_NODE:
+        _sort_tiny_node(keys, n_rows)
     else:
         fill_spare_rows(keys, n_rows)
         sort_lanes(keys, keys, n_rows, False)
@@ -70,3 +70,18 @@ def sweep_bundle(
     lanes.store(cuts.left_sizes, candidate_offset(bundle, 0), best_lefts)
     lanes.store(cuts.n_candidates, first_track, lanes.filled(lanes.load(cuts.n_candidates, 0), 1))
     cuts.is_doubled[bundle] = False
+
+
+@inline
+def _sort_tiny_node(keys: NDArray, n_rows: int) -> None:
+    """Sort two, three or four vectors of keys, with five comparisons and no branch."""
+    a, b = lanes.load(keys, 0), lanes.load(keys, WIDTH)
+    sizes = lanes.filled(a, n_rows)
+    c = lanes.where(sizes > 2, lanes.load(keys, 2 * WIDTH), np.inf)
+    d = lanes.where(sizes > 3, lanes.load(keys, 3 * WIDTH), np.inf)
+    a, b, c, d = lanes.minimum(a, b), lanes.maximum(a, b), lanes.minimum(c, d), lanes.maximum(c, d)
+    a, b, c, d = lanes.minimum(a, c), lanes.minimum(b, d), lanes.maximum(a, c), lanes.maximum(b, d)
+    lanes.store(keys, 0, a)
+    lanes.store(keys, WIDTH, lanes.minimum(b, c))
+    lanes.store(keys, 2 * WIDTH, lanes.maximum(b, c))
+    lanes.store(keys, 3 * WIDTH, d)

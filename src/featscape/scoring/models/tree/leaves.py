@@ -86,7 +86,7 @@ def add_mistakes(
         for row in fit.rows[np.uint64(node.level), node.test_begin : node.test_end]:
             fit.predictions[row] = label
     if mistakes:
-        _add_to_subsets(fit, totals, subsets, mistakes)
+        add_to_subsets(fit, totals, subsets, mistakes)
 
 
 @inline
@@ -122,7 +122,7 @@ def add_losses(
     else:
         units = _lose_by_shares(table, work, node, subsets, sums, outputs)
     if units:
-        _add_to_subsets(fit, totals, subsets, units)
+        add_to_subsets(fit, totals, subsets, units)
 
 
 @inline
@@ -157,7 +157,7 @@ def _lose_by_shares(
                 loss, shares[truth], sum_of_squares, loss.row_units[row]
             )
         elif shares[1] > 0:
-            _add_to_subsets(fit, outputs.scores[fit.test_of[row]], subsets, shares[1])
+            add_to_subsets(fit, outputs.scores[fit.test_of[row]], subsets, shares[1])
 
         if len(fit.predictions):
             fit.predictions[row] = commonest
@@ -168,7 +168,7 @@ def _lose_by_shares(
 
 
 @inline
-def _add_to_subsets(fit: Fit, totals: NDArray, subsets: tuple[int, int], amount: float) -> None:
+def add_to_subsets(fit: Fit, totals: NDArray, subsets: tuple[int, int], amount: float) -> None:
     """Add `amount` to each subset that has all the required bits and none of the lacking ones.
 
     In a subcube, the bits above those that number the `totals` are left out.

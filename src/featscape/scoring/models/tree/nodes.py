@@ -93,6 +93,23 @@ def make_fork(node: Node, subsets: tuple[int, int], cut: Cut) -> Node:
 
 
 @inline
+def divide_subsets(
+    fit: Fit, subsets: tuple[int, int], bit: int
+) -> tuple[tuple[int, int], tuple[int, int], bool]:
+    """Divide the subsets of walk.py by a column that some of them hold, given its bit.
+
+    Returns:
+        Those that hold the column, those that do not, and whether there are any of the latter.
+    """
+    required, lacking = subsets
+    fan_bits = -fit.first_fan_bit  # which are that bit and all above it
+    other_fan_bits = (fan_bits & ~bit) if bit else 0
+    is_last_of_fan = (fan_bits & ~lacking) == bit
+    any_remain = ((bit & ~required) != 0) & (not is_last_of_fan)
+    return (required | bit, lacking | other_fan_bits), (required, lacking | bit), any_remain
+
+
+@inline
 def push(stack: NDArray, place: int, node: Node) -> int:
     """Write a node at a place on the stack, and return the next place."""
     # The two numbers of `subsets` lie side by side with the other fields.

@@ -11,6 +11,7 @@ from featscape.scoring.losses import Needs
 from featscape.scoring.losses.ranking import make_ranking
 from featscape.scoring.models.arithmetic import aligned
 from featscape.scoring.models.compiled import CompiledScorer, Count, Cubes
+from featscape.scoring.models.tree import presorted
 from featscape.scoring.models.tree.leaves import find_units_if_wrong
 from featscape.scoring.models.tree.walk import score_subcubes
 from featscape.scoring.models.tree.workspace import (
@@ -26,6 +27,7 @@ from featscape.scoring.problem import Problem
 _UNLIMITED_DEPTH = 2**31
 # The more subsets are walked together, the more nodes they share, and the more scores are held.
 _MAX_SCORES = 2**20
+_PRESORTED_FAN_WIDTH = 32
 
 
 class Variant(NamedTuple):
@@ -34,6 +36,14 @@ class Variant(NamedTuple):
     train_counts: NDArray[np.int64] | None
     sums: Sums | None
     outputs: Outputs | None
+
+
+def walked_fan_width(n_fixed_columns: int) -> int:
+    """Return how many free columns fit beside the fixed ones in their last half of a bundle.
+
+    Most nodes serve only one subset, and a bundle that is half full takes half the time.
+    """
+    return WIDTH // 2 - n_fixed_columns % (WIDTH // 2)
 
 
 class TreeScorer(CompiledScorer):
@@ -66,6 +76,12 @@ class TreeScorer(CompiledScorer):
 
     def counter(self, cubes: Cubes, n_train: int, n_test: int) -> Count:
         """Return a function that adds up the trees' losses on a split of up to so many rows."""
+        n_fixed_columns = (cubes.n_columns - np.count_nonzero(cubes.bits, axis=1)).max()
+        if cubes.are_fans and self._can_presort(n_fixed_columns):
+            lists = presorted.make_lists(cubes, n_train, n_test, self.units.mistake_weights)
+            return lambda splitting, totals: presorted.score_fans(
+                self.table, lists, splitting, cubes, totals
+            )
         work, variant = self.make_room(cubes, n_train, n_test)
 
         def count(splitting: Splitting, totals: NDArray) -> None:
@@ -87,11 +103,21 @@ class TreeScorer(CompiledScorer):
         return np.diff(self.table.value_starts).argsort(kind="stable")
 
     def _fan_width(self, n_fixed_columns: int) -> int:
-        """Return how many free columns fit beside the fixed ones in their last half of a bundle.
+        """Return the width of a fan that is presorted, or else walked."""
+        if self._can_presort(n_fixed_columns):
+            return _PRESORTED_FAN_WIDTH
+        return walked_fan_width(n_fixed_columns)
 
-        Most nodes serve only one subset, and a bundle that is half full takes half the time.
-        """
-        return WIDTH // 2 - n_fixed_columns % (WIDTH // 2)
+    def _can_presort(self, n_fixed_columns: int) -> bool:
+        """Tell whether presorted.py can score fans with so many fixed columns."""
+        widest_feature = self._lister.most_columns(1) - self._lister.most_columns(0)
+        counts_two_classes = self.units.is_exact and self.table.n_outputs == 2 and not self.balanced
+        return (
+            counts_two_classes
+            and n_fixed_columns + widest_feature <= presorted.MAX_COLUMNS
+            and len(self.problem.y) <= presorted.MAX_ROWS
+            and self.splits.most_rows[0] <= presorted.MAX_TRAINING_ROWS
+        )
 
     def _make_variant(
         self, cubes: Cubes, n_train: int, n_test: int, weighs_rows: bool, n_scores: int

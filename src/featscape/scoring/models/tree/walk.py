@@ -27,7 +27,7 @@ from featscape.scoring.draws import Splitting, begin_split
 from featscape.scoring.losses.ranking import add_misranked
 from featscape.scoring.losses.row_losses import SCORE
 from featscape.scoring.models.compiled import Cubes
-from featscape.scoring.models.tree import leaves, nodes, variance
+from featscape.scoring.models.tree import leaves, nodes, two_rows, variance
 from featscape.scoring.models.tree.cuts import rank_cuts, ranked_cut
 from featscape.scoring.models.tree.nodes import MIXED, UNDECIDED, Node
 from featscape.scoring.models.tree.workspace import (
@@ -127,6 +127,10 @@ def _walk(
                 continue
             label, subsets = nodes.only_class(work.fit, child), child.subsets
             if label == MIXED:
+                if sums is not None and outputs is not None:  # noqa: SIM102 (so Numba prunes it)
+                    if two_rows.can_finish(table, child, outputs):
+                        two_rows.finish(table, work.fit, child, n_tracks, sums, outputs, own_totals)
+                        continue
                 n_waiting = nodes.push(work.stack, n_waiting, child)
             elif outputs is None:
                 leaves.add_mistakes(table, work.fit, child, subsets, label, own_totals)
@@ -177,23 +181,17 @@ def _fork(
         )
 
     first_fork = n_waiting
-    subsets_remain = True
-    fan_bits = -fit.first_fan_bit  # which are that bit and all above it
+    subsets, subsets_remain = node.subsets, True
     for place in range(n_ranked):
         cut = ranked_cut(cuts, place)
         bit = fit.bits[np.uint64(cut.track)]
-        if bit & lacking:  # a column of a group that an earlier fork has covered
+        if bit & subsets[1]:  # a column of a group that an earlier fork has covered
             continue
-        others = fan_bits & ~bit if bit else 0
-        fork = nodes.make_fork(node, (required | bit, lacking | others), cut)
-        n_waiting = nodes.push(work.stack, n_waiting, fork)
-        is_last_of_fan = (fan_bits != 0) & ((fan_bits & ~lacking) == bit)
-        if (bit & ~required) == 0 or is_last_of_fan:  # every subset left holds this column
-            subsets_remain = False
+        holders, subsets, subsets_remain = nodes.divide_subsets(fit, subsets, bit)
+        n_waiting = nodes.push(work.stack, n_waiting, nodes.make_fork(node, holders, cut))
+        if not subsets_remain:
             break
-        lacking |= bit
     if subsets_remain:
-        subsets = (required, lacking)
         if outputs is None:
             label = leaves.majority_class(fit.labels, rows, class_ends, train_counts)
             leaves.add_mistakes(table, fit, node, subsets, label, totals)

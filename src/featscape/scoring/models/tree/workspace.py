@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from featscape.core.compiling import inline, kernel
 from featscape.core.interrupts import raise_if_stopped
-from featscape.core.lanes import WIDTH
+from featscape.core.lanes import WIDE, WIDTH
 from featscape.core.subsets import blocks
 from featscape.scoring.losses import Needs
 from featscape.scoring.losses.fixed_point import CompiledLoss
@@ -37,15 +37,15 @@ _CUT_FIELDS, _NODE_FIELDS = 5, 13
 # Ctrl-C cannot stop one call of NumPy or of a kernel, so each call ranks about so many cells.
 _CELLS_PER_CALL = 2**20
 
-_BITS_OF_MASKS = (np.arange(2**WIDTH)[:, np.newaxis] >> np.arange(WIDTH)) & 1
-_PARTITION_PICKS = _BITS_OF_MASKS.argsort(kind="stable").astype(np.int32)
+BITS_OF_MASKS = (np.arange(2**WIDTH)[:, np.newaxis] >> np.arange(WIDTH)) & 1
+PARTITION_PICKS = BITS_OF_MASKS.argsort(kind="stable").astype(np.int32)
 
 
 class Table(NamedTuple):
     """A Table holds the data, with each column coded as the ranks of its distinct values."""
 
     ranks: NDArray  # [row, column]; the narrower its type, the more lanes an instruction takes
-    values: NDArray[np.float64]  # column c's rank r is values[value_starts[c] + r]
+    values: NDArray[np.float64]  # column c's rank r is values[value_starts[c] + r]; padded
     value_starts: NDArray[np.int64]  # [column]
     labels: NDArray[np.int32]  # [row]: its class, or the rank of its number
     numbers: NDArray[np.float64]  # [row]: as `CompiledLoss.truths`
@@ -188,7 +188,7 @@ def make_table(
         _rank_values(columns, columns.argsort(axis=1), block.start, ranks, values, value_starts)
     return Table(
         ranks=ranks,
-        values=values[: value_starts[-1]].copy(),
+        values=np.append(values[: value_starts[-1]], np.zeros(WIDE)),
         value_starts=value_starts,
         labels=labels.astype(np.int32),
         numbers=loss.truths,
@@ -244,7 +244,7 @@ def make_workspace(table: Table, n_rows: int, free_bits: int, cubes: Cubes) -> W
         predictions=cubes.predictions,
         test_of=np.zeros(len(table.labels), np.int64),
         rows=np.zeros((n_levels, n_rows + WIDTH), np.uint32),
-        partition_picks=_PARTITION_PICKS,
+        partition_picks=PARTITION_PICKS,
         stopped=cubes.stopped,
     )
     cuts = Cuts(
