@@ -40,8 +40,6 @@ class CompiledScorer(Scorer):
 
     # Whether the kernel reads the tie order of the columns.
     _breaks_ties_by_column = False
-    # Whether the kernel takes `Cubes.used` and `Cubes.bits` by the table's columns, and no lists.
-    _takes_masks = True
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -228,7 +226,7 @@ class CompiledScorer(Scorer):
         if not self.splits.per_subset:
             keys = np.zeros(len(members), np.uint64)
         lists = self._lister.list_columns(members, bits)
-        cubes = Cubes(
+        return Cubes(
             keys=self.splits.keys_of(members) if keys is None else keys,
             columns=lists.columns,
             bits=lists.bits,
@@ -243,14 +241,6 @@ class CompiledScorer(Scorer):
             outputs=_NO_OUTPUTS,
             stopped=stop_flag(),
         )
-        if not self._takes_masks:
-            return cubes
-        is_listed = np.arange(lists.columns.shape[1]) < lists.counts[:, np.newaxis]
-        used = np.zeros((len(members), len(self.problem.feature_of)), bool)
-        used[is_listed.nonzero()[0], lists.columns[is_listed]] = True
-        column_bits = np.zeros(used.shape[1], np.int64)
-        column_bits[lists.columns[is_listed]] = lists.bits[is_listed]
-        return cubes._replace(used=used, bits=column_bits)
 
     def _splitting(self, repeat: int) -> Splitting:
         """Return a repeat's split in the form that kernels take."""

@@ -35,7 +35,6 @@ class Cubes(NamedTuple):
     predictions: NDArray[np.int32]  # [row of the table]: its class
     outputs: NDArray[np.float64]  # [row, class]: a probability; or [row, 0]: a score or a value
     stopped: NDArray[np.bool_]  # the thread's stop flag; a kernel returns soon after it is set
-    used: NDArray[np.bool_] = np.zeros((0, 0), bool)  # [cube, column]; see `_takes_masks`
 
 
 def most_prepared_columns(cubes: Cubes, widths: NDArray[np.int64]) -> int:

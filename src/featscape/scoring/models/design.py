@@ -72,8 +72,6 @@ class Shape(NamedTuple):
 class DesignScorer(CompiledScorer):
     """A design scorer is a compiled scorer whose kernel works on prepared columns."""
 
-    _takes_masks = False
-
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._columns = table_columns(self.problem)

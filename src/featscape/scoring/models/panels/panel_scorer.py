@@ -79,8 +79,6 @@ class PanelSplit:
 class PanelScorer(CompiledScorer):
     """A panel scorer scores a capped space with sixteen last features side by side."""
 
-    _takes_masks = False
-
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._panel_splits: dict[int, PanelSplit] = {}

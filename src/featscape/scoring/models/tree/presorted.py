@@ -115,7 +115,9 @@ def _copy_labels(table: Table, rows: NDArray, labels: NDArray) -> int:
 
 
 @inline
-def _sort_column(table: Table, lists: Lists, splitting: Splitting, column: int, listed: int) -> None:
+def _sort_column(
+    table: Table, lists: Lists, splitting: Splitting, column: int, listed: int
+) -> None:
     """Copy the ranks of one of a fan's columns, and sort its training places by counting."""
     ranks, n_train = lists.ranks[listed], len(splitting.train)
     n_levels = table.value_starts[column + 1] - table.value_starts[column]

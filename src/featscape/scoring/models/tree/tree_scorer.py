@@ -50,7 +50,6 @@ class TreeScorer(CompiledScorer):
     """A TreeScorer adds up the test loss of each subset's decision tree."""
 
     _breaks_ties_by_column = True
-    _takes_masks = False
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
