@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -153,7 +153,7 @@ class LocalOptima(BestSubsets):
         return network.to_networkx(self.feature_names)
 
     def survey(
-        self, epsilon: EpsilonLike = 0, neighbourhood: str | Any = "flip", **bounds: int
+        self, epsilon: EpsilonLike = 0, neighbourhood: str = "flip", **bounds: int
     ) -> Survey:
         """Summarise the landscape in the form that the figures are drawn from.
 

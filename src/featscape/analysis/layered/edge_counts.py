@@ -21,6 +21,7 @@ from featscape.analysis.layered.layers import Surroundings
 from featscape.analysis.layered.neighbours import by_size, count_within, exchanges, within
 from featscape.analysis.network import MAX_ESCAPES, Transitions
 from featscape.core import subsets
+from featscape.core.blas import one_thread
 from featscape.core.compiling import kernel
 from featscape.core.errors import FeatscapeError
 from featscape.core.limits import MAX_EDGES
@@ -32,6 +33,9 @@ _MAX_FULL_BYTES = 2**30
 _MAX_SPARSE_ENTRIES = 2**26
 # A table with more cells than this has narrow ones, if they can hold its counts.
 _MAX_WIDE_CELLS = 2**22
+# Under flips, most subsets add to the same few cells. Each cell then has this many counters, which
+# consecutive subsets take in turns, so that none waits for the one before it.
+_COUNTERS = 4
 
 
 class _Labeller:
@@ -73,7 +77,10 @@ class BasinEdges:
             dtype = np.min_scalar_type(terrain.n)
         is_full = self._nodes <= _MAX_FULL_NODES
         is_full &= shape[0] * shape[1] * dtype.itemsize <= _MAX_FULL_BYTES
-        self._table: Any = np.zeros(shape, dtype) if is_full else sparse.csr_array(shape)
+        counters = 1 if self._with_swaps else _COUNTERS
+        self._table: Any = (
+            np.zeros((*shape, counters), dtype) if is_full else sparse.csr_array(shape)
+        )
         self._unmerged: list[NDArray] = []
 
     def visit(self, around: Surroundings) -> None:
@@ -101,16 +108,19 @@ class BasinEdges:
             self._table = self._table + sparse.csr_array(cells, self._table.shape)
             _refuse_over(self._table.nnz, _MAX_SPARSE_ENTRIES)
 
+    @one_thread()  # these products are too small to gain from more
     def transitions(self) -> Transitions:
         """Return the moves along each edge, once the whole space has been visited."""
         self._merge()
-        rows, labels = self._table.shape
+        rows, labels = self._table.shape[:2]
         row_labels = self._held_labels if self._with_swaps else np.arange(rows)
         is_full = isinstance(self._table, np.ndarray)
         moves: Any = np.zeros((labels, labels)) if is_full else sparse.csr_array((labels, labels))
         for block in blocks(rows, max(1, subsets.BLOCK // labels) if is_full else None):
             # Floats hold these counts exactly, and multiply far faster.
-            part = self._table[block].astype(np.float64)
+            part = self._table[block]
+            if is_full:
+                part = part.sum(axis=2, dtype=np.float64)
             length = block.stop - block.start
             cells = (np.ones(length), (row_labels[block], np.arange(length)))
             upwards = (sparse.csr_array(cells, (labels + 1, length)) @ part)[:labels]
@@ -132,12 +142,14 @@ def _count_extensions(
     table: NDArray,
 ) -> None:
     """Add 1 to table[row_of[f], labels[s]] for each face f of each subset s."""
+    turns = table.shape[2] - 1  # a mask, since the counters are a power of two
     for run in range(len(sizes)):
         start, size = bounds[run], sizes[run]
         for place in range(size):
             for offset in range(bounds[run + 1] - start):
                 row = row_of[face_of(faces, run, size, place, offset)]
-                table[np.uint64(row), np.uint64(labels[np.uint64(start + offset)])] += 1
+                label = labels[np.uint64(start + offset)]
+                table[np.uint64(row), np.uint64(label), np.uint64(offset & turns)] += 1
 
 
 def count_escapes(terrain: LayeredTerrain, optima: NDArray, distance: int) -> int:

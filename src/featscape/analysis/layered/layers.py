@@ -19,8 +19,8 @@ from featscape.core.passes import by_block
 from featscape.core.spaces import UpToSize
 from featscape.core.subsets import blocks, count_features
 
-# The layers and one terrain take about this much memory for each subset below the cap.
-BYTES_PER_HELD = 128
+# The layers and one terrain take up to about this much memory for each subset below the cap.
+BYTES_PER_HELD = 220
 # A block is worked on in batches of this many subsets, whose arrays stay in the cache.
 _BATCH = 2**15
 
