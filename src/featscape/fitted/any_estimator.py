@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import (
     ElasticNet,
@@ -16,7 +15,6 @@ from sklearn.linear_model import (
     Ridge,
     RidgeCV,
 )
-from sklearn.pipeline import Pipeline
 
 from featscape.core.blas import one_thread
 from featscape.core.errors import FeatscapeError
@@ -26,7 +24,7 @@ from featscape.fitted.preparation import Preparation, prepare
 from featscape.fitted.training import Training
 from featscape.fitted.weighted_sum import WeightedSum
 from featscape.scoring.losses import Needs
-from featscape.scoring.models import estimator
+from featscape.scoring.models.estimator import EstimatorScorer
 from featscape.scoring.models.fitting import TrainedModel, train_model
 from featscape.scoring.targets import Target
 
@@ -99,24 +97,20 @@ def fit_estimator(training: Training) -> Predictor:
     """Fit the estimator that the settings name."""
     # The kind of split can decide whether a named model goes to scikit-learn.
     settings = replace(training.settings, repeats=1, folds=None)
-    scorer = estimator.EstimatorScorer(replace(training.problem, settings=settings))
-    model, problem, target = clone(scorer._model), training.problem, training.target
+    scorer = EstimatorScorer(replace(training.problem, settings=settings))
+    problem, target = training.problem, training.target
     preparation, frame_types = None, None
     cells: Any = problem.X[training.rows]
-    if scorer._frame is not None:
-        cells, frame_types = scorer._frame.take(training.rows), scorer._frame.dtypes
-    elif not isinstance(model, Pipeline):
-        unscaled = scorer._is_users_object or model.__sklearn_tags__().input_tags.positive_only
-        preparation, cells = prepare(training, scale=not unscaled)
-    nothing_varies = not scorer._is_users_object and (cells[0] == cells).all()
-    if nothing_varies or (target.values == target.values[0]).all():
+    if scorer.frame is not None:
+        cells, frame_types = scorer.frame.take(training.rows), scorer.frame.dtypes
+    elif scorer.prepares_columns:
+        preparation, cells = prepare(training, scorer.scales_columns)
+    if scorer.has_nothing_to_learn(cells, target):
         return fit_baseline(training)
-    for name, weights in estimator._class_weight_params(model).items():
-        model.set_params(**{name: scorer._weights_by_label(weights, np.unique(target.values))})
-    divides_priors = scorer._balanced and "class_weight" not in model.get_params()
+    model = scorer.model_for(target)
     try:
         with one_thread():
-            trained = train_model(model, cells, target, Needs.LABEL, divides_priors)
+            trained = train_model(model, cells, target, Needs.LABEL, scorer.divides_priors)
             calibrated = trained if hasattr(model, "predict_proba") else None
             if calibrated is None and _can_calibrate(model, target):
                 calibrated = train_model(model, cells, target, Needs.PROBABILITY, False)

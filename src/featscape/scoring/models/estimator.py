@@ -27,7 +27,7 @@ from featscape.scoring.problem import Problem, RowPair
 from featscape.scoring.scorer import Scorer
 from featscape.scoring.settings import Settings
 from featscape.scoring.splits import subset_key
-from featscape.scoring.targets import Classes
+from featscape.scoring.targets import Classes, Target
 
 # From this many rows on, one fit may take seconds.
 _MIN_ROWS_FOR_A_PROCESS = 5000
@@ -37,7 +37,14 @@ _TASKS = {"classifier": CLASSIFICATION, "regressor": REGRESSION}
 
 
 class EstimatorScorer(Scorer):
-    """This scorer fits a fresh copy of an estimator for each subset and split."""
+    """This scorer fits a fresh copy of an estimator for each subset and split.
+
+    Attributes:
+        frame: The user's DataFrame, if the estimator takes that and not an array.
+        prepares_columns: Whether the estimator takes prepared columns, as all but pipelines do.
+        scales_columns: Whether those are standardised.
+        divides_priors: Whether classes are balanced afterwards, as the estimator cannot weigh them.
+    """
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
@@ -48,11 +55,17 @@ class EstimatorScorer(Scorer):
         params = self._model.get_params()
         # A pipeline that picks columns gets a DataFrame. Any other gets categories as codes.
         picks_columns = any(isinstance(value, ColumnTransformer) for value in params.values())
-        self._frame = self.problem.frame if picks_columns else None
+        self.frame = self.problem.frame if picks_columns else None
         is_named_model = problem.settings.registered_model.name in MODELS
         self._balanced = self.units.loss.balances_classes and is_named_model
         if self._balanced and "class_weight" in params and params["class_weight"] is None:
             self._model.set_params(class_weight="balanced")
+        self.divides_priors = self._balanced and "class_weight" not in params
+        self.prepares_columns = not isinstance(self._model, Pipeline)
+        # Some models, such as MultinomialNB, cannot take the negative values of scaling.
+        self.scales_columns = not (
+            self._is_users_object or self._model.__sklearn_tags__().input_tags.positive_only
+        )
         self._check_predictions()
         if problem.weights is not None and weight_keyword(self._model) is None:
             warnings.warn(
@@ -96,6 +109,19 @@ class EstimatorScorer(Scorer):
         table = self._pick(*self._prepare(columns, split[0]), columns)
         return self._fit_and_predict(table, split, members[0])
 
+    def has_nothing_to_learn(self, X_train: Any, train: Target) -> bool:
+        """Tell whether the baseline takes the estimator's place, for these training rows."""
+        nothing_varies = not self._is_users_object and (X_train[0] == X_train).all()
+        return X_train.shape[1] == 0 or nothing_varies or (train.values == train.values[0]).all()
+
+    def model_for(self, train: Target) -> BaseEstimator:
+        """Return a fresh copy of the estimator, with any class weights set for these rows."""
+        model = clone(self._model)
+        if isinstance(train, Classes):
+            for name, weights in _class_weight_params(model).items():
+                model.set_params(**{name: self._weights_by_label(weights, np.unique(train.values))})
+        return model
+
     @cached_property
     def _fits_in_a_process(self) -> bool:
         """Whether fits are made in another process, so that Ctrl-C can end a long one."""
@@ -111,23 +137,21 @@ class EstimatorScorer(Scorer):
 
     def _prepare(self, columns: NDArray, train: NDArray) -> tuple[NDArray, NDArray]:
         """Return some columns as the estimator takes them, and the origin of each that results."""
-        if isinstance(self._model, Pipeline) or len(columns) == 0:
+        if not self.prepares_columns or len(columns) == 0:
             return self.problem.X[:, columns], columns
-        # Some models, such as MultinomialNB, cannot take the negative values of scaling.
-        unscaled = self._is_users_object or self._model.__sklearn_tags__().input_tags.positive_only
         table = self._columns
         narrow_table = table._replace(
             cells=table.cells[columns],
             n_levels=table.n_levels[columns],
             widths=table.widths[columns],
         )
-        cells, origins = preprocess(narrow_table, train, scale=not unscaled)
+        cells, origins = preprocess(narrow_table, train, self.scales_columns)
         return cells, columns[origins]
 
     def _pick(self, cells: NDArray, origins: NDArray, columns: NDArray) -> Any:
         """Return the array or the DataFrame that holds a subset's columns, for all rows."""
-        if self._frame is not None:
-            return self._frame.iloc[:, columns]
+        if self.frame is not None:
+            return self.frame.iloc[:, columns]
         return cells[:, np.isin(origins, columns)]
 
     def _check_predictions(self) -> None:
@@ -145,18 +169,11 @@ class EstimatorScorer(Scorer):
         train_rows, test_rows = split
         X_train, X_test = table.take(train_rows, axis=0), table.take(test_rows, axis=0)
         train, needs = self.problem.target.take(train_rows), self.units.loss.needs
-        nothing_varies = not self._is_users_object and (X_train[0] == X_train).all()
-        if table.shape[1] == 0 or nothing_varies or (train.values == train.values[0]).all():
+        if self.has_nothing_to_learn(X_train, train):
             if self._balanced:
                 return np.full(len(X_test), train.values.min())
             return train.baseline(needs, len(X_test))
-        model = clone(self._model)
-        if isinstance(train, Classes):
-            for name, weights in _class_weight_params(model).items():
-                model.set_params(**{name: self._weights_by_label(weights, np.unique(train.values))})
-        # If it cannot weigh the classes, their priors are divided out afterwards.
-        divides_priors = self._balanced and "class_weight" not in model.get_params()
-        arguments = (model, X_train, train, X_test, needs, divides_priors)
+        arguments = (self.model_for(train), X_train, train, X_test, needs, self.divides_priors)
         try:
             if self._fits_in_a_process:
                 return call_in_process(fit_and_predict, *arguments)
