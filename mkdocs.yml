@@ -35,6 +35,7 @@ nav:
   - Choose features:
       - docs/tutorial.md
       - docs/choosing.md
+      - docs/predicting.md
       - docs/losses.md
       - docs/regression.md
       - docs/time.md

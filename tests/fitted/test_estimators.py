@@ -81,7 +81,9 @@ def test_new_rows_are_prepared_to_the_same_bits_as_test_rows(scale):
     np.testing.assert_array_equal(preparation.apply(problem.X[test]), expected[test])
 
 
-@pytest.mark.parametrize("labels", [("no", "yes"), (False, True), (7, -2), (0.0, 1.0)])
+@pytest.mark.parametrize(
+    "labels", [("no", "yes"), (False, True), (7, -2), (0.0, 1.0), ("10", "9"), (" a", "b ")]
+)
 def test_classes_are_the_users_own_labels(labels):
     X = pd.DataFrame({"x": np.arange(40.0)})
     y = pd.Series([labels[0]] * 20 + [labels[1]] * 20)
