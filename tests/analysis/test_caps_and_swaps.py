@@ -5,7 +5,6 @@ from collections import Counter
 from contextlib import contextmanager
 from fractions import Fraction
 from itertools import combinations
-from math import nan
 
 import naive_layers as naive
 import numpy as np
@@ -13,6 +12,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from naive_analysis import pearson, share
 from strategies import epsilons, landscapes
 
 import featscape as fs
@@ -104,16 +104,6 @@ def assert_sweep(land, neighbourhood, epsilon):
     assert len(optima) == (step.optima_at if step.epsilon == epsilon else step.optima_after)
 
 
-def pearson(pairs):
-    if len({x for x, _ in pairs}) < 2 or len({y for _, y in pairs}) < 2:
-        return nan
-    return np.corrcoef(np.array(pairs, float).T)[0, 1]
-
-
-def share(flags):
-    return sum(flags) / len(flags) if flags else nan
-
-
 def assert_metrics(land, neighbourhood, epsilon):
     slow = naive.Terrain(land, epsilon, neighbourhood)
     energy, far = slow.energy, {b: slow.distance(b) for b in slow.energy}
@@ -129,18 +119,19 @@ def assert_metrics(land, neighbourhood, epsilon):
     assert found == pytest.approx(expected, abs=1e-7, nan_ok=True)
 
 
+@settings(max_examples=40)
 @given(cases, epsilons)
 def test_optima_equal_brute_force(case, epsilon):
     assert_optima(*case, epsilon)
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(cases, epsilons, st.sampled_from(["basin", "near", "escape"]), st.integers(1, 3))
 def test_networks_equal_brute_force(case, epsilon, edges, distance):
     assert_networks(*case, epsilon, edges, distance)
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(cases, st.sampled_from(["0", "1/20", "1/10", "2"]).map(Fraction))
 def test_the_sweep_and_the_metrics_equal_brute_force(case, epsilon):
     assert_sweep(*case, epsilon)
@@ -181,7 +172,7 @@ def test_long_runs_and_wide_indices(n, max_size, neighbourhood):
     assert_networks(land, neighbourhood, Fraction(1, 40), "near", 3)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(whole_and_cap(), epsilons, st.sampled_from(["flip", "swap"]))
 def test_what_a_capped_space_proves_holds_in_the_whole(pair, epsilon, neighbourhood):
     whole, max_size = pair

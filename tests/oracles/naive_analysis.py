@@ -2,8 +2,10 @@
 
 from collections import Counter
 from fractions import Fraction
+from math import nan
 
 import networkx as nx
+import numpy as np
 
 
 def energies(totals, denominator, epsilon, with_empty):
@@ -68,3 +70,15 @@ def lon(energy, edges, distance):
             if edges != "near" or (optimum ^ target).bit_count() <= distance:
                 weights[optimum, target] = count / len(reached)
     return weights
+
+
+def pearson(pairs):
+    """Return the correlation of some pairs of numbers, or NaN if either side is constant."""
+    if len({x for x, _ in pairs}) < 2 or len({y for _, y in pairs}) < 2:
+        return nan
+    return np.corrcoef(np.array(pairs, float).T)[0, 1]
+
+
+def share(flags):
+    """Return the share of the flags that are set, or NaN if there are none."""
+    return sum(flags) / len(flags) if flags else nan
