@@ -24,6 +24,7 @@ plugins:
             docstring_section_style: list
             filters: ["!^_"]
             heading_level: 3
+            inherited_members: true
             members_order: source
             separate_signature: true
             show_bases: false
