@@ -37,7 +37,7 @@ def trial(method: str, task: str, table: str, seed: int) -> dict[str, object]:
     X, y, X_new, y_new = draw(table, seed)
     size, predict = METHODS[method](X, y, task, seed)
     error = true_error(task, predict(X_new), y_new)
-    return dict(method=method, task=task, table=table, seed=seed, size=size, error=error)
+    return {"method": method, "task": task, "table": table, "size": size, "error": error}
 
 
 def print_trials(trials: pd.DataFrame) -> None:
@@ -49,7 +49,9 @@ def print_trials(trials: pd.DataFrame) -> None:
             ours = "featscape, `max_size=3`" if "three" in method else "featscape"
             wins = f"{(errors[method] < errors[ours]).sum()} of {len(errors)}"
             error, size = rows["error"].mean(), rows["size"].mean()
-            print_row(task, method, f"{error:.1%}", f"{size:.1f}", "" if "feats" in method else wins)
+            print_row(
+                task, method, f"{error:.1%}", f"{size:.1f}", "" if "feats" in method else wins
+            )
 
 
 def true_errors() -> None:

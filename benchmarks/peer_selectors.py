@@ -1,4 +1,4 @@
-"""Fit the selectors that a user would otherwise reach for, each with the model that goes with it."""
+"""Fit the selectors that a user would otherwise reach for, each with its own model."""
 
 import warnings
 from collections.abc import Callable
@@ -50,7 +50,7 @@ def lasso(X: NDArray, y: NDArray, task: str, seed: int) -> Selected:
 
 
 def boruta(X: NDArray, y: NDArray, task: str, seed: int) -> Selected:
-    """Fit a forest to the features that Boruta confirms or leaves undecided, or else to its best."""
+    """Fit a forest to the features that Boruta confirms or leaves open, or else to its best."""
     from boruta import BorutaPy
 
     selector = BorutaPy(_forest(task, seed, max_depth=5), 100, random_state=seed, max_iter=50)

@@ -11,33 +11,76 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-# A draw has at most so many columns, so many rows to learn from, and so many to give the true error.
+# A draw has at most so many columns, rows to learn from, and rows to give the true error.
 _COLUMNS, _LEARNT_ROWS, _TESTED_ROWS = 13, 300, 3000
 _LEARNT_SHARE = 0.6
 
 DEVELOPMENT = {
-    "classification": """
-        keel/australian keel/bupa keel/contraceptive keel/heart keel/ionosphere keel/magic
-        keel/penbased keel/phoneme keel/pima keel/ring keel/saheart keel/satimage keel/segment
-        keel/spambase keel/twonorm keel/vehicle keel/wdbc keel/wine
-    """.split(),
-    "regression": """
-        common/autoMPG6 common/baseball common/concrete common/compactiv common/qsar_fish_toxicity
-        common/wankara common/winequality_red common/mortgage common/boom_bikes
-        ISLP/Hitters/Salary ISLP/Carseats/Sales
-    """.split(),
+    "classification": [
+        "keel/australian",
+        "keel/bupa",
+        "keel/contraceptive",
+        "keel/heart",
+        "keel/ionosphere",
+        "keel/magic",
+        "keel/penbased",
+        "keel/phoneme",
+        "keel/pima",
+        "keel/ring",
+        "keel/saheart",
+        "keel/satimage",
+        "keel/segment",
+        "keel/spambase",
+        "keel/twonorm",
+        "keel/vehicle",
+        "keel/wdbc",
+        "keel/wine",
+    ],
+    "regression": [
+        "common/autoMPG6",
+        "common/baseball",
+        "common/concrete",
+        "common/compactiv",
+        "common/qsar_fish_toxicity",
+        "common/wankara",
+        "common/winequality_red",
+        "common/mortgage",
+        "common/boom_bikes",
+        "ISLP/Hitters/Salary",
+        "ISLP/Carseats/Sales",
+    ],
 }
 TEST = {
-    "classification": """
-        keel/bands keel/sonar keel/texture keel/optdigits keel/letter keel/marketing keel/german
-        keel/wisconsin keel/movement_libras keel/mammographic keel/yeast3 keel/page-blocks0
-        ISLP/Auto/origin keel/led7digit ISLP/OJ/Purchase ISLP/College/Private
-    """.split(),
-    "regression": """
-        common/puma32h common/winequality_white common/airfoil common/treasury
-        common/qsar_aquatic_toxicity common/real_estate_valuation common/wizmir
-        common/residential_building ISLP/Credit/Balance ISLP/Bikeshare/casual
-    """.split(),
+    "classification": [
+        "keel/bands",
+        "keel/sonar",
+        "keel/texture",
+        "keel/optdigits",
+        "keel/letter",
+        "keel/marketing",
+        "keel/german",
+        "keel/wisconsin",
+        "keel/movement_libras",
+        "keel/mammographic",
+        "keel/yeast3",
+        "keel/page-blocks0",
+        "ISLP/Auto/origin",
+        "keel/led7digit",
+        "ISLP/OJ/Purchase",
+        "ISLP/College/Private",
+    ],
+    "regression": [
+        "common/puma32h",
+        "common/winequality_white",
+        "common/airfoil",
+        "common/treasury",
+        "common/qsar_aquatic_toxicity",
+        "common/real_estate_valuation",
+        "common/wizmir",
+        "common/residential_building",
+        "ISLP/Credit/Balance",
+        "ISLP/Bikeshare/casual",
+    ],
 }
 
 

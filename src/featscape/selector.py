@@ -22,6 +22,7 @@ from featscape.data.columns import Column
 from featscape.data.frames import column_names, select_columns, to_pandas
 from featscape.scoring.problem import Problem
 from featscape.scoring.study_options import CHOOSING_OPTIONS
+from featscape.selection.effort import AUTO, chooses_model
 from featscape.selection.recommendation import Recommendation
 from featscape.selection.recommending import problem_for_choosing, problem_to_search, recommend_for
 
@@ -33,14 +34,16 @@ class ExhaustiveSelector(SelectorMixin, BaseEstimator):
     `time` and `sample_weight` go to `fit` instead.
 
     Args:
-        model: The classifier or regressor, as for `evaluate`.
+        model: The classifier or regressor, as for `recommend`, which by default chooses it too.
         epsilon: The price of a feature. If it is given, the selector keeps the subset with the
             lowest error + `epsilon` x size in place of the recommendation, and the smallest of
-            several. It then quotes no error on new rows, and so checks for no dates or leaks.
+            several. The default model is then a tree. It quotes no error on new rows, and so
+            checks for no dates or leaks.
 
     Attributes:
-        recommendation_: The `Recommendation`, with the error to expect. None with an `epsilon`.
-        landscape_: The `Landscape` of all the subsets, or the `Sample` if there is a `budget`.
+        recommendation_: The `Recommendation`, with the error to expect and a fitted
+            `estimator`. None with an `epsilon`.
+        landscape_: The `Landscape` of the subsets, or the `Sample` if there is a `budget`.
         best_features_: The features chosen: a frame's own labels, or the names of feature groups.
         best_error_: Their error in the search. It is optimistic, being the best of many.
         support_: For each column, whether it is kept.
@@ -52,7 +55,7 @@ class ExhaustiveSelector(SelectorMixin, BaseEstimator):
 
     def __init__(
         self,
-        model: Any = "tree",
+        model: Any = AUTO,
         *,
         task: str | None = None,
         epsilon: EpsilonLike | None = None,
@@ -136,7 +139,7 @@ class ExhaustiveSelector(SelectorMixin, BaseEstimator):
         problem = make(X, y, groups=groups, time=time, sample_weight=sample_weight, **scoring)
 
         if epsilon is None:
-            choice = recommend_for(problem, threads, progress, **choosing)
+            choice = recommend_for(problem, chooses_model(scoring), threads, progress, **choosing)
             self.recommendation_, self.landscape_ = choice, choice.landscape
             subset, self.best_error_ = choice.subset, choice.search_error
         else:

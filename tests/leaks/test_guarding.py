@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold
 
 import featscape as fs
 from featscape.leaks.giveaways import find_giveaways
+from featscape.core.spaces import Cube
 from featscape.leaks.guarding import guard_against_leaks
 from featscape.scoring.arguments import make_problem
 from featscape.scoring.holdout import hold_out
@@ -80,7 +81,7 @@ def test_oversampled_noise_is_not_recommended(rng):
 def test_no_split_parts_a_row_from_its_copies(rng, options):
     X, y, originals = tables.oversampled(rng)
     problem = guard_against_leaks(tables.problem(X, y, **options))
-    nesting = plan_nesting(problem.settings, problem.size, None)
+    nesting = plan_nesting(problem.settings, len(y), Cube(problem.n))
     splits = Splits(problem)
     pairs = [splits.get(repeat)[:2] for repeat in range(splits.count)]
     for fold in range(nesting.searches):

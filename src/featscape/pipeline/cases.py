@@ -161,14 +161,9 @@ class Case:
         return replace(self, max_size=max_size, sampling=None)
 
     @property
-    def budget(self) -> int | None:
-        """Return the most subsets that a sample scores, or None if all are scored."""
-        return self.sampling["budget"] if self.sampling else None
-
-    @property
     def nesting(self) -> Nesting:
         """Return the plan of the cross-validation that tests the recommendation."""
-        return plan_nesting(self.settings, self.size, self.budget)
+        return plan_nesting(self.settings, self.rows, self.scope)
 
     @property
     def is_imported(self) -> bool:

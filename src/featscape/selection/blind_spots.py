@@ -20,6 +20,7 @@ from featscape.leaks.value_codes import Codes, level_codes, surprise
 from featscape.scoring.problem import Problem
 from featscape.selection.confidence import Estimate
 from featscape.selection.predicting import estimate_tests, fit_and_test
+from featscape.selection.procedure import Option
 
 _FOLDS = 10
 # The error must pass the quoted interval, and lose this share of what it gained over the baseline.
@@ -61,9 +62,10 @@ class _Division(NamedTuple):
 
 
 def find_blind_spots(
-    problem: Problem, subset: int, quoted: Estimate, baseline: float
+    problem: Problem, chosen: Option, quoted: Estimate, baseline: float
 ) -> list[BlindSpot]:
     """Return the columns whose new values raise a subset's error, or else an order that does."""
+    subset = chosen.point.subset
     if subset == 0 and not problem.with_empty:
         return []
     used = np.flatnonzero(problem.columns_of(np.array([subset], object))[0]).tolist()
@@ -72,7 +74,7 @@ def find_blind_spots(
         for column, fold_of_row, is_ordered in divisions:
             lost = _LOST_ALONG_AN_ORDER if is_ordered else _LOST
             bound = max(quoted.high, quoted.error + lost * (baseline - quoted.error))
-            error = _error_across(_without_labels(problem, column), subset, fold_of_row)
+            error = _error_across(_without_labels(problem, column), chosen, fold_of_row)
             if error is not None and error > bound:
                 yield BlindSpot(apart, column, error)
 
@@ -131,16 +133,16 @@ def _without_labels(problem: Problem, column: str | None) -> Problem:
     return replace(problem, X=X)
 
 
-def _error_across(problem: Problem, subset: int, fold_of_row: Codes) -> float | None:
-    """Return a subset's error over these folds, or None if the groups leave too few rows."""
-    groups, tests = problem.row_groups, []
+def _error_across(problem: Problem, chosen: Option, fold_of_row: Codes) -> float | None:
+    """Return an option's error over these folds, or None if the groups leave too few rows."""
+    groups, needs, tests = problem.row_groups, problem.loss.needs, []
     for fold in np.unique(fold_of_row):
         is_tested = fold_of_row == fold
         is_unseen = is_tested if groups is None else np.isin(groups, groups[is_tested])
         train, test = np.flatnonzero(~is_unseen), np.flatnonzero(is_tested)
         # A fold that takes most rows, or the only other class, shows nothing of the column.
         if 2 * len(train) >= len(is_tested) and np.ptp(problem.y[train]) > 0:
-            tests.append(fit_and_test(problem, train, test)(subset))
+            tests.append(fit_and_test(problem, chosen, train, test, [needs], quickly=True)[needs])
     if 2 * sum(len(test.rows) for test in tests) < len(fold_of_row):
         return None
     return estimate_tests(problem, tests).error

@@ -1,5 +1,6 @@
 """Give each subset a cost, and choose the cheapest that is about as good as the best."""
 
+import math
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from featscape.core.declaring import check_options
 from featscape.core.errors import FeatscapeError
+from featscape.core.subsets import positions_of
 from featscape.scoring.study_options import CHOOSING_OPTIONS
 
 # A subset is as good as the best if it is within this many standard errors of it.
@@ -43,10 +45,24 @@ class FeatureCosts:
         self.costs = dict.fromkeys(names, 1.0) | _named_costs(names, costs)
         self.units = np.array([round(cost * _UNITS_PER_COST) for cost in self.costs.values()])
 
-    def point(self, subset: int, error: float) -> Point:
+    @property
+    def least(self) -> str:
+        """The word for the subset that is preferred."""
+        return "cheapest" if self.by_cost else "smallest"
+
+    def allows(self, subset: int) -> bool:
+        """Tell whether a subset is small enough to be chosen."""
+        return subset.bit_count() <= self.max_size
+
+    def of_features(self, positions: Sequence[int]) -> "FeatureCosts":
+        """Return the costs of only the features at these positions."""
+        names = list(self.costs)
+        costs = {names[position]: self.costs[names[position]] for position in positions}
+        return FeatureCosts(list(costs), costs if self.by_cost else None, self.max_size)
+
+    def point(self, subset: int, error: float = math.nan) -> Point:
         """Add up the cost of a subset, and return it as a point."""
-        units_by_bit = self.units[::-1].tolist()
-        total = sum(units for bit, units in enumerate(units_by_bit) if (subset >> bit) & 1)
+        total = int(self.units[positions_of(subset, len(self.units))].sum())
         return Point(total / _UNITS_PER_COST, error, subset.bit_count(), subset)
 
 
@@ -72,6 +88,6 @@ def _named_costs(names: Sequence[str], costs: Any) -> dict[str, float]:
 
 
 def choose(front: Sequence[Point], best_error: float, standard_error: float) -> Point:
-    """Return the cheapest point whose error cannot be told from the best."""
+    """Return the cheapest point whose error is about as low as the best."""
     limit = best_error + _TOLERANCE * standard_error
     return next(point for point in front if point.error <= limit)

@@ -1,106 +1,144 @@
 """Put a verdict into the words and tables of a `Recommendation`."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from featscape.core.subsets import features_of
+from featscape.core.subsets import features_of, positions_of, printable
+from featscape.data.phrases import counted
+from featscape.fitted.estimators import FittedEstimator
 from featscape.leaks.giveaways import find_giveaways
-from featscape.scoring.holdout import held_out_split
 from featscape.scoring.problem import Problem
 from featscape.selection.blind_spots import find_blind_spots
-from featscape.selection.choosing import Point
-from featscape.selection.nested_errors import NestedErrors
-from featscape.selection.nesting import Nesting
+from featscape.selection.methods_text import describe_methods, describe_model, describe_test
 from featscape.selection.outer_folds import FoldResult
+from featscape.selection.procedure import Choice, Option, Procedure
 from featscape.selection.recommendation import Recommendation
-from featscape.selection.stand_ins import find_stand_ins
+from featscape.selection.scores import gap_to_all_features, measure_scores, tabulate_predictions
 from featscape.selection.verdict import Verdict
 
 if TYPE_CHECKING:
     from featscape.landscape import Landscape
     from featscape.samples import Sample
 
+# The front of a wider table ends before all its features, which would dwarf the rest.
+_MOST_FEATURES_ON_THE_FRONT = 200
+
 
 def explain(
     problem: Problem,
-    land: "Landscape | Sample",
-    front: list[Point],
-    errors: NestedErrors,
+    procedure: Procedure,
+    choice: Choice,
     verdict: Verdict,
-    by_cost: bool,
+    estimator: FittedEstimator,
+    land: "Landscape | Sample",
 ) -> Recommendation:
     """Gather a verdict and the evidence for it into a recommendation."""
-    names, chosen = problem.feature_names, verdict.chosen
+    chosen, quoted = verdict.chosen, verdict.quoted.estimate
+    subset, baseline = chosen.point.subset, verdict.baseline.estimate.error
+    searched, nesting = procedure.describe(), procedure.nesting
     return Recommendation(
-        features=features_of(chosen.subset, names),
-        subset=chosen.subset,
-        error=verdict.quoted.error,
-        low=verdict.quoted.low,
-        high=verdict.quoted.high,
-        baseline=verdict.baseline.error,
+        features=_labels_of(problem, subset),
+        names=features_of(subset, problem.feature_names),
+        subset=printable(subset, problem.n),
+        model=_model_name(problem, chosen),
+        params=dict(chosen.candidate.params),
+        estimator=estimator,
+        error=quoted.error,
+        low=quoted.low,
+        high=quoted.high,
+        scores=measure_scores(problem, verdict),
+        predictions=tabulate_predictions(problem, verdict.quoted.outcomes),
+        baseline=baseline,
         baseline_name="the columns that are always included" if problem.with_empty else "guessing",
-        all_features=verdict.all_features.error,
+        all_features=verdict.all_features.estimate.error,
+        all_features_model=_model_name(problem, choice.everything),
+        gap=gap_to_all_features(problem, verdict),
         procedure_error=verdict.procedure.error,
-        search_error=chosen.error,
-        params=dict(problem.settings.params),
-        method=_describe_method(problem, errors.nesting),
-        frequency=_frequency(names, errors.folds),
-        resamples=len(errors.folds),
-        stand_ins=find_stand_ins(problem, land, chosen),
-        front=_front_table(names, front, errors, chosen),
-        by_cost=by_cost,
+        search_error=chosen.point.error,
+        method=describe_test(problem, nesting),
+        searched=searched,
+        methods=describe_methods(problem, nesting, searched, _describe_answer(verdict)),
+        frequency=_frequency(problem, verdict.errors.folds),
+        resamples=len(verdict.errors.folds),
+        keeps_everything=verdict.keeps_everything,
+        stand_ins=procedure.stand_ins(chosen),
+        front=_front_table(problem, choice, verdict),
+        by_cost=procedure.costs.by_cost,
         landscape=land,
-        loss=land.loss,
-        task=land.task,
+        loss=problem.loss,
+        task=problem.settings.task,
         classes=tuple(problem.classes),
         copies=problem.copies,
         giveaways=dict(find_giveaways(problem)),
-        blind_spots=tuple(
-            find_blind_spots(problem, chosen.subset, verdict.quoted, verdict.baseline.error)
-        ),
+        blind_spots=tuple(find_blind_spots(problem, chosen, quoted, baseline)),
     )
 
 
-def _describe_method(problem: Problem, nesting: Nesting) -> str:
-    """Say how the quoted error was measured."""
-    if problem.given_splits:
-        return "searching again within each given split"
-    if problem.held_out is not None:
-        rows = f"{len(held_out_split(problem)[1]):,} held-out rows"
-        return rows if problem.times is None else f"{rows}, the latest in time"
-    if problem.times is not None:
-        return (
-            f"searching the past at {nesting.searches} points in time and testing on what follows"
-        )
-    return f"nested {nesting.folds}-fold cross-validation"
+def _labels_of(problem: Problem, subset: int) -> list[Any]:
+    """List the columns of a subset's features, by a frame's own labels or else by their names."""
+    columns = np.flatnonzero(np.isin(problem.feature_of, positions_of(subset, problem.n)))
+    coding = problem.coding
+    labels = problem.column_names if coding is None or coding.is_array else coding.labels
+    return [labels[column] for column in columns]
 
 
-def _frequency(names: list[str], folds: list[FoldResult]) -> pd.Series:
+def _model_name(problem: Problem, option: Option) -> str:
+    return option.candidate.on(problem).settings.registered_model.name
+
+
+def _describe_answer(verdict: Verdict) -> str:
+    """Say in a sentence what was recommended."""
+    point, candidate = verdict.chosen
+    if point.size == 0:
+        return "No choice was clearly better than using none of the features."
+    model = describe_model(candidate.model, candidate.params)
+    if verdict.keeps_everything:
+        return f"No such choice beat guessing clearly, so {model} was given all the features."
+    return f"This gave {model} with {counted(point.size, 'feature')}."
+
+
+def _frequency(problem: Problem, folds: list[FoldResult]) -> pd.Series:
     """Return, for each feature, the share of the folds that chose it."""
-    choices = [features_of(fold.chosen, names) for fold in folds]
-    is_chosen = [[name in choice for name in names] for choice in choices]
-    return pd.Series(np.mean(is_chosen, axis=0), pd.Index(names, name="feature"), name="chosen")
+    counts = np.zeros(problem.n)
+    for fold in folds:
+        counts[positions_of(fold.choice.chosen.point.subset, problem.n)] += 1
+    index = pd.Index(problem.feature_names, name="feature")
+    return pd.Series(counts / len(folds), index, name="chosen")
 
 
-def _front_table(
-    names: list[str], front: list[Point], errors: NestedErrors, chosen: Point
-) -> pd.DataFrame:
-    """Tabulate the front, with the error to expect of choosing at each size or cost."""
+def _front_table(problem: Problem, choice: Choice, verdict: Verdict) -> pd.DataFrame:
+    """Tabulate the front, with the error to expect of choosing at each size or cost.
+
+    The rows of the answer, of no features and of all have the errors that are quoted for them.
+    """
+    quoted = {
+        2**problem.n - 1: verdict.all_features,
+        0: verdict.baseline,
+        verdict.chosen.point.subset: verdict.quoted,
+    }
     rows = []
-    for point in front:
-        expected = errors.of_best_within(point.cost)
+    for option in choice.front:
+        point, errors = option.point, verdict.errors
+        is_chosen = point.subset == verdict.chosen.point.subset
+        if point.size > _MOST_FEATURES_ON_THE_FRONT and not is_chosen:
+            continue
+        if point.subset in quoted:
+            expected = quoted[point.subset].estimate
+        else:
+            expected = errors.pool(errors.of_best_within(point.cost))
         rows.append(
             {
                 "size": point.size,
                 "cost": point.cost,
-                "features": features_of(point.subset, names),
+                "features": features_of(point.subset, problem.feature_names),
+                "model": _model_name(problem, option),
                 "search_error": point.error,
                 "error": expected.error,
                 "low": expected.low,
                 "high": expected.high,
-                "is_chosen": point == chosen,
+                "is_chosen": is_chosen,
             }
         )
     return pd.DataFrame(rows)

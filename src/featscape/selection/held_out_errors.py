@@ -9,23 +9,37 @@ import pandas as pd
 from featscape.core.subsets import bitstring, features_of
 from featscape.scoring.holdout import held_out_split
 from featscape.scoring.problem import Problem
+from featscape.selection.candidates import candidate_for
+from featscape.selection.choosing import FeatureCosts
 from featscape.selection.confidence import Estimate
-from featscape.selection.predicting import estimate_tests, fit_and_test, guess
+from featscape.selection.predicting import (
+    Outcome,
+    all_needs,
+    estimate_tests,
+    fit_and_test,
+    guess,
+    tests_for,
+)
+from featscape.selection.procedure import Option
 
 if TYPE_CHECKING:
     from featscape.analysis.scored_subsets import ScoredSubsets
 
 
-def score_held_out(problem: Problem, subsets: Sequence[int]) -> list[Estimate]:
-    """Train each subset on all the rows of the search, and test it on the held-out rows."""
+def predict_held_out(problem: Problem, option: Option) -> Outcome:
+    """Train an option on all the rows of the search, and predict the held-out rows."""
     train, test = held_out_split(problem)
-    test_model = fit_and_test(problem, train, test)
-    estimates = []
-    for subset in subsets:
-        is_guess = subset == 0 and not problem.with_empty and not problem.loss.is_rate
-        tested = guess(problem, train, test) if is_guess else test_model(subset)
-        estimates.append(estimate_tests(problem, [tested]))
-    return estimates
+    if option.point.subset == 0 and not problem.with_empty:
+        return guess(problem, train, test)
+    return fit_and_test(problem, option, train, test, all_needs(problem))
+
+
+def score_held_out(problem: Problem, subsets: Sequence[int]) -> list[Estimate]:
+    """Estimate the error of each subset on the held-out rows, with the problem's own model."""
+    costs = FeatureCosts(problem.feature_names)
+    options = [Option(costs.point(subset), candidate_for(problem, subset)) for subset in subsets]
+    outcomes = [predict_held_out(problem, option) for option in options]
+    return [estimate_tests(problem, [test]) for test in tests_for(problem, outcomes)]
 
 
 def score_best_subsets(

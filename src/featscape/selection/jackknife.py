@@ -55,7 +55,7 @@ def estimate_loss(problem: Problem, tests: Sequence[Tested], inflation: float = 
     The variance is multiplied by `inflation`. If the rows have times, it is doubled instead.
     """
     loss, rows = problem.loss, tested_rows(tests)
-    error = _pooled_error(loss, _parts(problem, tests))
+    error = error_of(problem, tests)
     if problem.times is not None:
         inflation = INFLATION_OVER_TIME
     half_width = math.sqrt(inflation) * max(
@@ -70,6 +70,11 @@ def estimate_loss(problem: Problem, tests: Sequence[Tested], inflation: float = 
         z_squared = critical_value(math.inf) ** 2
         high = max(high, z_squared / (independent_rows + z_squared))
     return Estimate(error, low, high, independent_rows)
+
+
+def error_of(problem: Problem, tests: Sequence[Tested]) -> float:
+    """Return the problem's error in some tests, pooled."""
+    return _pooled_error(problem.loss, _parts(problem, tests))
 
 
 def standard_error_of(
@@ -89,7 +94,7 @@ def error_at_random(problem: Problem, tests: Sequence[Tested]) -> float:
     errors = []
     for _ in range(_SHUFFLES):
         shuffled = [Tested(rows, rng.permutation(predictions)) for rows, predictions in tests]
-        errors.append(_pooled_error(problem.loss, _parts(problem, shuffled)))
+        errors.append(error_of(problem, shuffled))
     return float(np.mean(errors))
 
 
@@ -151,7 +156,19 @@ def _replicates(problem: Problem, tests: Sequence[Tested]) -> Iterator[NDArray]:
         block_of_row = np.full(len(problem.y), -1)
         block_of_row[rows] = rng.permutation(codes.max() + 1)[codes] % _BLOCKS
         blocks = np.unique(block_of_row[rows])
-        yield np.array([_error_without(problem.loss, parts, block_of_row == b) for b in blocks])
+        if problem.loss.is_own or problem.loss.stratifies:
+            yield np.array([_error_without(problem.loss, parts, block_of_row == b) for b in blocks])
+        else:
+            yield _means_without(problem.loss, parts[0], block_of_row)[blocks]
+
+
+def _means_without(loss: Loss, part: _Part, block_of_row: NDArray) -> NDArray:
+    """Return what `_error_without` gives for each block, of a loss that is a mean over the rows."""
+    blocks, weights = block_of_row[part.rows], _weights(part.truth)
+    sums = np.bincount(blocks, weights * loss.per_row(part.truth, part.predictions))
+    sizes = np.bincount(blocks, weights)
+    with np.errstate(invalid="ignore"):  # which gives NaN if one block has all the rows
+        return ((sums.sum() - sums) / (sizes.sum() - sizes)).clip(0, loss.ceiling)
 
 
 def _error_without(loss: Loss, parts: Sequence[_Part], is_left_out: NDArray[np.bool_]) -> float:

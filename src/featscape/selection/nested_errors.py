@@ -1,13 +1,13 @@
 """Pool the tests of the folds into the errors to expect on new rows."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from featscape.scoring.problem import Problem
 from featscape.selection.confidence import Estimate
-from featscape.selection.jackknife import Tested
 from featscape.selection.nesting import Nesting
 from featscape.selection.outer_folds import FoldResult
-from featscape.selection.predicting import estimate_tests
+from featscape.selection.predicting import Outcome, estimate_tests, tests_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,25 +18,41 @@ class NestedErrors:
     nesting: Nesting
     folds: list[FoldResult]
 
-    def tests_of(self, subset: int) -> list[Tested]:
-        """Return each fold's test of one subset."""
-        return [fold.test(subset) for fold in self.folds]
+    @property
+    def of_choices(self) -> list[Outcome]:
+        """Each fold's test of the option that it chose."""
+        return [fold.outcome_of(fold.choice.chosen) for fold in self.folds]
 
-    def tests_of_choices(self) -> list[Tested]:
-        """Return each fold's test of the subset that it chose."""
-        return [fold.test(fold.chosen) for fold in self.folds]
+    @property
+    def of_nothing(self) -> list[Outcome]:
+        """Each fold's test of the option with no features."""
+        return [fold.outcomes[0] for fold in self.folds]
 
-    def of_subset(self, subset: int) -> Estimate:
-        """Estimate the error of always using one subset."""
-        return self._pool(self.tests_of(subset))
+    @property
+    def of_everything(self) -> list[Outcome]:
+        """Each fold's test of its best option with all the features."""
+        return [fold.outcome_of(fold.choice.everything) for fold in self.folds]
 
-    def of_best_within(self, cost: float) -> Estimate:
-        """Estimate the error of using the last subset of the front that costs at most `cost`."""
-        tests = []
+    def of_best_within(self, cost: float) -> list[Outcome]:
+        """Return each fold's test of the last option of its front that costs at most `cost`."""
+        outcomes = []
         for fold in self.folds:
-            affordable = [point for point in fold.front if point.cost <= cost]
-            tests.append(fold.test(affordable[-1].subset))
-        return self._pool(tests)
+            affordable = [option for option in fold.choice.front if option.point.cost <= cost]
+            outcomes.append(fold.outcome_of(affordable[-1]))
+        return outcomes
+
+    def keeping_everything(self) -> "NestedErrors":
+        """Return the errors of the procedure that keeps all the features in every fold."""
+        folds = []
+        for fold in self.folds:
+            choice = fold.choice._replace(chosen=fold.choice.everything)
+            folds.append(FoldResult(choice, fold.outcomes, fold.outcome_of(choice.chosen)))
+        return replace(self, folds=folds)
+
+    def pool(self, outcomes: Sequence[Outcome]) -> Estimate:
+        """Estimate the error from one outcome for each fold."""
+        tests = tests_for(self.problem, outcomes)
+        return estimate_tests(self.problem, tests, self.nesting.inflation)
 
     def of_procedure(self) -> Estimate:
         """Estimate the error of the whole procedure: tuning, searching and choosing.
@@ -44,10 +60,7 @@ class NestedErrors:
         Each fold lacks some rows, which would gain about as much as taking the same share away
         again loses. That rise is taken off the lower end of the interval.
         """
-        measured = self._pool(self.tests_of_choices())
-        with_fewer_rows = self._pool([fold.test_with_fewer_rows for fold in self.folds])
+        measured = self.pool(self.of_choices)
+        with_fewer_rows = self.pool([fold.with_fewer_rows for fold in self.folds])
         rise = max(0, with_fewer_rows.error - measured.error)
         return measured._replace(low=max(0, measured.low - rise))
-
-    def _pool(self, tests: list[Tested]) -> Estimate:
-        return estimate_tests(self.problem, tests, self.nesting.inflation)

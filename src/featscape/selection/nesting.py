@@ -7,18 +7,20 @@ rows before its origin and tests all that follow, and the origins of all rounds 
 
 from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.errors import FeatscapeError
-from featscape.scoring.models import Size
 from featscape.scoring.problem import Problem, RowPair
 from featscape.scoring.settings import Settings
 from featscape.scoring.timeline import Timeline, require_every_class
 
-_FOLDS = 5
+if TYPE_CHECKING:
+    from featscape.sampling.scopes import Scope
+
+FOLDS = 5
 _MOST_INNER_REPEATS = 8
 # If a user gives more splits than this, they are merged into this many folds.
 _MOST_GIVEN_FOLDS = 10
@@ -30,21 +32,32 @@ _FIRST_ORIGIN = 0.5
 _FEWEST_SEARCHED_TIMES, _FEWEST_TIMES = 2, 4
 # With times, a fold lacks about this share of the rows.
 _SHARE_LACKED = 1 / 3
-# Below this, in rough seconds, a second round of folds takes too little time to notice.
-_QUICK_SECONDS = 0.5
+# Below this many subsets x rows x splits, a second round of folds takes too little time to notice.
+_LITTLE_WORK = 5 * 10**7
+# That holds for these models' kernels. A subset takes the others a hundred times as long or more.
+_QUICK_MODELS = ("tree", "naive-bayes", "lda", "knn", "linear")
+_SLOWER_BY = 200
 
 
 class Nesting(NamedTuple):
-    """A nesting has `rounds` of `folds` each, and every fold's search has so many `repeats`."""
+    """A nesting has `rounds` of `folds` each, and every fold's search has so many `repeats`.
+
+    A tall table may need only a part of one round.
+    """
 
     folds: int
-    rounds: int
+    rounds: float
     repeats: int
+
+    @classmethod
+    def of_given_splits(cls, splits: int, repeats: int) -> "Nesting":
+        """Return the nesting whose folds are a user's own splits."""
+        return cls(min(splits, _MOST_GIVEN_FOLDS), 1, repeats)
 
     @property
     def searches(self) -> int:
         """The number of folds in all the rounds, each of which has a search."""
-        return self.folds * self.rounds
+        return round(self.folds * self.rounds)
 
     @property
     def inflation(self) -> float:
@@ -52,16 +65,20 @@ class Nesting(NamedTuple):
         return 1 + self.folds / max(self.folds - 1, 1)
 
 
-def plan_nesting(settings: Settings, size: Size, budget: int | None) -> Nesting:
-    """Plan folds that together score no more repeats than the landscape, unless it is quick."""
-    splits = settings.scores_per_subset
-    is_quick = settings.rough_seconds(size, budget) < _QUICK_SECONDS
+def plan_nesting(settings: Settings, rows: int, scope: "Scope") -> Nesting:
+    """Plan folds that together score no more repeats than the landscape, unless that is little.
+
+    They follow from the table and the settings alone, so no estimate of time can change an error.
+    """
+    splits, model = settings.scores_per_subset, settings.registered_model
+    is_sampled = "sampling" in scope.as_header()
+    is_quick = settings.shares_work and model.name in _QUICK_MODELS and not is_sampled
+    is_little = scope.size * rows * splits * (1 if is_quick else _SLOWER_BY) < _LITTLE_WORK
     if settings.split == "given":
-        repeats = _MOST_INNER_REPEATS if is_quick else 1
-        return Nesting(min(splits, _MOST_GIVEN_FOLDS), rounds=1, repeats=repeats)
-    if is_quick:
-        return Nesting(_FOLDS, rounds=1 if budget else 2, repeats=min(splits, _MOST_INNER_REPEATS))
-    folds = max(2, min(splits, _FOLDS))
+        return Nesting.of_given_splits(splits, _MOST_INNER_REPEATS if is_little else 1)
+    if is_little:
+        return Nesting(FOLDS, 1 if is_sampled else 2, repeats=min(splits, _MOST_INNER_REPEATS))
+    folds = max(2, min(splits, FOLDS))
     return Nesting(folds, rounds=1, repeats=max(1, min(splits // folds, _MOST_INNER_REPEATS)))
 
 
@@ -82,7 +99,7 @@ def outer_split(problem: Problem, nesting: Nesting, fold: int) -> RowPair:
             "a recommendation needs three groups or more, beside any that are held out, to test "
             "it on new ones"
         )
-    return _stratified_fold(problem, rows, nesting.folds, fold)
+    return stratified_fold(problem, rows, nesting.folds, fold)
 
 
 def fewer_rows(problem: Problem, nesting: Nesting, train: NDArray) -> NDArray:
@@ -91,7 +108,7 @@ def fewer_rows(problem: Problem, nesting: Nesting, train: NDArray) -> NDArray:
         _, latest = Timeline(problem, train).cut(_SHARE_LACKED)
         return latest
     # The last fold is the smallest, so a lone group stays.
-    kept, _ = _stratified_fold(problem, train, nesting.folds, nesting.folds - 1)
+    kept, _ = stratified_fold(problem, train, nesting.folds, nesting.folds - 1)
     return kept
 
 
@@ -115,7 +132,7 @@ def _groups_of(problem: Problem, rows: NDArray) -> NDArray:
     return rows if problem.row_groups is None else problem.row_groups[rows]
 
 
-def _stratified_fold(problem: Problem, rows: NDArray, folds: int, fold: int) -> RowPair:
+def stratified_fold(problem: Problem, rows: NDArray, folds: int, fold: int) -> RowPair:
     """Split `rows` into one fold and the rest, with whole groups and each stratum spread evenly."""
     round_number, fold_in_round = divmod(fold, folds)
     _, first_rows, group_of_row = np.unique(

@@ -1,78 +1,65 @@
-"""Search and choose again without each fold of the rows, and test the choice on that fold."""
+"""Choose again without each fold of the rows, and test the choice on that fold."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.errors import FeatscapeError
-from featscape.parallel.divisions import division_of
-from featscape.parallel.threads import Threads
-from featscape.sampling.scopes import Scope
 from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import make_scorer
-from featscape.selection.choosing import FeatureCosts, Point
-from featscape.selection.jackknife import Tested
 from featscape.selection.nesting import Nesting, fewer_rows, inner_problem, outer_split
-from featscape.selection.predicting import fit_and_test, guess
-from featscape.selection.shortlist import find_front
-from featscape.selection.trials import choose_from
-from featscape.selection.tuned_search import tune_and_score
-from featscape.selection.tuning import as_scored
-
-if TYPE_CHECKING:
-    from featscape.landscape import Landscape
-    from featscape.samples import Sample
-
-# Given a fold's number, this returns the subsets that were scored without that fold.
-ScoredFold = Callable[[int], "Landscape | Sample"]
+from featscape.selection.predicting import Outcome, all_needs, fit_and_test, guess
+from featscape.selection.procedure import Choice, Option, Procedure
 
 
 class FoldResult(NamedTuple):
-    """This holds what a search without one fold chose, and how subsets do on that fold.
+    """This holds what was chosen without one fold, and what that predicts for the fold's rows.
 
     Attributes:
-        front: The front of that search.
-        chosen: The subset that it chose.
-        test: Predicts the fold's rows with any subset's model.
-        test_with_fewer_rows: The test of the choice, when it is trained on fewer rows still.
+        choice: What the procedure made of the other rows.
+        outcomes: The predictions of each option of that choice, by its subset.
+        with_fewer_rows: Those of the chosen option, when it is trained on fewer rows still.
     """
 
-    front: list[Point]
-    chosen: int
-    test: Callable[[int], Tested]
-    test_with_fewer_rows: Tested
+    choice: Choice
+    outcomes: dict[int, Outcome]
+    with_fewer_rows: Outcome
+
+    def outcome_of(self, option: Option) -> Outcome:
+        """Return the predictions of one of this fold's own options."""
+        return self.outcomes[option.point.subset]
 
 
-def run_folds(
-    problem: Problem,
-    nesting: Nesting,
-    costs: FeatureCosts,
-    scope: Scope,
-    threads: int,
-    scored_fold: ScoredFold | None,
-    progress: bool | None,
-) -> list[FoldResult]:
-    """Run every fold of every round. Each is scored here, unless `scored_fold` has it already."""
-    # Small folds go side by side. Large ones take turns, so that one is in memory at a time.
-    folds_at_once, threads_per_fold = (threads, 1) if nesting.rounds > 1 else (1, threads)
+def run_fold(problem: Problem, procedure: Procedure, fold: int, threads: int) -> FoldResult:
+    """Run a procedure without one fold, and test each option of its choice on that fold."""
+    nesting = procedure.nesting
+    inner = inner_problem(problem, nesting, fold)
+    with _blaming_the_fold():
+        choice = procedure.choose_in_fold(inner, fold, threads)
+    train, test = outer_split(problem, nesting, fold)
+    # The others are only points of a curve, and need no more than the problem's own loss does.
+    in_full = {
+        option.point.subset for option in (choice.front[0], choice.chosen, choice.everything)
+    }
 
-    def run_fold(fold: int) -> FoldResult:
-        inner = inner_problem(problem, nesting, fold)
-        with _blaming_the_fold():
-            if scored_fold:
-                land = scored_fold(fold)
-            else:
-                land = tune_and_score(inner, scope, threads_per_fold, progress=False)
-        inner = as_scored(inner, land)
-        return _test_fold(problem, nesting, fold, inner, find_front(inner, land, costs))
+    def predict(option: Option, rows: NDArray) -> Outcome:
+        subset = option.point.subset
+        if subset == 0 and not problem.with_empty:
+            return guess(procedure.deciding, _rows_to_guess_from(problem, train), test)
+        needs = all_needs(problem) if subset in in_full else [problem.loss.needs]
+        return fit_and_test(inner, option, rows, test, needs)
 
-    seconds = division_of(scope, problem.size, problem.settings).seconds
-    workers = Threads(folds_at_once, progress, seconds, "Testing")
-    return [result for _, result in workers.run_tasks(run_fold, range(nesting.searches))]
+    options = {option.point.subset: option for option in [choice.everything, *choice.front]}
+    outcomes = {subset: predict(option, train) for subset, option in options.items()}
+    # Only an error from featscape's own folds is adjusted for the rows that they lack.
+    if choice.chosen.point.subset and not problem.given_splits and problem.held_out is None:
+        with_fewer_rows = predict(choice.chosen, fewer_rows(problem, nesting, train))
+    else:
+        with_fewer_rows = outcomes[choice.chosen.point.subset]
+    return FoldResult(choice, outcomes, with_fewer_rows)
 
 
 def try_folds(problem: Problem, nesting: Nesting) -> None:
@@ -81,28 +68,6 @@ def try_folds(problem: Problem, nesting: Nesting) -> None:
         inner = inner_problem(problem, nesting, fold)
         with _blaming_the_fold():
             make_scorer(inner).score(np.array([1]), range(1))
-
-
-def _test_fold(
-    problem: Problem, nesting: Nesting, fold: int, inner: Problem, front: list[Point]
-) -> FoldResult:
-    """Choose from the `front` of a fold's `inner` problem, and test the choice on the fold."""
-    train, test = outer_split(problem, nesting, fold)
-    chosen = choose_from(inner, front).subset
-    test_model = cache(fit_and_test(inner, train, test))
-    guessed = guess(problem, _rows_to_guess_from(problem, train), test)
-
-    def test_subset(subset: int) -> Tested:
-        has_columns = subset != 0 or problem.with_empty
-        return test_model(subset) if has_columns else guessed
-
-    # Only an error from featscape's own folds is adjusted for the rows that they lack.
-    is_adjusted = not problem.given_splits and problem.held_out is None
-    if chosen and is_adjusted:
-        with_fewer_rows = fit_and_test(inner, fewer_rows(problem, nesting, train), test)(chosen)
-    else:
-        with_fewer_rows = test_subset(chosen)
-    return FoldResult(front, chosen, test_subset, with_fewer_rows)
 
 
 def _rows_to_guess_from(problem: Problem, train: NDArray) -> NDArray:

@@ -5,48 +5,67 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from featscape.core.subsets import WideIndex
 from featscape.data.phrases import listed, option
 from featscape.scoring.losses import REGRESSION, Loss
 from featscape.scoring.losses.wording import noun, with_interval
+from featscape.scoring.settings import Settings
 from featscape.selection.blind_spots import Apart, BlindSpot
 
 if TYPE_CHECKING:
+    from featscape.fitted.estimators import FittedEstimator
     from featscape.landscape import Landscape
     from featscape.samples import Sample
+    from featscape.selection.scores import Interval
 
-_MOST_NAMED = 5
+_MOST_NAMED, _MOST_LISTED = 5, 36
 # More classes than this, if they are numbers, may well be amounts.
 _FEW_CLASSES = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Recommendation:
-    """A recommendation holds the features to use, the error to expect, and the evidence.
+    """A recommendation holds the features and the model to use, their error, and the evidence.
 
-    Errors are those to expect on new rows, unless they are called `search_error`. All are values
-    of `loss`.
+    `error` is the one to quote. Errors are those to expect on new rows, unless they are called
+    `search_error`. All are values of `loss`.
 
     Attributes:
-        features: The names of the features to use. Empty if no subset beats guessing.
+        features: The columns to use, by a frame's own labels or else by their names. Empty if no
+            choice clearly beats guessing. The columns under `always` are not listed.
+        names: The names of those features, in which a group of columns is one.
         subset: The same, as an index.
+        model: The name of the model to use.
+        params: Its parameters.
+        estimator: That model, fitted to all the rows. It predicts from raw columns.
         error: The error of the whole procedure, tuning and choice included.
         low: The lower end of its 95% interval.
         high: The upper end.
+        scores: The `value`, `low` and `high` of each measure: error, brier, auc, sensitivity and
+            specificity, or rmse, mae and r2. Of two classes the second is the positive one. With
+            more, each is measured against the rest, and the mean is given.
+        predictions: What `error` and `scores` come from: each tested `row`, by its position, with
+            its `fold`, `weight`, `truth`, what was `predicted`, and each class's probability.
         baseline: The error with no features.
         baseline_name: What that stands for, in words: guessing, or the columns that are always
             included.
-        all_features: The error with all of them.
+        all_features: The error with all of them, under the best model or the one that was named.
+        all_features_model: The name of that model.
+        gap: `error` less `all_features`, on the same rows, as `value`, `low` and `high`.
         procedure_error: The error of the procedure if it had to choose, even where it does no
             better than guessing.
-        search_error: The chosen subset's error in `landscape`, which flatters it.
-        params: The model's parameters.
-        method: How the errors were measured, in words.
+        search_error: The answer's error on the rows that chose it, which flatters it.
+        method: How the errors were measured, in a few words.
+        searched: What was searched and how one subset was chosen, in sentences.
+        methods: A paragraph on all that was run, to paste into a paper.
         frequency: For each feature, the share of the `resamples` of the rows that chose it.
         resamples: How many those were.
+        keeps_everything: Whether all the features are kept because only they beat guessing.
         stand_ins: For a chosen feature, the others that can take its place.
-        front: The best subset at each size, or at each cost that buys a lower error.
+        front: The best subset and model at each size, or at each cost that buys a lower error.
         by_cost: Whether the features were given costs.
-        landscape: The `Landscape`, or the `Sample` if there was a budget.
+        landscape: The `Landscape` of the model that was named, or else that of LDA or least
+            squares. It is a `Sample` if there was a budget.
         loss: What the errors are. `loss.describe(error)` writes one for a reader, and
             `loss.in_units(error)` gives a regression's RMSE or MAE in the target's units.
         task: What is predicted: "classification" or "regression".
@@ -59,20 +78,30 @@ class Recommendation:
         classes: The labels of the classes. A regression has none.
     """
 
-    features: tuple[str, ...]
+    features: list[Any]
+    names: tuple[str, ...] = field(repr=False)
     subset: int
+    model: str
+    params: dict[str, Any]
+    estimator: "FittedEstimator"
     error: float
     low: float
     high: float
+    scores: pd.DataFrame
+    predictions: pd.DataFrame = field(repr=False)
     baseline: float
     baseline_name: str
     all_features: float
+    all_features_model: str
+    gap: "Interval"
     procedure_error: float
     search_error: float
-    params: dict[str, Any]
     method: str
+    searched: str
+    methods: str
     frequency: pd.Series
     resamples: int
+    keeps_everything: bool
     stand_ins: dict[str, tuple[str, ...]]
     front: pd.DataFrame
     by_cost: bool
@@ -87,7 +116,7 @@ class Recommendation:
     @property
     def notes(self) -> list[str]:
         """What to know beside the answer, in sentences, such as any copies or blind spots."""
-        notes = []
+        notes = self._notes_on_the_choice()
         are_numbers = all(isinstance(label, int | float) for label in self.classes)
         if are_numbers and len(self.classes) > _FEW_CLASSES:
             notes.append(
@@ -108,6 +137,34 @@ class Recommendation:
                 f"Leave out any column that is made from the {target}, or is not known before it."
             )
         return notes + [self._describe_blind_spot(spot) for spot in self.blind_spots]
+
+    def _notes_on_the_choice(self) -> list[str]:
+        """Explain whatever in the answer's own figures would look like a contradiction."""
+        notes = []
+        if self.keeps_everything:
+            notes.append(
+                f"No choice among the features clearly beat {self.baseline_name}, but all of them "
+                "together did, so all are kept."
+            )
+        if not self.names and self.gap.low > 0:
+            notes.append(
+                "All the features together did better in this test, so they do hold a signal. "
+                "The search found no choice among them that it could rely on."
+            )
+        if unsettled := [name for name in self.names if self.frequency[name] == 0]:
+            notes.append(
+                f"The rows do not settle the whole list: without a part of them, none of "
+                f"{self.resamples} searches kept {listed(unsettled, _MOST_NAMED)}. The "
+                f"{noun(self.loss)} allows for that."
+            )
+        ranks_well = "auc" in self.scores.index and self.scores.loc["auc", "low"] > 0.5
+        if self.names and self.loss.is_rate and self.high >= self.baseline and ranks_well:
+            notes.append(
+                f"The error rate is close to that of {self.baseline_name}, but the model ranks the "
+                f"rows (AUC {self.scores.loc['auc', 'value']:.2f}). Use its probabilities, or "
+                'metric="balanced" (--metric balanced) for labels that find a rare class.'
+            )
+        return notes
 
     def _describe_blind_spot(self, spot: BlindSpot) -> str:
         """Give both errors, and say for which new rows each holds."""
@@ -136,7 +193,9 @@ class Recommendation:
 
     def __repr__(self) -> str:
         loss = self.loss
-        answer = ", ".join(self.features) or f"no subset beats {self.baseline_name}"
+        answer = f"no subset clearly beats {self.baseline_name}"
+        if self.names:
+            answer = f"{listed(self.names, _MOST_LISTED)}; {self.model}"
         if self.task == REGRESSION:
             answer += "; regression"
         summary = (
@@ -148,13 +207,21 @@ class Recommendation:
         return "\n  ".join([summary, *self.notes]) + ">"
 
     def as_json(self) -> dict[str, Any]:
-        """Return all but `landscape` and `classes` as plain values, as a run writes them.
+        """Return the recommendation as plain values, as a run writes them. They hold no rows.
 
         Returns:
-            A mapping by attribute. So are `loss` and `frequency`, and `front` is a list of rows.
+            A mapping by attribute, without `landscape` and `predictions`. `features` has the names,
+                and `front` is a list of rows. Past 1,000 features, `subset` is text.
         """
         plain = {part.name: getattr(self, part.name) for part in fields(self) if part.repr}
         return plain | {
+            "features": list(self.names),
+            "subset": str(self.subset) if isinstance(self.subset, WideIndex) else self.subset,
+            "params": Settings(params=self.params).json_params,
+            "estimator": self.estimator.as_json(),
+            "scores": self.scores.to_dict("index"),
+            "gap": self.gap._asdict(),
+            "classes": list(map(str, self.classes)),
             "loss": self.loss.as_json(),
             "frequency": self.frequency.to_dict(),
             "front": self.front.to_dict("records"),

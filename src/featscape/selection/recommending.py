@@ -1,31 +1,39 @@
-"""Recommend one subset, and say what error to expect of it."""
+"""Recommend a subset and a model, and say what error to expect of them."""
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
 
 from numpy.typing import ArrayLike
 
-from featscape.api import scope_in_memory, takes_options_of_evaluate
+from featscape.api import scope_in_memory, score, takes_options_of_evaluate, threads_for
 from featscape.core.declaring import check_options
 from featscape.core.epsilon import PAPER_EPSILONS, SELECTION_EPSILON, parse_epsilon
 from featscape.core.errors import FeatscapeError
 from featscape.data.columns import Column
+from featscape.fitted.entry import fit
 from featscape.leaks.guarding import describe_changed_settings, guard_against_leaks
-from featscape.sampling.scopes import scope_of
-from featscape.scoring.arguments import make_problem
+from featscape.parallel.threads import Threads
+from featscape.scoring.arguments import PROGRESS, make_problem
 from featscape.scoring.holdout import hold_out
 from featscape.scoring.problem import Problem
 from featscape.scoring.study_options import CHOOSING_OPTIONS, default_repeats
+from featscape.selection.auto_model import AutoModel
 from featscape.selection.choosing import FeatureCosts
+from featscape.selection.effort import (
+    AUTO,
+    chooses_model,
+    landscape_cap,
+    landscape_settings,
+    search_repeats,
+)
 from featscape.selection.explaining import explain
+from featscape.selection.named_model import NamedModel, tuned_if_unset
 from featscape.selection.nested_errors import NestedErrors
-from featscape.selection.nesting import plan_nesting
-from featscape.selection.outer_folds import ScoredFold, run_folds
+from featscape.selection.outer_folds import FoldResult, run_fold
+from featscape.selection.procedure import Choice, Procedure
 from featscape.selection.recommendation import Recommendation
-from featscape.selection.shortlist import find_front
-from featscape.selection.tuned_search import tune_and_score
-from featscape.selection.tuning import as_scored
 from featscape.selection.undeclared_dates import refuse_dated_index, refuse_undeclared_dates
 from featscape.selection.verdict import decide
 
@@ -43,6 +51,7 @@ def recommend(
     max_size: int | None = None,
     seed: int = 0,
     *,
+    model: Any = AUTO,
     time: ArrayLike | Column | None = None,
     budget: int | None = None,
     holdout: float = 0,
@@ -51,11 +60,10 @@ def recommend(
     progress: bool | None = None,
     **options: Any,
 ) -> Recommendation:
-    """Recommend the smallest subset that the data cannot tell from the best, or none.
+    """Recommend the smallest subset that is about as good as the best, and a model for it.
 
-    A tree with no parameters gets the leaf size that suits the data. Copies of a row stay on
-    one side of every split, and a column that identifies subjects is refused unless `groups` keeps
-    them together or `keep` names it.
+    Copies of a row stay on one side of every split, and a column that identifies subjects is
+    refused unless `groups` keeps them together or `keep` names it.
 
     Args:
         X: An array or a DataFrame, as for `evaluate`.
@@ -65,35 +73,39 @@ def recommend(
             of the smallest. Give them by name, or list them all in order.
         max_size: The most features that may be chosen.
         seed: Decides the splits, the tie order and the model's own randomness.
+        model: By default, featscape chooses the model too, and sizes its search to the table. Or
+            name one, as for `evaluate`. With `params` and no name, the model is a tree. A tree
+            with no parameters gets the leaf size that suits the data.
         time: A date, time or number for each row, or the column of `X` that holds them, which is
             then no feature. Every split trains on the past, and the error is that on later rows.
             Any other column of dates must be dropped, or listed under `keep`.
-        budget: Score only this many subsets, for a table with many features.
+        budget: Score only this many subsets for the landscape, of a table with many features.
         holdout: Keep this share of the rows out of the search, and quote the error on them.
-        repeats: How many splits, or how many rounds of folds. By default there are 32 random
-            splits, or one round of `folds` or of a splitter.
+        repeats: How many splits the search has, or how many rounds of folds. By default there are
+            up to 8 random splits, 32 for a named model, or one round of `folds` or of a splitter.
         threads: How many threads score. The result is the same for any number.
         progress: Whether to show a progress bar, as for `evaluate`.
-        **options: Any other keywords of `evaluate` but `control`, such as `model`, `metric`,
-            `task` and `sample_weight`.
+        **options: Any other keywords of `evaluate` but `control`, such as `metric`, `task` and
+            `sample_weight`.
 
     Returns:
-        The features to use, and the error to expect of them on new rows.
+        The features and the fitted model to use, and the error to expect of them on new rows.
 
     Raises:
         FeatscapeError: If the table or an argument is unusable. The message names the cause.
     """
     choosing = check_options(CHOOSING_OPTIONS, locals())
-    problem = problem_for_choosing(
-        X, y, groups=groups, time=time, seed=seed, repeats=repeats, **options
-    )
-    return recommend_for(problem, threads, progress, **choosing)
+    options |= {"model": model, "groups": groups, "time": time, "seed": seed, "repeats": repeats}
+    problem = problem_for_choosing(X, y, **options)
+    return recommend_for(problem, chooses_model(options), threads, progress, **choosing)
 
 
 def problem_to_search(X: Any, y: ArrayLike, repeats: int | None, **options: Any) -> Problem:
     """Make a problem from the keywords of `evaluate`, with the defaults for choosing."""
     if repeats is None:
         repeats = default_repeats(options.get("split", "shared"), options.get("folds"))
+    if isinstance(options["model"], str) and options["model"] == AUTO:
+        options["model"] = "tree"
     problem = make_problem(X, y, repeats=repeats, **options)
     if problem.settings.control:
         raise FeatscapeError("a control ignores the subset, so it has none to recommend")
@@ -103,6 +115,9 @@ def problem_to_search(X: Any, y: ArrayLike, repeats: int | None, **options: Any)
 def problem_for_choosing(X: Any, y: ArrayLike, **options: Any) -> Problem:
     """Make the problem to search, with the checks that an error on new rows calls for."""
     problem = problem_to_search(X, y, **options)
+    if chooses_model(options) and options["repeats"] is None and not problem.given_splits:
+        repeats = min(problem.settings.repeats, search_repeats(len(problem.y)))
+        problem = replace(problem, settings=replace(problem.settings, repeats=repeats))
     refuse_undeclared_dates(problem, in_python=True)
     refuse_dated_index(X, problem)
     guarded = guard_against_leaks(problem)
@@ -113,6 +128,7 @@ def problem_for_choosing(X: Any, y: ArrayLike, **options: Any) -> Problem:
 
 def recommend_for(
     problem: Problem,
+    is_auto: bool,
     threads: int,
     progress: bool | None,
     *,
@@ -121,36 +137,59 @@ def recommend_for(
     budget: int | None,
     holdout: float,
 ) -> Recommendation:
-    """Search the subsets of a problem, and recommend one. The keywords are `CHOOSING_OPTIONS`."""
+    """Score a problem's landscape, and recommend a subset. The keywords are `CHOOSING_OPTIONS`.
+
+    If it `is_auto`, the problem's own model has no part in either.
+    """
     if holdout and problem.given_splits:
         raise FeatscapeError("holdout does not go with given splits")
     problem = hold_out(problem, holdout)
     feature_costs = FeatureCosts(problem.feature_names, costs, max_size)
     epsilons = sorted([*PAPER_EPSILONS, SELECTION_EPSILON], key=parse_epsilon)
-    scope = scope_in_memory(problem, max_size, budget, epsilons)
-    land = tune_and_score(problem, scope, threads, progress)
-    return recommend_from(problem, land, feature_costs, threads, progress=progress)
+    scored = problem
+    if is_auto:
+        scored = replace(problem, settings=landscape_settings(problem.settings))
+        max_size = landscape_cap(scored.settings, problem.size, max_size)
+    scope = scope_in_memory(scored, max_size, budget, epsilons)
+    scored = tuned_if_unset(scored)
+    land = score(scored, scope, threads_for(scored, scope, threads, progress))
+    procedure: Procedure
+    if is_auto:
+        procedure = AutoModel(problem, feature_costs)
+    else:
+        procedure = NamedModel(problem, land, feature_costs)
+    return recommend_from(problem, procedure, land, threads, progress)
 
 
 def recommend_from(
     problem: Problem,
+    procedure: Procedure,
     land: "Landscape | Sample",
-    costs: FeatureCosts,
     threads: int,
-    scored_fold: ScoredFold | None = None,
     progress: bool | None = False,
 ) -> Recommendation:
-    """Recommend one of the subsets in `land`, which holds the search of `problem`.
+    """Choose with a procedure, test it, and fit its answer. `land` is handed on with that."""
+    choice, errors = _choose_and_test(problem, procedure, threads, progress)
+    verdict = decide(choice, errors, procedure.deciding)
+    point, candidate = verdict.chosen
+    estimator = fit(candidate.on(problem), point.subset, threads)
+    return explain(problem, procedure, choice, verdict, estimator, land)
 
-    The problem is as it was before tuning, since each fold tunes for itself. `scored_fold` gives
-    a fold's search, if the folds have been scored already.
-    """
-    size = problem.size._replace(max_size=land.info.get("max_size"))
-    nesting = plan_nesting(problem.settings, size, land.info.get("sampling", {}).get("budget"))
-    folds = run_folds(problem, nesting, costs, scope_of(land.info), threads, scored_fold, progress)
 
-    tuned = as_scored(problem, land)
-    errors = NestedErrors(tuned, nesting, folds)
-    front = find_front(tuned, land, costs)
-    verdict = decide(tuned, front, errors)
-    return explain(tuned, land, front, errors, verdict, costs.by_cost)
+def _choose_and_test(
+    problem: Problem, procedure: Procedure, threads: int, progress: bool | None
+) -> tuple[Choice, NestedErrors]:
+    """Run a procedure without each fold of the rows, and with all of them."""
+    # Small folds go side by side. Large ones take turns, so that one is in memory at a time.
+    at_once, threads_each = (threads, 1) if procedure.is_small else (1, threads)
+
+    def run(fold: int | None) -> Choice | FoldResult:
+        if fold is None:
+            return procedure.choose()
+        return run_fold(problem, procedure, fold, threads_each)
+
+    workers = Threads(at_once, PROGRESS.check(progress), procedure.seconds, "Testing")
+    tasks = [*range(procedure.nesting.searches), None]
+    *folds, choice = (result for _, result in workers.run_tasks(run, tasks))
+    errors = NestedErrors(problem, procedure.nesting, cast(list[FoldResult], folds))
+    return cast(Choice, choice), errors

@@ -31,13 +31,18 @@ _MOST_PROMISING = 100
 def find_front(problem: Problem, land: "Landscape | Sample", costs: FeatureCosts) -> list[Point]:
     """Return the front of `land`, which holds the scored subsets of `problem`."""
     if isinstance(land, Landscape):
-        if isinstance(land.space, UpToSize):
-            return _front_up_to_size(land, land.space, costs)
-        return front_of_all(land.totals, land.denominator, costs)
+        return front_of_landscape(land, costs)
     front = front_of_some(_errors_with_small_subsets(problem, land, costs.max_size), costs)
     # Past the best, a sample's subsets are too few to stand for their sizes.
     best = int(np.argmin([point.error for point in front]))
     return front[: best + 1]
+
+
+def front_of_landscape(land: Landscape, costs: FeatureCosts) -> list[Point]:
+    """Return the front of a whole landscape, or of a capped one."""
+    if isinstance(land.space, UpToSize):
+        return _front_up_to_size(land, land.space, costs)
+    return front_of_all(land.totals, land.denominator, costs)
 
 
 def front_of_all(totals: NDArray, denominator: int, costs: FeatureCosts) -> list[Point]:
@@ -83,7 +88,7 @@ def _front_up_to_size(land: Landscape, space: UpToSize, costs: FeatureCosts) -> 
 
 def front_of_some(errors: Mapping[int, float], costs: FeatureCosts) -> list[Point]:
     """Return the front of the subsets in `errors`. Of equals in size and error, the first wins."""
-    subsets = [subset for subset in errors if subset.bit_count() <= costs.max_size]
+    subsets = [subset for subset in errors if costs.allows(subset)]
     if costs.by_cost:
         return _front_by_cost(costs.point(subset, errors[subset]) for subset in subsets)
     _, error_ranks = np.unique([errors[subset] for subset in subsets], return_inverse=True)

@@ -59,6 +59,6 @@ def standard_error_in_search(problem: Problem, point: Point) -> float:
 
 
 def choose_from(problem: Problem, front: list[Point]) -> Point:
-    """Return the cheapest point of a front that the problem's rows cannot tell from the best."""
+    """Return the cheapest point of a front that is about as good as the best."""
     best = min(front, key=lambda point: point.error)
     return choose(front, best.error, standard_error_in_search(problem, best))

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import Scorer
 from featscape.scoring.settings import Settings
-from featscape.scoring.timeline import Timeline
 from featscape.selection.confidence import standard_error
+from featscape.selection.thinning import thin_rows
 from featscape.selection.trials import measure_standard_error, trial_repeats, trial_scorer
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def promising_subsets(problem: Problem) -> list[int]:
 
     The problem must have no held-out rows.
     """
-    problem = _thin_rows(problem)
+    problem = thin_rows(problem, _SCREENING_ROWS, _FEWEST_ROWS_OF_CLASS)
     params = problem.settings.params
     candidates = problem.settings.registered_model.candidates(len(problem.y))
     if candidates and not params:
@@ -89,23 +89,6 @@ def pooled_errors(scorer: Scorer, subsets: list[int]) -> NDArray[np.float64]:
     """Score subsets, and return each one's error over all the repeats."""
     counts = scorer.score(np.array(subsets, object))
     return counts.sum(axis=0) / scorer.splits.units.denominators.sum()
-
-
-def _thin_rows(problem: Problem) -> Problem:
-    """Keep every so many rows of each class of a large table, and all the rows of a rare class."""
-    rows = len(problem.y)
-    if rows <= _SCREENING_ROWS:
-        return problem
-    left_out = np.ones(rows, bool)
-    in_order = np.arange(rows) if problem.times is None else Timeline(problem).rows
-    classes = problem.class_of_rows
-    for label in np.unique(classes):
-        members = in_order[classes[in_order] == label]
-        step = max(1, min(rows // _SCREENING_ROWS, len(members) // _FEWEST_ROWS_OF_CLASS))
-        left_out[members[::step]] = False
-    if problem.times is not None:
-        left_out[in_order[[0, -1]]] = False  # so that two times are left to split
-    return replace(problem, held_out=left_out).without_held_out()
 
 
 def _draw_subsets(n: int, seed: int) -> list[int]:

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from featscape.core.errors import FeatscapeError
+from featscape.data.phrases import listed
 from featscape.scoring.problem import Problem
 
 _DATE_TYPES = ("datetime64", "datetime", "date", "period")
@@ -47,5 +48,5 @@ def refuse_undeclared_dates(problem: Problem, *, in_python: bool) -> None:
     lines.append(f"- If it is a feature, such as a date of birth, {as_feature}.")
     lines.append(f"- To leave it out, {as_neither}.")
     if others:
-        lines.append(f"The same goes for {', '.join(map(repr, others))}.")
+        lines.append(f"The same goes for {listed(list(map(repr, others)))}.")
     raise FeatscapeError("\n".join(lines))

@@ -8,6 +8,7 @@ from featscape.opening import open as open_store
 from featscape.pipeline.cases import Case
 from featscape.scoring.problem import Problem
 from featscape.selection.choosing import FeatureCosts
+from featscape.selection.named_model import NamedModel
 from featscape.selection.recommending import recommend_from
 
 
@@ -16,7 +17,6 @@ def save_recommendation(case: Case, problem: Problem, threads: int, path: Path) 
     land = open_store(case.folder.store)
     costs = FeatureCosts(problem.feature_names, **(case.choosing or {}))
     open_fold = (lambda fold: open_store(case.folds[fold].folder.store)) if case.folds else None
-    choice = recommend_from(problem, land, costs, threads, open_fold)
-    # The header has the model's parameters in a form that JSON keeps.
-    plain = choice.as_json() | {"params": land.info["settings"]["params"]}
-    write_text(path, json.dumps(plain, indent=1))
+    procedure = NamedModel(problem, land, costs, open_fold)
+    choice = recommend_from(problem, procedure, land, threads)
+    write_text(path, json.dumps(choice.as_json(), indent=1))

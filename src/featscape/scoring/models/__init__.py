@@ -148,6 +148,8 @@ def _estimator_model(
     """
     if (estimator or name).endswith(("SVC", "SVR")):
         fit_seconds = run_times.svm
+    elif name == "kernel":
+        fit_seconds = run_times.kernel
     elif "ensemble" in (estimator or "") or "Forest" in name:
         fit_seconds = run_times.ensemble
     else:
@@ -325,6 +327,12 @@ _RANDOM_FOREST = Model(
 _RANDOM_FOREST = _with_tree_regressor(
     _RANDOM_FOREST, "sklearn.ensemble.RandomForestRegressor", max_features=1.0
 )
+_KERNEL = replace(
+    _estimator_model("kernel", f"{_PACKAGE}.kernel_estimator.KernelClassifier"),
+    regressor=_estimator_model(
+        "kernel", f"{_PACKAGE}.kernel_estimator.KernelRegressor", task=REGRESSION
+    ),
+)
 _SVM = replace(
     _estimator_model("svm", "sklearn.svm.SVC"),
     regressor=_estimator_model(
@@ -334,7 +342,17 @@ _SVM = replace(
 
 MODELS = {
     model.name: model
-    for model in (_TREE, _NAIVE_BAYES, _LDA, _KNN, _LOGISTIC, _LINEAR, _RANDOM_FOREST, _SVM)
+    for model in (
+        _TREE,
+        _NAIVE_BAYES,
+        _LDA,
+        _KNN,
+        _LOGISTIC,
+        _LINEAR,
+        _RANDOM_FOREST,
+        _KERNEL,
+        _SVM,
+    )
 }
 
 

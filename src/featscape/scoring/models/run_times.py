@@ -140,6 +140,12 @@ def ensemble(size: Size, params: Params) -> float:
     return 50 * scikit_learn(size, params)
 
 
+def kernel(size: Size, params: Params) -> float:
+    """Estimate the seconds for one kernel ridge regression."""
+    centres = min(size.rows, params.get("n_centres", 300))
+    return 1.5e-3 + 6e-11 * size.rows * centres * (100 + centres)
+
+
 def svm(size: Size, params: Params) -> float:
     """Estimate the seconds for one fit of a support vector machine."""
     return 2e-3 + 2e-8 * size.rows**2
