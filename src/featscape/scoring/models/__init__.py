@@ -188,6 +188,7 @@ _TREE = Model(
     fitter=f"{_FITTED}.trees:fit_tree",
     fit_seconds=run_times.tree,
     subcube_seconds=run_times.shared_tree,
+    extension_seconds=run_times.capped_tree,
     forks=True,
     accepts={
         "max_depth": either(one_of(None), positive_integer()),
@@ -201,6 +202,13 @@ _TREE = Model(
     candidates=_leaf_sizes,
 )
 _TREE = _with_tree_regressor(_TREE, "sklearn.tree.DecisionTreeRegressor")
+# To rank the test rows, a tree and kNN hold the scores of many subsets.
+_TREE_BY_RANKING = replace(_TREE, workspace_bytes=2**23)
+_TREE = replace(
+    _TREE,
+    extension_seconds=run_times.capped_tree_by_mistakes,
+    for_losses={"balanced": _TREE, "brier": _TREE, "log-loss": _TREE, "auc": _TREE_BY_RANKING},
+)
 _NAIVE_BAYES_BY_LABELS = Model(
     name="naive-bayes",
     version=2,
@@ -238,6 +246,7 @@ _KNN_CLASSIFIER = Model(
     fitter=f"{_FITTED}.nearest_rows:fit_neighbours",
     fit_seconds=run_times.knn,
     subcube_seconds=run_times.shared_knn,
+    extension_seconds=run_times.capped_knn,
     prepared_cell_bytes=24,
     defaults={"n_neighbors": 5},
     accepts={
@@ -252,6 +261,7 @@ _KNN_CLASSIFIER = Model(
 )
 _KNN = replace(
     _KNN_CLASSIFIER,
+    for_losses={"auc": replace(_KNN_CLASSIFIER, workspace_bytes=2**24)},
     regressor=replace(
         _KNN_CLASSIFIER,
         task=REGRESSION,
@@ -266,6 +276,7 @@ _LOGISTIC = Model(
     fitter=f"{_FITTED}.linear_models:fit_logistic",
     fit_seconds=run_times.logistic,
     subcube_seconds=run_times.logistic,
+    extension_seconds=run_times.capped_logistic,
     prepared_cell_bytes=8,
     defaults={"C": 1.0, "max_iter": 1000},
     accepts={
@@ -309,6 +320,7 @@ _RANDOM_FOREST = Model(
     fitter=f"{_FITTED}.trees:fit_forest",
     fit_seconds=run_times.forest,
     subcube_seconds=run_times.shared_forest,
+    extension_seconds=run_times.capped_forest,
     workspace_bytes=2**26,
     defaults={"n_estimators": 100, "max_features": "sqrt", "bootstrap": True},
     accepts={

@@ -41,9 +41,16 @@ def _sorting_steps(size: Size) -> float:
     return size.n * size.rows * math.log2(max(size.rows, 2))
 
 
+def _factor_for_target(size: Size) -> float:
+    """Return how many times longer a tree takes for its target than for a few classes."""
+    if size.classes == 1:  # a tree of numbers grows until each leaf has one
+        return 2.5
+    return max(1, size.classes / 32)
+
+
 def tree(size: Size, params: Params) -> float:
     """Estimate the seconds for one tree."""
-    return 2e-6 + 1e-9 * _sorting_steps(size) * max(1, size.classes / 32)
+    return 2e-6 + 1e-9 * _sorting_steps(size) * _factor_for_target(size)
 
 
 def shared_tree(size: Size, params: Params) -> float:
@@ -52,6 +59,20 @@ def shared_tree(size: Size, params: Params) -> float:
     # fewer the rows, the shorter the paths.
     factor_per_feature = min(0.95, 0.6 + math.log2(max(size.rows, 2)) / 50)
     return max(6e-8, tree(size, params) * factor_per_feature**size.n)
+
+
+def capped_tree(size: Size, params: Params) -> float:
+    """Estimate the seconds for each tree of a capped space."""
+    # Columns are cut side by side, so a few take about as long as a vector of eight.
+    n_columns = max(size.of_largest_subset.n, 8)
+    return tree(Size(n_columns, size.rows, size.classes), params)
+
+
+def capped_tree_by_mistakes(size: Size, params: Params) -> float:
+    """Estimate the same for the error rate, for which small trees are grown from sorted rows."""
+    if size.classes == 2 and size.of_largest_subset.n <= 3 and size.rows <= 1024:
+        return 2.3e-8 * size.rows
+    return capped_tree(size, params)
 
 
 def forest(size: Size, params: Params) -> float:
@@ -65,6 +86,11 @@ def shared_forest(size: Size, params: Params) -> float:
     factor_for_rows = min(1, 0.05 + size.rows / 5000)
     factor_for_features = min(1, 2 ** (3 - size.n / 3) + 0.2)
     return forest(size, params) * factor_for_rows * factor_for_features
+
+
+def capped_forest(size: Size, params: Params) -> float:
+    """Estimate the seconds for each random forest of a capped space."""
+    return 0.7 * params.get("n_estimators", 100) * capped_tree(size, params)
 
 
 def bayes(size: Size, params: Params) -> float:
@@ -109,10 +135,20 @@ def shared_knn(size: Size, params: Params) -> float:
     return min(knn(size, params), 1e-8 * size.rows + 2e-11 * size.rows**2)
 
 
+def capped_knn(size: Size, params: Params) -> float:
+    """Estimate the seconds for kNN on each subset of a capped space."""
+    return min(knn(size.of_largest_subset, params), 1e-8 * size.rows + 3e-11 * size.rows**2)
+
+
 def logistic(size: Size, params: Params) -> float:
     """Estimate the seconds for one logistic regression, alone or in a subcube."""
     factor_for_classes = size.classes if size.classes > 2 else 0.5
     return 5e-6 + 3e-9 * size.rows * factor_for_classes * (12 + size.n)
+
+
+def capped_logistic(size: Size, params: Params) -> float:
+    """Estimate the seconds for each logistic regression of a capped space."""
+    return 0.4 * logistic(size.of_largest_subset, params)
 
 
 def linear(size: Size, params: Params) -> float:
