@@ -47,6 +47,7 @@ from featscape.scoring.models.discriminants import (
 )
 from featscape.scoring.models.lda_panels import prepare_discriminants
 from featscape.scoring.models.panels.panel_scorer import PanelScorer, PanelSplit
+from featscape.scoring.models.picking import pick_columns
 
 
 class _Work(NamedTuple):
@@ -60,6 +61,7 @@ class _Work(NamedTuple):
     tests_start: int  # where the test values begin
     model: NDArray[np.float64]  # [column]: its covariances and class means, before any step
     origins: NDArray[np.float64]  # [column]: the first class's mean
+    picks: NDArray[np.int64]  # [column of a matrix]: its column in the model
     matrices: NDArray[np.float64]  # [depth, column, entry]
     scores: NDArray[np.float64]  # [depth, label, test row]
     batch_space: NDArray[np.float64]  # for `load_batch`
@@ -73,7 +75,8 @@ class DiscriminantScorer(PanelScorer, DesignScorer):
 
     def counter(self, cubes: Cubes, n_train: int, n_test: int) -> Count:
         """Allocate the kernel's memory, and return a function that adds up a split's loss."""
-        design = self.make_design(cubes, n_train + n_test)
+        laid_out = self.to_lay_out(cubes)
+        design = self.make_design(laid_out, n_train + n_test)
         n_classes, max_columns = len(self.problem.classes), len(design.Z)
         # Each batch eliminates the covariances again, so it has no fewer rows than columns.
         batch_size = batch_size_for(cubes, n_test, n_classes, at_least=max_columns)
@@ -83,6 +86,7 @@ class DiscriminantScorer(PanelScorer, DesignScorer):
             tests_start=tests_start,
             model=np.zeros((max_columns, tests_start)),
             origins=np.zeros(max_columns),
+            picks=np.zeros(max_columns, np.int64),
             matrices=aligned(cubes.free + 1, max_columns, tests_start + batch_size),
             scores=aligned(cubes.free + 1, n_classes, batch_size),
             batch_space=aligned(2, batch_size),
@@ -91,7 +95,9 @@ class DiscriminantScorer(PanelScorer, DesignScorer):
             midpoints=np.zeros(n_classes),
         )
         grader = make_grader(cubes, n_classes, batch_size)
-        return lambda splitting, totals: _score(design, work, grader, splitting, cubes, totals)
+        return lambda splitting, totals: _score(
+            design, work, grader, splitting, cubes, laid_out, totals
+        )
 
     def prepare_panels(self, repeat: int) -> PanelSplit:
         """Prepare all of the table's columns for a repeat's split."""
@@ -107,14 +113,18 @@ def _score(
     grader: Grader | None,
     splitting: Splitting,
     cubes: Cubes,
+    laid_out: Cubes,
     totals: NDArray,
 ) -> None:
     """Add the units that one split loses to `totals[cube, subset]`."""
+    whole = Shape(0, 0, 0, 0, 0)
     for cube in range(len(totals)):
-        shape = lay_out(design, splitting, cubes, cube)
-        _fit(design, work, shape, cubes.stopped)
+        if cube < len(laid_out.keys):
+            whole = lay_out(design, splitting, laid_out, cube)
+            _fit(design, work, whole, cubes.stopped)
         if cubes.stopped[0]:
             return
+        shape = pick_columns(design, whole, cubes, cube, work.picks)
         begin, end = places_to_test(shape, cubes)
         for first_place in range(begin, end, work.scores.shape[2]):
             batch = load_batch(design, shape.n_classes, first_place, end, work.batch_space)
@@ -141,6 +151,8 @@ def _score(
 @inline
 def _new_columns(design: Design, shape: Shape, n_free: int, subset: int) -> tuple[int, int]:
     """Return the range of columns that a subset adds to its parent. Subset 0 adds all fixed."""
+    if n_free == 0:
+        return 0, shape.n_columns
     if subset == 0:
         return 0, design.term_starts[np.uint64(shape.n_terms - n_free)]
     term = shape.n_terms - 1 - lanes.lowest_bit(subset)
@@ -175,13 +187,17 @@ def _start_batch(
     design: Design, work: _Work, shape: Shape, batch: Batch, tie_margin: float
 ) -> None:
     """Start depth 0 from the model, the priors and the batch's test rows."""
-    for column in range(shape.n_columns):
-        row = work.matrices[0, column]
+    picks = work.picks[: shape.n_columns]
+    for column, picked in enumerate(picks):
+        row, model = work.matrices[0, column], work.model[picked]
         for entry in range(work.tests_start):
-            row[entry] = work.model[column, entry]
+            row[entry] = model[entry]
+        for later in range(column, len(picks)):
+            row[later] = model[np.uint64(picks[later])]
+        values, origin = design.Z[picked, batch.first_place :], work.origins[picked]
+        tests = row[work.tests_start :]
         for test in range(batch.n_test):
-            value = design.Z[column, batch.first_place + test]
-            row[work.tests_start + test] = value - work.origins[column]
+            tests[test] = values[test] - origin
     for label in range(1, shape.n_classes):
         log_prior_odds = design.log_priors[label] - design.log_priors[0]
         work.scores[0, label] = log_prior_odds - tie_margin * label

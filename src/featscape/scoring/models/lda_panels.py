@@ -124,7 +124,11 @@ def _fill(
             return
         begin, end = new_positions(walk, step)
         for position in range(begin, end):
-            add_column(walk, panels, products, entries, work.done, position)
+            # Most steps of triples add only this position. A constant spares it the short loops.
+            if position == 2:
+                add_column(walk, panels, products, entries, work.done, 2)
+            else:
+                add_column(walk, panels, products, entries, work.done, position)
             if grader is not None or position + 1 < end:
                 _store_scores(work, tests, position)
         if grader is not None:

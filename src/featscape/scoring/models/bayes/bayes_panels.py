@@ -24,6 +24,7 @@ from featscape.scoring.models.bayes.gaussians import (
     fit,
     make_gaussians,
     min_column_score,
+    whole_scores,
 )
 from featscape.scoring.models.class_scores import Grader, make_grader
 from featscape.scoring.models.cubes import Cubes
@@ -169,8 +170,7 @@ def _add_whole_scores(work: _Work, source: int, depth: int) -> None:
         for label in range(1, n_classes):
             lowest = lanes.minimum(lowest, at(work.deviances, label, test))
         for label in range(n_classes):
-            score = (lowest - at(work.deviances, label, test)) * (SCORE_UNITS / 2)
-            whole = lanes.converted(lanes.maximum(score, work.min_column_score), np.int64)
+            whole = whole_scores(at(work.deviances, label, test), lowest, work.min_column_score)
             old = lanes.load_wide(scores, _offset(scores, source, label, test))
             lanes.store(scores, _offset(scores, depth, label, test), old + whole)
 

@@ -3,7 +3,8 @@
 For one test row, a class's score is its log prior plus a log-likelihood for each feature. These
 are rounded to whole numbers, so their sum is exact in any order. `sorted_margins` then finds all
 the subsets in which another class beats the true one, as rows of bits, and this module adds them
-up. A loss that needs more than labels goes to `summed_scores` instead.
+up. A loss that needs more than labels goes to `summed_scores` instead, and a lone subset to
+`lone_labels`.
 """
 
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from featscape.core import lanes
 from featscape.core.compiling import inline, kernel
 from featscape.scoring.draws import Splitting
+from featscape.scoring.losses.row_losses import LABEL
 from featscape.scoring.models.bayes.bayes_panels import prepare_gaussians
 from featscape.scoring.models.bayes.gaussians import (
     SCORE_UNITS,
@@ -25,6 +27,7 @@ from featscape.scoring.models.bayes.gaussians import (
     make_gaussians,
     min_column_score,
 )
+from featscape.scoring.models.bayes.lone_labels import count_lone_mistakes, make_lone_work
 from featscape.scoring.models.bayes.sorted_margins import (
     WORD_BITS,
     Search,
@@ -66,9 +69,16 @@ class BayesScorer(PanelScorer, DesignScorer):
 
     def counter(self, cubes: Cubes, n_train: int, n_test: int) -> Count:
         """Allocate the kernel's memory, and return a function that adds up a split's loss."""
-        design = self.make_design(cubes, n_train + n_test)
+        is_lone = cubes.free == 0 and cubes.loss.needs == LABEL
+        laid_out = self.to_lay_out(cubes) if is_lone else cubes
+        design = self.make_design(laid_out, n_train + n_test)
         n_classes = len(self.problem.classes)
         gaussians = make_gaussians(design, n_classes, float(self.params["var_smoothing"]))
+        if is_lone:
+            lone_work = make_lone_work(design, n_classes)
+            return lambda splitting, errors: count_lone_mistakes(
+                design, gaussians, lone_work, splitting, cubes, laid_out, errors
+            )
         batch_size = batch_size_for(cubes, n_test, n_classes)
         grader = make_grader(cubes, n_classes, batch_size)
         if grader is not None:
@@ -134,9 +144,6 @@ def _count_mistakes(
         if place == end or cubes.stopped[0]:
             break
         _score_row(design, work, shape, place, max_variance, n_free)
-        if len(cubes.predictions):
-            predicted = work.scores[0, : shape.n_classes].argmax()
-            cubes.predictions[design.rows[place]] = design.class_of[predicted]
         truth = design.labels[place]
         all_wrong = truth == UNSEEN or find_mistakes(
             work.search, work.scores, shape.n_classes, truth, n_free

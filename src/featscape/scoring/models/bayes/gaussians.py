@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.core import lanes
 from featscape.core.compiling import inline
 from featscape.core.lanes import WIDTH, Lanes
 from featscape.scoring.models.arithmetic import take_logs, weighted_sum
@@ -66,6 +67,13 @@ def deviance_in(gaussians: Gaussians, gaussian: int, value: Lanes) -> Lanes:
 
 
 @inline
+def whole_scores(deviances: Lanes, lowest: Lanes, min_score: float) -> Lanes:
+    """Return what a column adds to a class's whole score, given the classes' lowest deviance."""
+    scores = (lowest - deviances) * (SCORE_UNITS / 2)
+    return lanes.converted(lanes.maximum(scores, min_score), np.int64)
+
+
+@inline
 def fit(design: Design, gaussians: Gaussians, shape: Shape) -> float:
     """Fit a Gaussian to each column and class, and return the largest variance of a fixed term."""
     max_fixed_variance = 0.0
@@ -99,13 +107,19 @@ def begin_pass(
     for variance in gaussians.term_variances[: shape.n_terms]:
         if variance < previous:
             max_variance = max(max_variance, variance)
+    smooth(gaussians, shape, max_variance)
+    return max_variance
+
+
+@inline
+def smooth(gaussians: Gaussians, shape: Shape, max_variance: float) -> None:
+    """Smooth the Gaussians for subsets whose columns have this largest variance."""
     n_gaussians = shape.n_columns * shape.n_classes
     for gaussian in range(n_gaussians):
         smoothed = gaussians.variances[gaussian] + gaussians.var_smoothing * max_variance
         gaussians.precisions[gaussian] = 1 / smoothed
         gaussians.log_variances[gaussian] = smoothed
     take_logs(gaussians.log_variances, n_gaussians)
-    return max_variance
 
 
 @inline

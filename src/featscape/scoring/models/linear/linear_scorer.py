@@ -63,27 +63,16 @@ class LinearScorer(PanelScorer):
         return prepare_regression(self._regression, self.problem.feature_of, splitting, loss)
 
     @interruptible
-    def _score_subcubes(
-        self,
-        largest_subsets: NDArray,
-        free: int,
-        repeats: range,
-        part: tuple[int, int] = (0, 1),
-        *arguments: NDArray,
-        **outputs: NDArray,
-    ) -> NDArray:
+    def _score_cubes(self, cubes: Cubes, repeats: range) -> NDArray:
         """Score subcubes from the kept cross-products if possible, and else from the rows.
 
         A subset then takes less time than a pass over its total would, so the kernel rounds too.
         Each subset lies in one part, so even a part's errors are final.
         """
-        if arguments or outputs or not self._keeps_products:
-            return super()._score_subcubes(
-                largest_subsets, free, repeats, part, *arguments, **outputs
-            )
-        cubes = self._cubes(largest_subsets, free, part)
+        if len(cubes.outputs) or not self._keeps_products:
+            return super()._score_cubes(cubes, repeats)
         work = squares.make_squares_work(*self._count_positions(cubes))
-        errors = np.zeros((len(repeats), len(largest_subsets), 2**free), self.dtype)
+        errors = np.zeros((len(repeats), len(cubes.keys), 2**cubes.free), self.dtype)
         for row, (products, rounding) in enumerate(self._kept_splits(repeats)):
             squares.score_from_products(
                 self._regression, products, work, cubes, rounding, errors[row]
@@ -97,13 +86,13 @@ class LinearScorer(PanelScorer):
 
     def _count_positions(self, cubes: Cubes) -> tuple[int, list[int]]:
         """Return the most positions of a subcube, and the most left as each free feature comes."""
-        widths, free_ends = self._regression.table.widths, []
-        if cubes.free:
-            ends = 1 + widths[cubes.columns].cumsum(axis=1)
-            # The first subcube has the same free features as all others, in the same order.
-            for bit in dict.fromkeys(cubes.bits[0][cubes.bits[0] != 0].tolist()):
-                free_ends.append(int(ends[cubes.bits == bit].max()))
-        return 1 + most_prepared_columns(cubes, widths), free_ends
+        widths = self._regression.table.widths
+        if not cubes.free:
+            return 1 + most_prepared_columns(cubes, widths), []
+        # A call has only one subcube with free features.
+        ends = (1 + widths[cubes.columns[0]].cumsum()).tolist()
+        end_by_bit = dict(zip(cubes.bits[0].tolist(), ends, strict=True))
+        return ends[-1], [end for bit, end in end_by_bit.items() if bit]
 
     def _kept_splits(self, repeats: range) -> Iterator[tuple[Products, Rounding]]:
         """Yield each split's cross-products of all columns and its rounding, made only once."""

@@ -115,6 +115,13 @@ class PanelScorer(CompiledScorer):
         """Describe the subcube whose one subset has all the columns."""
         return self._cubes_of(np.arange(self.problem.n)[np.newaxis])
 
+    def to_lay_out(self, cubes: Cubes) -> Cubes:
+        """Return the subcubes, or the whole table if its one fit serves them all more quickly."""
+        if cubes.free or self.splits.per_subset:
+            return cubes
+        is_quicker = len(self.problem.feature_of) ** 2 < cubes.n_columns @ cubes.n_columns
+        return self.whole_table() if is_quicker else cubes
+
     def _panel_split(self, space: UpToSize, repeat: int) -> PanelSplit:
         """Return a repeat's split, and keep it if there is room."""
         with self._keeping:
