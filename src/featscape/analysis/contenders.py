@@ -1,4 +1,4 @@
-"""Find the subsets that the corrected resampled t-test cannot tell from the best.
+"""Find the subsets whose gap to the best is within the corrected resampled t-test's margin.
 
 Repeats have training rows in common, so their differences are correlated. Nadeau and Bengio (2003)
 allow for that by taking the variance of the mean of J differences to be s**2 x (1/J + test/train).
