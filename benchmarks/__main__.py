@@ -10,6 +10,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 from llvmlite import binding
 
 from benchmarks import (
+    capped_analysis,
     choosing,
     choosing_by_loss,
     cluster,
@@ -37,6 +38,8 @@ PARTS = {
     "multimodality": losses.multimodality,
     "mlxtend": peers.mlxtend,
     "graphfla": peers.graphfla,
+    "capped-analysis": capped_analysis.analysis,
+    "swaps": capped_analysis.swaps,
     "ranks": workflow.two_ranks,
     "khan": khan.khan,
     "runs": released.small_runs,
