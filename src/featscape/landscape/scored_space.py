@@ -222,7 +222,10 @@ class ScoredSpace:
         """
         if self.is_capped:
             refuse_long_list(
-                self.space.size, self.n, "subsets", "use best(), or `featscape export`"
+                self.space.size,
+                self.n,
+                "subsets",
+                "use best(), or give arrays of subsets to error()",
             )
             return self._table(np.arange(self.space.size), epsilon)
         if self.n > MAX_FRAME_FEATURES:
