@@ -162,7 +162,7 @@ def test_searches_equal_brute_force(land, epsilon):
 def test_an_additive_landscape_is_easy():
     weights = [1, -1, -1, 1, -1, 1, 1, -1]
     land = additive(weights)
-    assert land.metrics().to_dict() == close(
+    assert land.metrics(extended=False).to_dict() == close(
         {"fdc": 1, "autocorrelation": 1 - 2 / 8, "neutrality": 0, "global_basin": 1}
         | {"deception": 0, "compressed_optima": 1, "funnels": 1, "global_funnel": 1}
         | {"walsh_linear": 1, "walsh_order": 1}
@@ -206,6 +206,8 @@ def test_a_flat_landscape_has_undefined_metrics(weight, epsilon):
     land = fs.Landscape.from_values((additive([weight] * 5).totals + 7) / 10)
     metrics = land.metrics(epsilon)
     undefined = ["fdc", "autocorrelation", "deception", "walsh_linear", "walsh_order"]
+    defined = ["tied_squares", "evolvability_enhancing", "accessibility", "mean_path_length"]
+    undefined += metrics.index[10:].drop([*defined, "mean_distance", "optima_share"]).tolist()
     assert metrics.index[metrics.isna()].tolist() == undefined
     assert (metrics.neutrality, metrics.global_basin, metrics.funnels) == (1, 1, 1)
 

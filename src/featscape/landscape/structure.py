@@ -6,37 +6,56 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from featscape.analysis.accessibility import measure_bypasses, refuse_too_many_for_bypasses
+from featscape.analysis.effects import Effects
 from featscape.analysis.energy import energy_value
 from featscape.analysis.funnels import find_funnels
 from featscape.analysis.layered.layered_terrain import LayeredTerrain
 from featscape.analysis.layered.pair_measures import refuse_too_many_to_measure
 from featscape.analysis.measures import measure, measure_capped
+from featscape.analysis.ruggedness import MAX_EXTENDED_BY_DEFAULT, measure_ruggedness
 from featscape.analysis.searches import judge_searches
 from featscape.analysis.shapley import shapley_values, without_baseline
 from featscape.analysis.walsh import Decomposition, decompose
 from featscape.core.epsilon import EpsilonLike, parse_epsilon
+from featscape.core.errors import FeatscapeError
 from featscape.landscape.local_optima import LocalOptima
 
 
 class Structure(LocalOptima):
     """This part of a `Landscape` measures its difficulty and the effects of its features."""
 
-    def metrics(self, epsilon: EpsilonLike = 0, neighbourhood: str = "flip") -> pd.Series:
+    def metrics(
+        self, epsilon: EpsilonLike = 0, neighbourhood: str = "flip", extended: bool | None = None
+    ) -> pd.Series:
         """Measure how hard the landscape is to search.
 
         Args:
             epsilon: The price of one feature.
             neighbourhood: `flip` to add or drop one feature, or `swap` to exchange one as well.
+            extended: Whether to add the measures of epistasis, effects and accessible paths. They
+                need every subset and the `flip` neighbourhood. None adds them wherever that
+                holds, for up to 20 features.
 
         Returns:
             The measures `fdc`, `autocorrelation`, `neutrality`, `global_basin`, `deception`,
                 `compressed_optima`, `funnels`, `global_funnel`, `walsh_linear` and `walsh_order`.
-                An undefined one is NaN. A capped space has only the first five.
+                Any extended ones follow. An undefined one is NaN. A capped space has only the
+                first five.
 
         Raises:
-            FeatscapeError: If there are over 2**26 subsets, with swaps or in a capped space.
+            FeatscapeError: If there are over 2**26 subsets, with swaps or in a capped space; or
+                if the extended measures are asked for there, or would not fit in memory.
         """
-        if self.is_capped or neighbourhood == "swap":
+        is_cube_of_flips = not self.is_capped and neighbourhood != "swap"
+        if extended is None:
+            extended = is_cube_of_flips and self.n <= MAX_EXTENDED_BY_DEFAULT
+        if not is_cube_of_flips:
+            if extended:
+                raise FeatscapeError(
+                    "the extended measures need every subset and the flip neighbourhood; "
+                    "leave extended out"
+                )
             refuse_too_many_to_measure(self.space.size)
         if self.is_capped:
             sizes = self.space.sizes(np.arange(self.space.size))
@@ -46,8 +65,29 @@ class Structure(LocalOptima):
             measures = measure_capped(terrain, energies)
         else:
             spectrum = self.walsh_spectrum(epsilon).to_numpy()
-            measures = measure(self._whole_terrain("metrics", epsilon, neighbourhood), spectrum)
+            whole = self._whole_terrain("metrics", epsilon, neighbourhood)
+            measures = measure(whole, spectrum)
+            if extended:
+                measures |= measure_ruggedness(whole, self._decomposition)
         return pd.Series(measures, dtype=float, name="metrics")
+
+    def bypasses(self, epsilon: EpsilonLike = 0) -> pd.Series:
+        """Measure how often other features offer a way round reciprocal sign epistasis.
+
+        Args:
+            epsilon: The price of one feature.
+
+        Returns:
+            The number of such `squares`, the `share` of them in which strictly improving moves
+                lead from one peak to the other, and the `mean_length` of the shortest such paths.
+
+        Raises:
+            FeatscapeError: If there are more than 16 features, or the space is capped.
+        """
+        self._require_cube("bypasses")
+        refuse_too_many_for_bypasses(self.n)
+        found = measure_bypasses(Effects(self.energy_at(epsilon)))
+        return pd.Series(found, dtype=float, name="bypasses")
 
     def funnels(
         self, epsilon: EpsilonLike = 0, distance: int = 2, neighbourhood: str = "flip"
