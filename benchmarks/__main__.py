@@ -10,6 +10,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 from llvmlite import binding
 
 from benchmarks import (
+    capped,
     capped_analysis,
     choosing,
     choosing_by_loss,
@@ -36,6 +37,7 @@ PARTS = {
     "losses": losses.speedups,
     "least-squares": losses.billion_fits,
     "multimodality": losses.multimodality,
+    "capped": capped.capped_spaces,
     "mlxtend": peers.mlxtend,
     "graphfla": peers.graphfla,
     "capped-analysis": capped_analysis.analysis,
@@ -46,6 +48,7 @@ PARTS = {
     "large-runs": released.large_runs,
     "plans": plans.plans,
     "reproduction": reproduction.reproduction,
+    "second-study": reproduction.second_study,
     "cluster": cluster.projections,
     "recommendation": choosing.recommendation,
     "recommendation-by-loss": choosing_by_loss.recommendation_by_loss,

@@ -1,4 +1,4 @@
-"""Measure how the agreement with the paper's Table 1 moves with the seed."""
+"""Set our counts of local optima beside those of the paper, and those of a second study."""
 
 import numpy as np
 
@@ -9,6 +9,18 @@ from featscape.paper.published import CLOSE, EPSILONS, NEAR, TRANSCRIBED
 _SEEDS = range(5)
 # A tree for each of its subsets takes minutes, and its counts hardly move, so it keeps seed 0.
 _SLOW_DATASET = "letter-r"
+
+# Liefooghe, Tanabe and Verel (PPSN 2024) count local optima by 5-fold accuracy. These counts were
+# read by machine off a figure in their poster, so the large ones are approximate.
+_SECOND_STUDY_MODELS = ("tree", "naive-bayes", "knn", "logistic", "random-forest")
+_SECOND_STUDY = {
+    "breast-w": (19, 8, 10, 2, 8),
+    "credit-a": (79, 7, 375, 94, 140),
+    "zoo": (85, 1, 260, 9, 49),
+    "letter-r": (2, 1, 2, 118, 1),
+}
+# Each of these would take longer than all the others together.
+_TOO_SLOW = {("letter-r", "knn"), ("letter-r", "logistic"), ("letter-r", "random-forest")}
 
 
 def _count_optima(name: str, control: bool) -> np.ndarray:
@@ -47,6 +59,20 @@ def reproduction() -> None:
             _first_and_range((factors <= CLOSE).sum(axis=1)),
             _first_and_range(np.median(factors, axis=1) * 100 - 100, unit="%"),
         )
+
+
+def second_study() -> None:
+    """Print our counts of local optima on five shared folds beside a second group's."""
+    print_header("dataset", "model", "theirs", "ours", "strict", "plateaus", "ours / theirs")
+    for name, their_counts in _SECOND_STUDY.items():
+        data = fs.load_dataset(name)
+        for model, theirs in zip(_SECOND_STUDY_MODELS, their_counts, strict=True):
+            if (name, model) in _TOO_SLOW:
+                print_row(name, f"`{model}`", theirs, "not run", "", "", "")
+                continue
+            counts = fs.evaluate(data.X, data.y, model=model, folds=5, threads=2).counts()
+            ours = [f"{counts[kind]:,}" for kind in ("local_optima", "strict_optima", "plateaus")]
+            print_row(name, f"`{model}`", theirs, *ours, f"{counts['local_optima'] / theirs:.2f}")
 
 
 def _first_and_range(by_seed: np.ndarray, unit: str = "") -> str:
