@@ -186,14 +186,19 @@ class ScoredSpace:
 
         Returns:
             A float for one subset, and an array for several. Subsets that tie get the same float.
+                An empty subset that is no solution gets infinity, so no search can end on it.
 
         Raises:
             FeatscapeError: If it names no subset of these features.
         """
         ids = self._ids_of(subset)
-        totals, sizes = self.totals_of(ids), self.space.sizes(ids)
-        energies = energy_value(totals, sizes, self.denominator, parse_epsilon(epsilon))
+        energies = self._energies(self.totals_of(ids), self.space.sizes(ids), epsilon)
         return energies if energies.ndim else float(energies)
+
+    def _energies(self, totals: NDArray, sizes: ArrayLike, epsilon: EpsilonLike) -> NDArray:
+        """Return the energies of subsets with these totals and sizes, or inf for no solution."""
+        energies = energy_value(totals, sizes, self.denominator, parse_epsilon(epsilon))
+        return energies if self.with_empty else np.where(np.equal(sizes, 0), np.inf, energies)
 
     def energy_at(self, epsilon: EpsilonLike = 0) -> Energy:
         """Return the energies of all subsets in the form that compares them exactly.
@@ -214,8 +219,8 @@ class ScoredSpace:
             epsilon: The price of one feature.
 
         Returns:
-            The columns `subset`, `bits`, `features`, `size`, `error` and `energy`. The last two
-                are NaN for the empty subset if its error is unknown.
+            The columns `subset`, `bits`, `features`, `size`, `error` and `energy`. The empty
+                subset's error is NaN if unknown, and its energy infinite if it is no solution.
 
         Raises:
             FeatscapeError: If there are more than 24 features, or a capped space is too large.
@@ -245,7 +250,7 @@ class ScoredSpace:
             }
         )
         if not self.has_baseline:
-            frame.loc[0, ["error", "energy"]] = np.nan
+            frame.loc[0, "error"] = np.nan
         return frame
 
     def named(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -275,9 +280,7 @@ class ScoredSpace:
             "error": totals / self.denominator,
         }
         if epsilon is not None:
-            columns["energy"] = energy_value(
-                totals, sizes, self.denominator, parse_epsilon(epsilon)
-            )
+            columns["energy"] = self._energies(totals, sizes, epsilon)
         return self._named_columns(columns)
 
     def _named_columns(self, columns: Mapping[str, NDArray]) -> pd.DataFrame:
