@@ -9,8 +9,8 @@ import pytest
 from sklearn.model_selection import KFold
 
 import featscape as fs
-from featscape.leaks.giveaways import find_giveaways
 from featscape.core.spaces import Cube
+from featscape.leaks.giveaways import find_giveaways
 from featscape.leaks.guarding import guard_against_leaks
 from featscape.scoring.arguments import make_problem
 from featscape.scoring.holdout import hold_out

@@ -36,7 +36,8 @@ SLOW = {
         "scoring/test_compiled_models.py::test_predictions_equal_the_obvious_model",
         "scoring/test_knn_losses.py",
     ],
-    "analysis": [HERE + "test_landscapes_of_awkward_sizes"],
+    "panels": ["scoring/test_panels.py"],
+    "analysis": [HERE + "test_landscapes_of_awkward_sizes", "analysis/test_caps_and_swaps.py"],
 }
 # Rows, columns and classes, on both sides of the widths of vectors, half vectors and tiles.
 SHAPES = [

@@ -1,5 +1,7 @@
 """LDA, naive Bayes and least squares give a capped space the errors of the whole landscape."""
 
+import os
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,8 @@ from featscape.scoring.models.panels import panel_scorer
 from featscape.scoring.piece import Piece
 from featscape.scoring.scorer import make_scorer
 
-slow = pytest.mark.slow  # Each model and kind of loss has a kernel to compile.
+# Each model and kind of loss has a kernel to compile. test_bounds.py runs them all.
+slow = () if os.environ.get("NUMBA_BOUNDSCHECK") else pytest.mark.slow
 CASES = [
     ("lda", "error"),
     ("lda", "balanced"),

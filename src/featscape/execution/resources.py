@@ -49,7 +49,8 @@ def _scorer_bytes(case: Case) -> int:
     bytes_per_row += model.prepared_cell_bytes * _prepared_columns(case)
     if case.settings.folds:  # the rows of every split are listed
         bytes_per_row += 16 * case.repeats
-    return case.rows * bytes_per_row + model.workspace_bytes
+    kept_bytes = model.capped_bytes(case.size, _prepared_columns(case), case.repeats)
+    return case.rows * bytes_per_row + model.workspace_bytes + kept_bytes
 
 
 def reading_mb(case: Case) -> int:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _PACKAGE = "featscape.scoring.models"
 _ESTIMATOR_SCORER = f"{_PACKAGE}.estimator:EstimatorScorer"
+# A scorer keeps the splits that come first, up to so many bytes. Each piece prepares the others.
+MAX_KEPT_BYTES = 2**30
 _FITTED = "featscape.fitted"
 
 
@@ -40,6 +42,8 @@ class Model:
             serves any model that scikit-learn scores.
         forks: Whether halving a subcube loses much of that shared work, however large it is.
         workspace_bytes: The most that its scorer holds, beyond what grows with the table.
+        keeps_splits: Whether, in a capped space, its scorer keeps each split's prepared columns or
+            their cross-products, up to `MAX_KEPT_BYTES`.
         prepared_cell_bytes: What its scorer holds for each row of each prepared column, or 0 if it
             takes the columns as they are.
         defaults: The parameters that apply where the user gives none.
@@ -64,6 +68,7 @@ class Model:
     balanced_version: int | None = None
     forks: bool = False
     workspace_bytes: int = 0
+    keeps_splits: bool = False
     prepared_cell_bytes: int = 0
     defaults: Params = field(default_factory=dict)
     accepts: Mapping[str, Accepts] = field(default_factory=dict)
@@ -86,6 +91,15 @@ class Model:
         if self.extension_seconds is None:
             return self.fit_seconds(size.of_largest_subset, params)
         return self.extension_seconds(size, params)
+
+    def capped_bytes(self, size: Size, columns: int, splits: int) -> int:
+        """Estimate what its scorer adds in a capped space, with so many prepared columns."""
+        if size.max_size is None or not self.keeps_splits:
+            return 0
+        prepared = 24 * size.rows * columns
+        products = 8 * columns**2 if size.max_size > 2 else 0
+        # One split that is not kept may be in hand, with some cross-products.
+        return min(splits * (prepared + products), MAX_KEPT_BYTES) + 2 * prepared + 2**26
 
     def can_score(self, settings: "Settings") -> bool:
         """Tell whether its compiled scorer can do the parameters, the loss and any weights."""
@@ -127,9 +141,11 @@ def _leaf_sizes(rows: int) -> list[dict[str, Any]]:
 
 def _with_graded_losses(model: Model, ranking_cell_bytes: int = 8) -> Model:
     """Add the entries for losses that take a quick model longer than counting its mistakes."""
-    by_probabilities = replace(model, subcube_seconds=run_times.shared_probabilities)
+    model = replace(model, extension_seconds=run_times.capped_labels, keeps_splits=True)
+    graded = replace(model, extension_seconds=run_times.capped_class_scores)
+    by_probabilities = replace(graded, subcube_seconds=run_times.shared_probabilities)
     by_ranking = replace(
-        model, subcube_seconds=run_times.shared_ranking, prepared_cell_bytes=ranking_cell_bytes
+        graded, subcube_seconds=run_times.shared_ranking, prepared_cell_bytes=ranking_cell_bytes
     )
     for_losses = {"brier": by_probabilities, "log-loss": by_probabilities, "auc": by_ranking}
     return replace(model, for_losses=for_losses)
@@ -297,6 +313,8 @@ _LINEAR_BY_ROWS = Model(
     fitter=f"{_FITTED}.linear_models:fit_linear",
     fit_seconds=run_times.linear,
     subcube_seconds=run_times.shared_linear,
+    extension_seconds=run_times.capped_linear,
+    keeps_splits=True,
     prepared_cell_bytes=8,
     defaults={"alpha": 0},
     accepts={"alpha": between(0, 1e100)},
@@ -310,7 +328,11 @@ _LINEAR_BY_ROWS = Model(
         task=REGRESSION,
     ),
 )
-_LEAST_SQUARES = replace(_LINEAR_BY_ROWS, subcube_seconds=run_times.shared_least_squares)
+_LEAST_SQUARES = replace(
+    _LINEAR_BY_ROWS,
+    subcube_seconds=run_times.shared_least_squares,
+    extension_seconds=run_times.capped_least_squares,
+)
 _LINEAR = replace(_LINEAR_BY_ROWS, for_losses={"squared": _LEAST_SQUARES})
 _RANDOM_FOREST = Model(
     name="random-forest",

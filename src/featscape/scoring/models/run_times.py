@@ -123,6 +123,23 @@ def shared_ranking(size: Size, params: Params) -> float:
     return 3e-8 + 6e-12 * size.rows * math.log2(max(size.rows, 2)) ** 2
 
 
+def _in_panels(size: Size, seconds_per_row: float) -> float:
+    """Estimate the seconds for each subset of a capped space that is scored in panels."""
+    # Larger subsets take more steps of elimination, and fill fewer lanes.
+    factor_for_size = max(1, size.of_largest_subset.n / 3) ** 2
+    return (4e-9 + seconds_per_row * size.rows) * factor_for_size
+
+
+def capped_labels(size: Size, params: Params) -> float:
+    """Estimate the seconds for LDA or naive Bayes on each subset of a capped space."""
+    return _in_panels(size, 4e-11 * size.classes)
+
+
+def capped_class_scores(size: Size, params: Params) -> float:
+    """Estimate the same if the loss needs probabilities, or sorts the test rows."""
+    return _in_panels(size, 1e-10 * size.classes)
+
+
 def knn(size: Size, params: Params) -> float:
     """Estimate the seconds for kNN on one subset."""
     # The k-d tree spares most of the rows, unless there are many features.
@@ -164,6 +181,16 @@ def shared_linear(size: Size, params: Params) -> float:
 def shared_least_squares(size: Size, params: Params) -> float:
     """Estimate the same for the squared error, which needs only the columns' cross-products."""
     return 4e-9
+
+
+def capped_linear(size: Size, params: Params) -> float:
+    """Estimate the seconds for each linear model of a capped space, if it predicts every row."""
+    return _in_panels(size, 6e-11)
+
+
+def capped_least_squares(size: Size, params: Params) -> float:
+    """Estimate the same for the squared error. Only a pair needs a pass over the rows."""
+    return _in_panels(size, 5e-11 if size.of_largest_subset.n < 3 else 0)
 
 
 def scikit_learn(size: Size, params: Params) -> float:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from featscape.core.interrupts import interruptible, raise_if_stopped
 from featscape.core.lanes import WIDE
 from featscape.core.spaces import UpToSize
+from featscape.scoring.models import MAX_KEPT_BYTES
 from featscape.scoring.models.compiled import CompiledScorer
 from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.panels.panel_table import (
@@ -30,8 +31,6 @@ from featscape.scoring.models.panels.panel_table import (
 from featscape.scoring.models.panels.panel_walk import Walk, bits_of, count_positions, make_walk
 from featscape.scoring.problem import Problem
 
-# A scorer keeps the splits that come first, up to so many bytes. Each piece prepares the others.
-MAX_KEPT_BYTES = 2**30
 # About so many products are made at a time, unless they are kept.
 _PRODUCTS_IN_HAND = 2**21
 
