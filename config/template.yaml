@@ -19,10 +19,12 @@ datasets:
 studies:
   main:
     datasets: [mine]
-    model: tree # or knn, lda, linear, logistic, naive-bayes, random-forest, svm, or an import path
-    # params: { max_depth: 5 } # with none, the tree gets a leaf size that suits the data
+    # auto chooses the model too. Or name one: tree, knn, lda, linear, logistic, naive-bayes,
+    # random-forest, kernel, svm, or an import path.
+    model: auto
+    # params: { max_depth: 5 } # of a model that you name
     split: shared # the same splits for all subsets; per-subset draws new ones for each
-    repeats: 32
+    # repeats: 32 # by default a few for auto, and 32 for a model that you name
     test_size: 0.3
     # folds: 5 # k-fold splits, in place of test_size
     # stratify: true

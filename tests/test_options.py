@@ -72,7 +72,7 @@ def test_evaluate_and_sample_take_the_declared_options():
 
 def test_recommend_and_the_selector_take_those_and_the_options_for_choosing():
     expected = defaults(fs.evaluate, but=["control", "keep_repeats"]) | declared(CHOOSING_OPTIONS)
-    assert defaults(fs.recommend) == expected | {"repeats": None}
+    assert defaults(fs.recommend) == expected | {"model": "auto", "repeats": None}
     selector = defaults(fs.ExhaustiveSelector, but=["epsilon"])
     assert selector == defaults(fs.recommend, but=["X", "y", "groups", "time", "sample_weight"])
 

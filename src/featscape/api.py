@@ -70,8 +70,8 @@ def evaluate(
             table may have up to 50,000 features.
         task: Whether the target holds classes or numbers: classification or regression. By
             default, a plainly continuous target is regression.
-        model: The model: tree, naive-bayes, lda, knn, logistic, linear, random-forest, svm, or an
-            import path. It may also be a scikit-learn estimator or pipeline.
+        model: The model: tree, naive-bayes, lda, knn, logistic, linear, random-forest, kernel,
+            svm, or an import path. It may also be a scikit-learn estimator or pipeline.
         params: The model's parameters.
         max_depth: Short for the parameter of that name in `params`.
         min_samples_leaf: Short for the parameter of that name in `params`.

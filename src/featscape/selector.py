@@ -21,8 +21,7 @@ from featscape.core.subsets import features_of
 from featscape.data.columns import Column
 from featscape.data.frames import column_names, select_columns, to_pandas
 from featscape.scoring.problem import Problem
-from featscape.scoring.study_options import CHOOSING_OPTIONS
-from featscape.selection.effort import AUTO, chooses_model
+from featscape.scoring.study_options import AUTO, CHOOSING_OPTIONS, chooses_model
 from featscape.selection.recommendation import Recommendation
 from featscape.selection.recommending import problem_for_choosing, problem_to_search, recommend_for
 

@@ -86,7 +86,7 @@ def test_plan_prints_the_cost_and_writes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("study", [{}, {"split": "per-subset"}, {"model": "svm"}])
+@pytest.mark.parametrize("study", [{"model": "tree"}, {"split": "per-subset"}, {"model": "svm"}])
 def test_a_forecast_needs_no_more_subsets_than_two_features_have(tmp_path, study):
     seeds = fs.load_dataset("seeds")
     seeds.X.iloc[:, :2].assign(y=seeds.y).to_csv(tmp_path / "t.csv", index=False)

@@ -58,6 +58,8 @@ def read_request(
     for case in run.cases:
         if case.holdout:
             say(f"{case.name}: {case.holdout:.0%} of the rows are held out for testing.")
+        if case.cap_notice:
+            say(f"{case.name}: {case.cap_notice}")
         if case.is_pooled and case.keep_repeats is None:
             say(
                 f"{case.name}: its {case.repeats} repeats would be large, so only their sum is "

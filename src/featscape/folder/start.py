@@ -104,13 +104,14 @@ def _try_scoring(case: Case) -> None:
     """Score one subset, so that settings that cannot work fail before old results have moved."""
     from featscape.pipeline.problems import read_problem
     from featscape.scoring.scorer import make_scorer
+    from featscape.selection.effort import auto_nesting
     from featscape.selection.outer_folds import try_folds
 
     try:
         problem, _ = read_problem(case)
         make_scorer(problem).score(np.array([2**case.scope.max_size - 1], object), range(1))
         if case.recommends:
-            try_folds(problem, case.nesting)
+            try_folds(problem, auto_nesting(problem) if case.chooses_model else case.nesting)
     except FeatscapeError as error:
         raise FeatscapeError(f"{case.name}: {error}") from None
 

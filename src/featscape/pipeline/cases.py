@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import featscape
+from featscape.core.limits import MAX_FEATURES
 from featscape.data.sources import Source, file_of
 from featscape.parallel.divisions import Division, division_of
 from featscape.parallel.keeping_repeats import should_pool
@@ -17,6 +18,7 @@ from featscape.sampling.scopes import Scope, scope_from
 from featscape.scoring.levels import scorer_version
 from featscape.scoring.models import Size
 from featscape.scoring.settings import Settings
+from featscape.scoring.study_options import AUTO
 from featscape.selection import VERSION as SELECTION_VERSION
 from featscape.selection.nesting import Nesting, plan_nesting
 
@@ -39,7 +41,8 @@ class Case:
         rows: The number of rows of the table.
         classes: The number of classes, which is 1 for a target of numbers.
         repeats: How many times each subset is scored.
-        settings: How it is scored.
+        settings: How it is scored. If the recommendation chooses the model, they are those of the
+            landscape that comes with it.
         holdout: The share of the rows that is kept out of the search.
         sampling: The `budget` and the `epsilons` to search at, if only a sample is scored.
         max_size: The most features in a subset, if only those subsets are scored.
@@ -49,7 +52,8 @@ class Case:
         page: Whether the report gives it a page.
         noise: Whether its optima are counted with 1, 2, 4, ... of the repeats.
         keep_repeats: Whether its store holds each repeat, or None to decide that by its size.
-        choosing: The `costs` and `max_size` of its recommendation, or None if it has none.
+        choosing: What else its recommendation depends on, or None if it has none: the `version` of
+            the method, any `costs` and `max_size`, and if the `model` is "auto", the `metric`.
         folds: The searches that test the recommendation, if they are large enough to be cases.
         fold_of: If it is such a search, the case that it tests and the number of the fold.
         assigned_key: The key that its files have, if that is not its `content_key`.
@@ -126,6 +130,30 @@ class Case:
         return self.choosing is not None
 
     @property
+    def chooses_model(self) -> bool:
+        """Tell whether the recommendation chooses the model too."""
+        return self.choosing is not None and self.choosing.get("model") == AUTO
+
+    @property
+    def quoted_metric(self) -> str:
+        """Name the loss that the recommendation quotes, which may not be the landscape's."""
+        return (self.choosing or {}).get("metric", self.settings.metric)
+
+    @property
+    def cap_notice(self) -> str | None:
+        """Say how to get more of the landscape if featscape has capped it, or else return None."""
+        if not self.chooses_model or self.max_size in (None, (self.choosing or {}).get("max_size")):
+            return None
+        remedy = f"For the whole landscape, name a model, as in --model {self.settings.model}."
+        if self.n > MAX_FEATURES or "max_size" in (self.choosing or {}):
+            flags = f"--model {self.settings.model} --max-size {self.scope.max_size + 1}"
+            remedy = f"For more of it, name a model and a size, as in {flags}."
+        return (
+            f"To be quick, the landscape holds only the subsets of up to {self.max_size} of the "
+            f"{self.n:,} features. That does not limit the recommendation. {remedy}"
+        )
+
+    @property
     def keeps_copies_together(self) -> bool:
         """Tell whether copies of a row stay on one side of its splits. Bundled ones never do."""
         return self.recommends and "path" in self.source
@@ -162,7 +190,7 @@ class Case:
 
     @property
     def nesting(self) -> Nesting:
-        """Return the plan of the cross-validation that tests the recommendation."""
+        """Return the plan of the cross-validation that tests a named model's recommendation."""
         return plan_nesting(self.settings, self.rows, self.scope)
 
     @property
@@ -198,8 +226,8 @@ class Case:
 
     @property
     def nested_work(self) -> float:
-        """Return the scoring that tests the recommendation, as a multiple of the case's own."""
-        if not self.recommends:
+        """Return the scoring that searches again in each fold, as a multiple of the case's own."""
+        if not self.recommends or self.chooses_model:
             return 0
         return self.nesting.searches * self.nesting.repeats / self.repeats
 

@@ -20,7 +20,7 @@ from featscape.paper import POSTER_CASES, POSTER_EPSILONS
 from featscape.parallel.keeping_repeats import KEEP_REPEATS
 from featscape.pipeline.home import SCHEMA
 from featscape.pipeline.paths import RESERVED
-from featscape.scoring.study_options import STUDY_OPTIONS, default_repeats
+from featscape.scoring.study_options import STUDY_OPTIONS, chooses_model, is_auto, with_one_model
 
 Config = dict[str, Any]
 
@@ -210,7 +210,6 @@ def _complete_study(name: str, given: Config, own_datasets: Config) -> Config:
             f"config: studies.{name}: with a budget, max_size only limits the recommendation, so "
             "it needs recommend: true"
         )
-    study.setdefault("repeats", default_repeats(study["split"], study.get("folds")))
     if not study.setdefault("datasets", list(own_datasets)):
         raise FeatscapeError(f"config: studies.{name} lists no datasets")
     for place, dataset in enumerate(study["datasets"]):
@@ -228,7 +227,32 @@ def _complete_study(name: str, given: Config, own_datasets: Config) -> Config:
         raise FeatscapeError(f"config: studies.{name}: noise goes with neither budget nor folds")
     if study["noise"] and not study.setdefault("keep_repeats", True):
         raise FeatscapeError(f"config: studies.{name}: noise needs keep_repeats: true")
-    return study
+    return _with_model(name, study, own_datasets)
+
+
+def recommends(study: Config, source: Config) -> bool:
+    """Tell whether a study recommends a subset of a dataset. By default it does for a file."""
+    return study.get("recommend", "path" in source and not study["control"])
+
+
+def _with_model(name: str, study: Config, own_datasets: Config) -> Config:
+    """Fill in a study's model and repeats, unless they follow from each dataset's table."""
+    sources = {dataset: own_datasets.get(dataset, {}) for dataset in study["datasets"]}
+    unadvised = [dataset for dataset, source in sources.items() if not recommends(study, source)]
+    if is_auto(study.get("model")):
+        if unadvised:
+            raise FeatscapeError(
+                f"config: studies.{name}: the model auto is chosen by a recommendation, and "
+                f"{unadvised[0]} gets none. Name a model, or set recommend: true (--recommend)"
+            )
+        if not chooses_model(study):
+            raise FeatscapeError(
+                f"config: studies.{name}: params, split: per-subset and noise are for one model, "
+                "so name it in place of auto"
+            )
+    if chooses_model(study) and len(unadvised) < len(sources):
+        return study
+    return with_one_model(study)
 
 
 def _number(value: Any) -> Any:

@@ -9,15 +9,17 @@ from typing import Any
 from featscape.core.epsilon import SELECTION_EPSILON, parse_epsilon
 from featscape.core.errors import FeatscapeError
 from featscape.pipeline.cases import Case, Run
-from featscape.pipeline.config import Config
+from featscape.pipeline.config import Config, recommends
 from featscape.pipeline.digests import digest
 from featscape.pipeline.error_sizes import errors_bytes
 from featscape.pipeline.paths import RunFolder
 from featscape.pipeline.table_facts import Known, TableFacts
 from featscape.sampling.scopes import choose_scope
 from featscape.scoring.settings import Settings
+from featscape.scoring.study_options import AUTO, chooses_model, with_one_model
 from featscape.selection import VERSION as SELECTION_VERSION
 from featscape.selection.choosing import FeatureCosts
+from featscape.selection.effort import landscape_cap, landscape_settings, with_search_repeats
 from featscape.selection.nesting import inner_settings
 
 # A user's table that gets no recommendation has this share held out, to quote an error on.
@@ -66,11 +68,15 @@ def _plan_case(
     """Make a case from its study's options, not yet divided into shards and folds."""
     options, source = config["studies"][study], _source(config, dataset)
     shape = facts.shape(source, options.get("task"))
-    settings = _checked_settings(options | shape.get("settings", {}), source)
+    settings = _checked_settings(with_one_model(options) | shape.get("settings", {}), source)
     choosing = None
-    if options.get("recommend", "path" in source and not settings.control):
+    if recommends(options, source):
         choosing = {key: options[key] for key in ("costs", "max_size") if key in options}
         FeatureCosts(shape["names"], **choosing)  # refuses a cost that names no feature
+        choosing["version"] = SELECTION_VERSION
+        if chooses_model(options):
+            choosing |= {"model": AUTO, "metric": settings.metric}
+            settings = landscape_settings(with_search_repeats(settings, options, shape["rows"]))
     case = Case(
         study,
         dataset,
@@ -124,9 +130,12 @@ def _holdout(case: Case, options: Config) -> float:
 def _with_scope(case: Case, options: Config, epsilons: list[str]) -> Case:
     """Give a case the cap or the sampling that its study asks for, or refuse too many subsets."""
     searched = {*epsilons, SELECTION_EPSILON} if case.recommends else epsilons
+    max_size = options.get("max_size")
+    if case.chooses_model:
+        max_size = landscape_cap(case.settings, case.size, max_size)
     scope = choose_scope(
         case.n,
-        options.get("max_size"),
+        max_size,
         options.get("budget"),
         options.get("search_epsilons", sorted(searched, key=parse_epsilon)),
         what="it",
@@ -148,7 +157,7 @@ def _fits_on_disk(case: Case) -> bool:
 def _divide(case: Case, execution: Config) -> Case:
     """Give a case its shards and, if its recommendation is much work, a case for each fold."""
     case = replace(case, shards=_count_shards(case, execution))
-    if not case.recommends or case.seconds < _ONE_JOB_SECONDS:
+    if not case.nested_work or case.seconds < _ONE_JOB_SECONDS:
         return case
     folds = tuple(_plan_fold(case, number, execution) for number in range(case.nesting.searches))
     # Folds that each fit in one job are scored by the job that recommends.

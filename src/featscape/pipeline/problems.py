@@ -1,5 +1,6 @@
 """Turn a case into the problem that is scored, and into the header of its store."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from featscape.core.errors import FeatscapeError
@@ -40,6 +41,11 @@ def read_problem(case: Case) -> tuple[Problem, str]:
     data = load_source(case.source)
     require_unchanged(case)
     return problem_of_case(case, data), data.describe(shareable=True, task=case.settings.task)
+
+
+def as_asked(case: Case, problem: Problem) -> Problem:
+    """Give a case's problem the loss that its recommendation quotes."""
+    return replace(problem, settings=replace(problem.settings, metric=case.quoted_metric))
 
 
 def tune_and_describe(case: Case, problem: Problem, description: str) -> tuple[Problem, Header]:

@@ -23,15 +23,13 @@ from featscape.data.table_coding import TableCoding
 from featscape.scoring.losses import CLASSIFICATION, REGRESSION
 from featscape.scoring.problem import ALWAYS, Problem, RowPair
 from featscape.scoring.settings import Settings
-from featscape.scoring.study_options import SCORING_OPTIONS, TASK
+from featscape.scoring.study_options import SCORING_OPTIONS, SHORT_PARAMS, TASK
 
 # These two are only keywords in Python, so they need no schema.
 PROGRESS = Option("progress", SWITCH, "Whether to show a progress bar.")
 _FEATURE_NAMES = Option(
     "feature_names", Values("list a name for each column", is_list, {}), "Names for the columns."
 )
-# Keywords that are short for an entry of `params`.
-_SHORT_PARAMS = ("max_depth", "min_samples_leaf")
 _SPLIT_REQUIREMENT = (
     "split must be 'shared', 'per-subset', a scikit-learn splitter or a list of "
     "(training rows, test rows)"
@@ -144,7 +142,7 @@ def _with_weights(problem: Problem, weights: NDArray) -> Problem:
 def _make_settings(split: Any, scoring: Mapping[str, Any]) -> Settings:
     """Make the settings from the keywords of `evaluate`. A user's own splits are "given"."""
     known = {option.name for option in SCORING_OPTIONS}
-    if unknown := scoring.keys() - known - set(_SHORT_PARAMS):
+    if unknown := scoring.keys() - known - set(SHORT_PARAMS):
         raise FeatscapeError(f"there is no argument {min(unknown)!r} here")
     if isinstance(split, Integral):
         raise FeatscapeError(f"split takes no number; for k-fold splits, pass folds={split}")
@@ -157,7 +155,7 @@ def _make_settings(split: Any, scoring: Mapping[str, Any]) -> Settings:
     settings = Settings(split=split if isinstance(split, str) else "given", **values)
     if settings.split == "given" and settings.repeats != 1:
         raise FeatscapeError("repeats does not apply to given splits: each split is one repeat")
-    short = {name: scoring[name] for name in _SHORT_PARAMS if scoring.get(name) is not None}
+    short = {name: scoring[name] for name in SHORT_PARAMS if scoring.get(name) is not None}
     return replace(settings, params={**settings.params, **short}) if short else settings
 
 

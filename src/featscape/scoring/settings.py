@@ -9,7 +9,7 @@ from featscape.core.errors import FeatscapeError, require_whole
 from featscape.core.limits import MAX_REPEATS
 from featscape.scoring.losses import CLASSIFICATION, DEFAULT_METRICS, CompiledForm, Loss, find_loss
 from featscape.scoring.models import Model, Size, find_model, wrong_task
-from featscape.scoring.study_options import SCORING_OPTIONS
+from featscape.scoring.study_options import SCORING_OPTIONS, is_auto
 
 # The scorer version of a store that does not name one.
 FIRST_SCORER_VERSION = "1.1"
@@ -59,6 +59,11 @@ class Settings:
         if self.control and self.split != "per-subset":
             raise FeatscapeError(
                 "control needs split: per-subset, or all subsets would score alike"
+            )
+        if is_auto(self.model):
+            raise FeatscapeError(
+                'model "auto" is for a recommendation, which chooses the model too. A landscape '
+                'is that of one model, so name one, such as "tree" or "lda"'
             )
         find_model(self)  # which refuses an unknown name, and a model for the other task
 

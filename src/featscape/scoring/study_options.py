@@ -23,6 +23,11 @@ from featscape.core.declaring import (
 from featscape.core.limits import MAX_BUDGET, MAX_COLUMNS, MAX_REPEATS
 from featscape.scoring.losses import LOSSES, TASKS
 
+# As a model, this leaves the choice of the model to the recommendation.
+AUTO = "auto"
+_DEFAULT_MODEL = "tree"
+# In Python, these keywords are short for an entry of `params`.
+SHORT_PARAMS = ("max_depth", "min_samples_leaf")
 # For choosing features: enough that the best subset owes little to a lucky split.
 _CHOOSING_REPEATS = 32
 
@@ -70,9 +75,10 @@ SCORING_OPTIONS = (
     Option(
         "model",
         _MODEL,
-        "The model: tree, naive-bayes, lda, knn, logistic, linear, random-forest, svm, or an "
-        "import path.",
-        "tree",
+        "The model: tree, naive-bayes, lda, knn, logistic, linear, random-forest, kernel, svm, or "
+        "an import path.",
+        _DEFAULT_MODEL,
+        study_default=f"{AUTO}, which lets the recommendation choose it, or else {_DEFAULT_MODEL}",
     ),
     Option(
         "params", _PARAMS, "The model's parameters.", {}, flag_name="--param", flag_form="KEY=VALUE"
@@ -88,7 +94,7 @@ SCORING_OPTIONS = (
         whole_number(1, MAX_REPEATS),
         "How many splits, or how many rounds of folds.",
         1,
-        study_default=f"{_CHOOSING_REPEATS}, or 1 with folds",
+        study_default=f"{_CHOOSING_REPEATS}, or 1 with folds, or a few with the model {AUTO}",
     ),
     Option("test_size", number_between(0, 1), "The share of the rows that a split tests.", 0.3),
     Option("folds", whole_number(2, MAX_REPEATS), "Use k-fold splits with this many folds."),
@@ -170,8 +176,36 @@ OUTPUT_OPTIONS = (
 STUDY_OPTIONS = (*SCORING_OPTIONS, *CHOOSING_OPTIONS, *RUN_OPTIONS, *OUTPUT_OPTIONS)
 
 
-def default_repeats(split: Any, folds: int | None) -> int:
-    """Return the repeats for choosing features: many random splits, or one round of any others."""
-    if isinstance(split, str) and folds is None:
-        return _CHOOSING_REPEATS
-    return 1
+def is_auto(model: Any) -> bool:
+    """Tell whether a model, which may be any object, is the word that leaves it to featscape."""
+    return isinstance(model, str) and model == AUTO
+
+
+def chooses_model(options: Mapping[str, Any]) -> bool:
+    """Tell whether a recommendation with these options chooses the model too.
+
+    Parameters, splits for each subset and a study of noise are those of one model. Without a name,
+    that is a tree.
+    """
+    has_short_params = any(options.get(key) is not None for key in SHORT_PARAMS)
+    has_params = has_short_params or bool(options.get("params"))
+    split = options.get("split")
+    is_per_subset = isinstance(split, str) and split == "per-subset"
+    has_one_model = has_params or is_per_subset or options.get("noise", False)
+    return is_auto(options.get("model", AUTO)) and not has_one_model
+
+
+def with_one_model(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return options with the defaults for choosing features under one model.
+
+    The model is a tree. The repeats are many random splits, or one round of any others.
+    """
+    filled = dict(options)
+    if is_auto(options.get("model", AUTO)):
+        filled["model"] = _DEFAULT_MODEL
+    if options.get("repeats") is None:
+        are_random = (
+            isinstance(options.get("split", "shared"), str) and options.get("folds") is None
+        )
+        filled["repeats"] = _CHOOSING_REPEATS if are_random else 1
+    return filled

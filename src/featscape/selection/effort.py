@@ -13,10 +13,9 @@ from featscape.scoring.models import Size
 from featscape.scoring.problem import Problem, RowPair
 from featscape.scoring.settings import Settings
 from featscape.scoring.splits import Splits
+from featscape.scoring.study_options import chooses_model
 from featscape.selection.candidates import linear_model, smooth_metric
 from featscape.selection.nesting import FOLDS, Nesting, stratified_fold
-
-AUTO = "auto"
 
 # A tall table is thinned to between once and twice so many rows, for each of these steps.
 SCREENED_ROWS, SEARCHED_ROWS, JUDGED_ROWS = 2000, 1500, 10_000
@@ -39,21 +38,18 @@ _COST_OF_CAPPED = 4
 _LARGEST_CAP = 4
 
 
-def chooses_model(options: Mapping[str, Any]) -> bool:
-    """Tell whether these options leave the model to featscape.
-
-    Parameters, and splits for each subset, are those of one model. Without a name, that is a tree.
-    """
-    model = options.get("model", AUTO)
-    names_params = any(options.get(key) for key in ("params", "max_depth", "min_samples_leaf"))
-    split = options.get("split")
-    is_per_subset = isinstance(split, str) and split == "per-subset"
-    return isinstance(model, str) and model == AUTO and not names_params and not is_per_subset
-
-
 def search_repeats(rows: int) -> int:
     """Count the splits of a search. A small table gets more, to make up for its few rows."""
     return min(_MOST_SPLITS, math.ceil(_ROWS_IN_ALL_SPLITS / rows))
+
+
+def with_search_repeats(settings: Settings, options: Mapping[str, Any], rows: int) -> Settings:
+    """Cut the repeats down to those of a search, if the user's `options` leave that to us."""
+    if not chooses_model(options) or options.get("repeats") is not None:
+        return settings
+    if settings.split == "given":
+        return settings
+    return replace(settings, repeats=min(settings.repeats, search_repeats(rows)))
 
 
 def landscape_settings(settings: Settings) -> Settings:

@@ -18,15 +18,13 @@ from featscape.parallel.threads import Threads
 from featscape.scoring.arguments import PROGRESS, make_problem
 from featscape.scoring.holdout import hold_out
 from featscape.scoring.problem import Problem
-from featscape.scoring.study_options import CHOOSING_OPTIONS, default_repeats
+from featscape.scoring.study_options import AUTO, CHOOSING_OPTIONS, chooses_model, with_one_model
 from featscape.selection.auto_model import AutoModel
 from featscape.selection.choosing import FeatureCosts
 from featscape.selection.effort import (
-    AUTO,
-    chooses_model,
     landscape_cap,
     landscape_settings,
-    search_repeats,
+    with_search_repeats,
 )
 from featscape.selection.explaining import explain
 from featscape.selection.named_model import NamedModel, tuned_if_unset
@@ -79,7 +77,8 @@ def recommend(
         time: A date, time or number for each row, or the column of `X` that holds them, which is
             then no feature. Every split trains on the past, and the error is that on later rows.
             Any other column of dates must be dropped, or listed under `keep`.
-        budget: Score only this many subsets for the landscape, of a table with many features.
+        budget: Score only this many subsets, for a table with many features. If featscape chooses
+            the model, that limits only the landscape.
         holdout: Keep this share of the rows out of the search, and quote the error on them.
         repeats: How many splits the search has, or how many rounds of folds. By default there are
             up to 8 random splits, 32 for a named model, or one round of `folds` or of a splitter.
@@ -100,13 +99,9 @@ def recommend(
     return recommend_for(problem, chooses_model(options), threads, progress, **choosing)
 
 
-def problem_to_search(X: Any, y: ArrayLike, repeats: int | None, **options: Any) -> Problem:
+def problem_to_search(X: Any, y: ArrayLike, **options: Any) -> Problem:
     """Make a problem from the keywords of `evaluate`, with the defaults for choosing."""
-    if repeats is None:
-        repeats = default_repeats(options.get("split", "shared"), options.get("folds"))
-    if isinstance(options["model"], str) and options["model"] == AUTO:
-        options["model"] = "tree"
-    problem = make_problem(X, y, repeats=repeats, **options)
+    problem = make_problem(X, y, **with_one_model(options))
     if problem.settings.control:
         raise FeatscapeError("a control ignores the subset, so it has none to recommend")
     return problem
@@ -115,9 +110,8 @@ def problem_to_search(X: Any, y: ArrayLike, repeats: int | None, **options: Any)
 def problem_for_choosing(X: Any, y: ArrayLike, **options: Any) -> Problem:
     """Make the problem to search, with the checks that an error on new rows calls for."""
     problem = problem_to_search(X, y, **options)
-    if chooses_model(options) and options["repeats"] is None and not problem.given_splits:
-        repeats = min(problem.settings.repeats, search_repeats(len(problem.y)))
-        problem = replace(problem, settings=replace(problem.settings, repeats=repeats))
+    settings = with_search_repeats(problem.settings, options, len(problem.y))
+    problem = replace(problem, settings=settings)
     refuse_undeclared_dates(problem, in_python=True)
     refuse_dated_index(X, problem)
     guarded = guard_against_leaks(problem)

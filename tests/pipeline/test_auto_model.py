@@ -1,0 +1,97 @@
+"""A run that recommends chooses the model too, as `fs.recommend` does."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from stores import planned, score
+
+import featscape as fs
+from featscape.pipeline.problems import read_problem
+from featscape.stages.recommend import save_recommendation
+
+
+def write_table(folder, rows=60, features=3):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(rows, features)).round(2)).add_prefix("x")
+    table["amount"] = (3 * table["x0"] + rng.normal(size=rows)).round(2)
+    table["label"] = np.where(table["amount"] > 0, "ill", "well")
+    table.to_csv(folder / "t.csv", index=False)
+
+
+def plan(folder, target="label", **study):
+    other = "amount" if target == "label" else "label"
+    dataset = {"path": str(folder / "t.csv"), "target": target, "ignore": [other]}
+    config = {"datasets": {"t": dataset}, "studies": {"s": study}, "execution": {"shards": 1}}
+    return planned(config, folder / "out")
+
+
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [
+        ("label", {}),
+        pytest.param("amount", {"max_size": 2, "costs": {"x0": 2}}, marks=pytest.mark.slow),
+        pytest.param("label", {"metric": "balanced", "holdout": 0.3}, marks=pytest.mark.slow),
+        pytest.param("amount", {"metric": "absolute", "folds": 3}, marks=pytest.mark.slow),
+    ],
+)
+def test_a_run_gives_the_recommendation_and_the_landscape_of_python(tmp_path, target, options):
+    write_table(tmp_path)
+    run = plan(tmp_path, target, **options)
+    (case,) = run.cases
+    land = fs.open(score(run))
+    save_recommendation(case, read_problem(case)[0], 2, tmp_path / "choice.json")
+    table = pd.read_csv(tmp_path / "t.csv")
+    expected = fs.recommend(table[["x0", "x1", "x2"]], table[target], **options)
+    assert "x0" in expected.features
+    assert (tmp_path / "choice.json").read_text() == json.dumps(expected.as_json(), indent=1)
+    assert np.array_equal(land.errors, expected.landscape.errors)
+
+
+@pytest.mark.parametrize(
+    "study",
+    [
+        {"model": "tree"},
+        {"params": {"max_depth": 2}},
+        {"split": "per-subset"},
+        {"split": "per-subset", "control": True},
+        {"recommend": False},
+        {"noise": True},
+    ],
+)
+def test_options_of_one_model_mean_the_tree(tmp_path, study):
+    write_table(tmp_path)
+    (case,) = plan(tmp_path, **study).cases
+    assert (case.chooses_model, case.settings.model, case.repeats) == (False, "tree", 32)
+    if study.keys() != {"model"}:
+        with pytest.raises(fs.FeatscapeError, match=r"[Nn]ame (a model|it in place of auto)"):
+            plan(tmp_path, model="auto", **study)
+
+
+def test_in_one_study_only_the_datasets_that_get_a_recommendation_choose_a_model(tmp_path):
+    write_table(tmp_path)
+    cases = plan(tmp_path, datasets=["t", "glass"]).cases
+    assert [(case.settings.model, case.repeats) for case in cases] == [("lda", 8), ("tree", 32)]
+
+
+def test_a_landscape_alone_refuses_auto():
+    with pytest.raises(fs.FeatscapeError, match="is for a recommendation"):
+        fs.evaluate(np.eye(20)[:, :2], np.arange(20) % 2, model="auto")
+
+
+@pytest.mark.parametrize(
+    ("features", "study", "advice"),
+    [
+        (3, {}, None),
+        (30, {"max_size": 2}, None),
+        (30, {"budget": 5000}, None),
+        (30, {}, "the whole landscape, name a model, as in --model lda."),
+        (300, {}, "--model lda --max-size 3."),
+    ],
+)
+def test_a_cap_that_nobody_asked_for_is_announced(tmp_path, features, study, advice):
+    write_table(tmp_path, features=features)
+    (case,) = plan(tmp_path, **study).cases
+    assert case.chooses_model and not case.folds
+    assert case.cap_notice.endswith(advice) if advice else case.cap_notice is None
