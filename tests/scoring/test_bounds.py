@@ -37,6 +37,10 @@ SLOW = {
         "scoring/test_knn_losses.py",
     ],
     "panels": ["scoring/test_panels.py"],
+    "fans": [
+        "scoring/test_capped.py::test_fans_change_no_count_of_mistakes",
+        "scoring/test_capped.py::test_presorted_trees_equal_those_of_the_whole_landscape",
+    ],
     "analysis": [HERE + "test_landscapes_of_awkward_sizes", "analysis/test_caps_and_swaps.py"],
 }
 # Rows, columns and classes, on both sides of the widths of vectors, half vectors and tiles.
