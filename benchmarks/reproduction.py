@@ -19,8 +19,13 @@ _SECOND_STUDY = {
     "zoo": (85, 1, 260, 9, 49),
     "letter-r": (2, 1, 2, 118, 1),
 }
-# Each of these would take longer than all the others together.
-_TOO_SLOW = {("letter-r", "knn"), ("letter-r", "logistic"), ("letter-r", "random-forest")}
+# These would take minutes or hours.
+_TOO_SLOW = {
+    ("credit-a", "random-forest"),
+    ("letter-r", "knn"),
+    ("letter-r", "logistic"),
+    ("letter-r", "random-forest"),
+}
 
 
 def _count_optima(name: str, control: bool) -> np.ndarray:
@@ -73,6 +78,15 @@ def second_study() -> None:
             counts = fs.evaluate(data.X, data.y, model=model, folds=5, threads=2).counts()
             ours = [f"{counts[kind]:,}" for kind in ("local_optima", "strict_optima", "plateaus")]
             print_row(name, f"`{model}`", theirs, *ours, f"{counts['local_optima'] / theirs:.2f}")
+    print()
+    print_header("the tree on", "local optima, over the seeds", "plateaus")
+    for name in _SECOND_STUDY:
+        if name != _SLOW_DATASET:
+            data = fs.load_dataset(name)
+            by_seed = [fs.evaluate(data.X, data.y, folds=5, seed=seed).counts() for seed in _SEEDS]
+            optima = np.array([counts["local_optima"] for counts in by_seed])
+            plateaus = np.array([counts["plateaus"] for counts in by_seed])
+            print_row(name, _first_and_range(optima), _first_and_range(plateaus))
 
 
 def _first_and_range(by_seed: np.ndarray, unit: str = "") -> str:
