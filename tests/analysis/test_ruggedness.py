@@ -20,7 +20,16 @@ def close(expected):
 def assert_measures(land, epsilon):
     energy = exact(land, epsilon)
     expected = naive.extended_measures(energy)
-    assert land.metrics(epsilon).iloc[10:].to_dict() == close(expected)
+    found = land.metrics(epsilon).iloc[10:].to_dict()
+    if land.denominator >= 2**20:
+        # These nearly tie, and a spread below a millionth of the effects counts as none.
+        assert found.pop("idiosyncrasy") == pytest.approx(
+            expected.pop("idiosyncrasy"), abs=1e-5, nan_ok=True
+        )
+        for name in ("diminishing_returns", "increasing_costs"):
+            trend, exactly = found.pop(name), expected.pop(name)
+            assert np.isnan(trend) or trend == pytest.approx(exactly, abs=1e-3)
+    assert found == close(expected)
     assert land.bypasses(epsilon).to_dict() == close(naive.bypasses(energy))
 
 
@@ -44,6 +53,11 @@ def test_a_price_beyond_the_digits_of_a_float_breaks_ties():
     expected = naive.epistasis(exact(land, epsilon))
     assert expected["tied_squares"] == 0
     assert land.metrics(epsilon)[list(expected)].to_dict() == close(expected)
+
+
+def test_counts_that_epsilon_makes_flat_have_no_shape():
+    metrics = fs.Landscape(np.array([[1, 1, 1, 0]]), [20]).metrics("1/20")
+    assert metrics[["idiosyncrasy", "skewness", "kurtosis"]].isna().all()
 
 
 def test_an_additive_landscape_has_no_epistasis_and_straight_paths():

@@ -133,7 +133,7 @@ class Effects:
         """Return the measures that follow from single moves, by name."""
         solutions = self.energy.solutions
         variance, third_moment, fourth_moment = self._sums["powers"] / solutions
-        if math.sqrt(variance) <= self.slack:  # flat, but for rounding
+        if not self.improving.any() or math.sqrt(variance) <= self.slack:  # flat, but for rounding
             variance = math.nan
         around, around_squares, around_products = self._sums["around"] / solutions
         around_variance = _variance(around, around_squares, variance)
