@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.analysis.effects import LACKING, MARGIN, WORD, WORD_BITS, Effects
+from featscape.analysis.layered.pair_measures import ratio
 from featscape.core import lanes
 from featscape.core.compiling import inline, kernel
 from featscape.core.lanes import WIDTH
@@ -43,16 +44,16 @@ def measure_epistasis(effects: Effects) -> dict[str, float]:
     sums = np.sum(list(effects.by_words(sum_words)), axis=0)
     squares, untied, sign, reciprocal, positive, negative = sums[:6]
     sign_products, sloping_sides, effect_products, effect_squares = sums[6:]
-    gamma = _ratio(2 * effect_products, effect_squares) if sloping_sides else math.nan
+    gamma = ratio(2 * effect_products, effect_squares) if sloping_sides else math.nan
     return {
-        "magnitude_epistasis": _ratio(untied - sign - reciprocal, untied),
-        "sign_epistasis": _ratio(sign, untied),
-        "reciprocal_sign_epistasis": _ratio(reciprocal, untied),
-        "positive_epistasis": _ratio(positive, untied),
-        "negative_epistasis": _ratio(negative, untied),
-        "tied_squares": _ratio(squares - untied, squares),
+        "magnitude_epistasis": ratio(untied - sign - reciprocal, untied),
+        "sign_epistasis": ratio(sign, untied),
+        "reciprocal_sign_epistasis": ratio(reciprocal, untied),
+        "positive_epistasis": ratio(positive, untied),
+        "negative_epistasis": ratio(negative, untied),
+        "tied_squares": ratio(squares - untied, squares),
         "gamma": float(np.clip(gamma, -1, 1)),
-        "gamma_star": _ratio(2 * sign_products, sloping_sides),
+        "gamma_star": ratio(2 * sign_products, sloping_sides),
     }
 
 
@@ -183,7 +184,3 @@ def _sum_over_squares(
         lanes.total(effect_products),
         lanes.total(effect_squares),
     )
-
-
-def _ratio(part: float, whole: float) -> float:
-    return part / whole if whole else math.nan
