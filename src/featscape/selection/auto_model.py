@@ -1,5 +1,6 @@
 """Choose the model as well as the subset: search with cheap models, and judge with good ones."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -54,23 +55,20 @@ class AutoModel:
         return self._choose_from(self._gather_evidence(inner.without_held_out()))
 
     def _gather_evidence(self, problem: Problem) -> _Evidence:
-        """Judge the short list with every quick judge, and with the best of the slow ones."""
+        """Judge the short list with the quick judges, and with a slow one if that does best."""
         found = search(problem, self.costs)
         judged = thin_keeping_rare_classes(problem, JUDGED_ROWS)
         jury, judges, everything = Jury(judged), judges_for(problem), 2**problem.n - 1
 
         def best_on_trial(judge: Candidate) -> float:
-            errors = {
-                subset: jury.judge(judge, subset) for subset in [*found.favourites, everything]
-            }
-            return min(error for subset, error in errors.items() if self.costs.allows(subset))
+            errors = jury.judge_all(judge, [*found.favourites, everything])
+            allowed = [error for subset, error in errors.items() if self.costs.allows(subset)]
+            return min(allowed, default=math.inf)
 
-        best_slow = min((judge for judge in judges if judge.is_slow), key=best_on_trial)
+        winner = min(judges, key=best_on_trial)
         for judge in judges:
-            if judge is best_slow or not judge.is_slow:
-                for subset in [*found.shortlist, everything]:
-                    if jury.can_judge(judge, subset):
-                        jury.judge(judge, subset)
+            if judge is winner or not judge.is_slow:
+                jury.judge_all(judge, found.shortlist)
         return _Evidence(found, judges, jury, len(judged.y))
 
     def _choose_from(self, evidence: _Evidence) -> Choice:

@@ -22,7 +22,7 @@ from featscape.selection.confidence import Estimate
 from featscape.selection.predicting import estimate_tests, fit_and_test
 from featscape.selection.procedure import Option
 
-_FOLDS = 10
+_FOLDS, _FOLDS_IF_SLOW = 10, 4
 # The error must pass the quoted interval, and lose this share of what it gained over the baseline.
 # Along an order it must lose more, since any model does worse where it has a gap to bridge.
 _LOST, _LOST_ALONG_AN_ORDER = 0.25, 0.5
@@ -136,6 +136,8 @@ def _without_labels(problem: Problem, column: str | None) -> Problem:
 def _error_across(problem: Problem, chosen: Option, fold_of_row: Codes) -> float | None:
     """Return an option's error over these folds, or None if the groups leave too few rows."""
     groups, needs, tests = problem.row_groups, problem.loss.needs, []
+    if chosen.candidate.is_slow:
+        fold_of_row = fold_of_row * _FOLDS_IF_SLOW // _FOLDS
     for fold in np.unique(fold_of_row):
         is_tested = fold_of_row == fold
         is_unseen = is_tested if groups is None else np.isin(groups, groups[is_tested])

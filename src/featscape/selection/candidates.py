@@ -65,7 +65,7 @@ def linear_model(task: str) -> str:
 
 
 def searchers_for(problem: Problem) -> list[Searcher]:
-    """List the models that search. kNN and the tree see features that help only together."""
+    """List the models that search: a linear one, and then those that see curves and interactions."""
     task, rows = problem.settings.task, len(problem.y)
     metric = smooth_metric(task)
     neighbours = max(1, min(15, rows // 8, round(math.sqrt(rows) / 2)))
@@ -102,7 +102,7 @@ def judges_for(problem: Problem) -> list[Candidate]:
             _kernel(gamma=0.25, alpha=0.1),
             _kernel(gamma=1.0, alpha=1.0),
             _forest(),
-            _forest(min_samples_leaf=5),
+            replace(_forest(min_samples_leaf=5), most_columns=_MOST_FEATURES_AT_ONCE),
         ]
     if problem.loss.balances_classes:
         judges = [

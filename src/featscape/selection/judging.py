@@ -76,10 +76,14 @@ class Jury:
         features = problem.feature_of % (problem.n + 1)
         return np.bincount(features, prepared_widths(problem), problem.n + 1)
 
-    def can_judge(self, candidate: Candidate, subset: int) -> bool:
-        """Tell whether a subset has few enough columns for a candidate."""
-        features = [*positions_of(subset, self._problem.n), ALWAYS]
-        return bool(self._columns_of_features[features].sum() <= candidate.most_columns)
+    def judge_all(self, candidate: Candidate, subsets: list[int]) -> dict[int, float]:
+        """Return the ranking loss of each subset that has few enough columns for a candidate."""
+        errors = {}
+        for subset in subsets:
+            features = [*positions_of(subset, self._problem.n), ALWAYS]
+            if self._columns_of_features[features].sum() <= candidate.most_columns:
+                errors[subset] = self.judge(candidate, subset)
+        return errors
 
     def judge(self, candidate: Candidate, subset: int) -> float:
         """Return the ranking loss of a candidate with a subset."""

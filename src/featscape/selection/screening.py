@@ -1,10 +1,11 @@
 """Rank the features of a table that has too many to score every subset.
 
-Three tests take turns to name their next best feature, since each sees what the others miss:
+Four tests take turns to name their next best feature, since each sees what the others miss:
 
-- Alone: how much of the target a feature explains by itself.
-- Forward: how much it adds to those before it, in least squares. This passes over near copies.
+- Forward: how much a feature adds to those before it, in least squares. This passes over copies.
+- Products: how much of the rest its square explains, or its product with another feature.
 - Trees: its importance in extremely randomised trees, which see curves and interactions.
+- Alone: how much of the target it explains by itself.
 
 Each names only the features that do better than chance would, among so many. The best of thousands
 of useless features would look useful in every later step, which sees the same rows.
@@ -15,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaincc
+from scipy.special import betaincc, chdtri
 
 from featscape.core.blas import one_thread
 from featscape.core.interrupts import raise_if_stopped
@@ -24,7 +25,7 @@ from featscape.scoring.problem import ALWAYS, Problem
 
 # Of the features that pass alone, this share is expected to pass by chance.
 _FALSE_DISCOVERY_RATE = 0.1
-# Forward selection stops at a step that chance would give this often, or after so many.
+# A step of forward selection, or a product, passes unless chance would give one this often.
 _CHANCE_OF_A_STEP, _MOST_STEPS = 0.25, 32
 # A cell counts as at most this many standard deviations, so that one row passes no feature.
 _MOST_DEVIATIONS = 4
@@ -32,8 +33,8 @@ _MOST_DEVIATIONS = 4
 _MOST_CLASSES = 32
 # A column with less than this share of its variance left is a combination of those chosen.
 _COLLINEAR = 1e-8
-# Trees would try too few of the features in a table with more columns than this, or than rows.
-_MOST_COLUMNS_FOR_TREES = 1000
+# With more columns than this, or than rows, features that help only together cannot be found.
+_MOST_COLUMNS_TOGETHER = 1000
 _TREES, _COLUMNS_PER_CUT, _ROWS_PER_LEAF = 64, 16, 3
 
 
@@ -54,8 +55,11 @@ def screen(problem: Problem) -> Screening:
         regression = _Regression(problem, cells, feature_of)
         alone = regression.chances()
         rankings = [regression.select_forward(), _passing_alone(alone)]
-        if cells.shape[1] <= min(_MOST_COLUMNS_FOR_TREES, n_rows):
-            rankings.insert(1, _passing_in_trees(problem, cells, feature_of))
+        if cells.shape[1] <= min(_MOST_COLUMNS_TOGETHER, n_rows):
+            rankings[1:1] = [
+                _passing_in_products(cells, regression.residuals(), feature_of),
+                _passing_in_trees(problem, cells, feature_of),
+            ]
     in_turns = [feature for turn in zip_longest(*rankings) for feature in turn]
     passed = dict.fromkeys(feature for feature in in_turns if feature is not None)
     order = passed | dict.fromkeys(alone.argsort(kind="stable").tolist())
@@ -93,10 +97,14 @@ class _Regression:
             if column @ column > self._least_squares[place]:
                 self._add_column(column)
 
+    def residuals(self) -> NDArray[np.float64]:
+        """Return orthonormal columns that span what is left of the targets."""
+        basis, singular_values, _ = np.linalg.svd(self._targets, full_matrices=False)
+        return basis[:, singular_values > self._least_singular_value]
+
     def chances(self) -> NDArray[np.float64]:
         """Return, for each feature, how often a useless one would add as much as it does."""
-        basis, singular_values, _ = np.linalg.svd(self._targets, full_matrices=False)
-        basis = basis[:, singular_values > self._least_singular_value]
+        basis = self.residuals()
         rank, squares = basis.shape[1], np.einsum("ij,ij->j", self._cells, self._cells)
         chances = np.ones(self._n + 1)  # ALWAYS is -1, so it takes the last entry
         if 0 < rank < self._degrees_of_freedom:
@@ -132,6 +140,27 @@ def _passing_alone(chances: NDArray[np.float64]) -> list[int]:
     bounds = _FALSE_DISCOVERY_RATE * np.arange(1, len(order) + 1) / len(order)
     last = np.flatnonzero(chances[order] <= bounds).max(initial=-1)
     return order[: last + 1].tolist()
+
+
+def _passing_in_products(
+    cells: NDArray, residuals: NDArray, feature_of: NDArray[np.int64]
+) -> list[int]:
+    """List the features of the products of two columns that go with the residuals, best first."""
+    cells = cells - cells.mean(axis=0)
+    squares = np.square(cells)
+    n_columns, rank = cells.shape[1], residuals.shape[1]
+    variances_if_even = squares.T @ squares / len(cells)
+    # For a useless product, each sum over the rows of residual x product is about normal. Rows with
+    # large residuals may have large products too, so its variance is the higher of two estimates.
+    statistics = np.zeros((n_columns, n_columns))
+    for residual in residuals.T[:, :, np.newaxis]:
+        variances = np.maximum(variances_if_even, (squares * residual**2).T @ squares)
+        statistics += np.square((cells * residual).T @ cells) / variances.clip(min=_COLLINEAR)
+    products = n_columns * (n_columns + 1) / 2
+    best_of_column = statistics.max(axis=1)
+    passing = np.flatnonzero(best_of_column > chdtri(rank, _CHANCE_OF_A_STEP / products))
+    best_first = passing[np.argsort(-best_of_column[passing], kind="stable")]
+    return [feature for feature in feature_of[best_first].tolist() if feature != ALWAYS]
 
 
 def _passing_in_trees(problem: Problem, cells: NDArray, feature_of: NDArray[np.int64]) -> list[int]:

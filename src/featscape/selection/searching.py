@@ -19,8 +19,8 @@ from featscape.selection.shortlist import front_of_landscape
 from featscape.selection.thinning import thin_keeping_rare_classes
 
 # Up to this many features, one that fails the screening is still searched if there is room. The
-# best of so few owes little to chance. With more, only so many of those are.
-_FEW_FEATURES, _FEWEST_SEARCHED = 32, 3
+# best of so few owes little to chance.
+_FEW_FEATURES = 32
 # Screening holds at most about this many cells.
 _MOST_SCREENED_CELLS, _FEWEST_SCREENED_ROWS = 10**7, 250
 # Past the sizes that are searched, each larger subset has this many times the features.
@@ -33,9 +33,9 @@ class Search(NamedTuple):
     """A search holds the subsets that are worth judging, and says how they were found.
 
     Attributes:
-        shortlist: The best of each size or cost under each searcher, and larger subsets of the
-            screening's best features.
-        favourites: The best of all under each searcher.
+        shortlist: The best of each size or cost under the linear searcher and under the better of
+            the others, and larger subsets of the screening's best features.
+        favourites: The best of all under each of those two.
         spaces: The space that each searcher scored, by its model's name.
         screening: The ranking of the features, if there were too many to search them all.
         searched: The problem that they scored, with its rows and its splits.
@@ -63,19 +63,22 @@ def search(problem: Problem, costs: FeatureCosts) -> Search:
         rows = max(_FEWEST_SCREENED_ROWS, _MOST_SCREENED_CELLS // problem.X.shape[1])
         screening = screen(thin_keeping_rare_classes(problem, min(SCREENED_ROWS, rows)))
         is_few = problem.n <= _FEW_FEATURES
-        order = screening.order[: problem.n if is_few else max(screening.passed, _FEWEST_SEARCHED)]
+        order = screening.order[: problem.n if is_few else max(screening.passed, 1)]
 
-    shortlist, favourites, spaces = [], [], {}
+    fronts, spaces = [], {}
     for searcher in searchers:
         space = spaces[searcher.candidate.model] = _space(len(order), searcher, costs)
         features = sorted(order[: space.n])
         narrow = searcher.candidate.on(searched.take_features(features))
         front = front_of_landscape(score(narrow, space), costs.of_features(features))
-        errors = {_widened(point.subset, features, problem.n): point.error for point in front}
+        fronts.append({_widened(p.subset, features, problem.n): p.error for p in front})
+
+    shortlist, favourites = [], []
+    linear, *others = fronts
+    for errors in linear, min(others, key=lambda errors: min(errors.values())):
         subsets = list(errors)
         shortlist += subsets[:: math.ceil((len(subsets) - 1) / _MOST_PER_SEARCH) or 1]
         favourites.append(min(subsets, key=errors.__getitem__))
-
     widest = max(space.n for space in spaces.values())
     for size in _growing_sizes(widest, min(len(order), costs.max_size)):
         shortlist.append(sum(1 << (problem.n - 1 - feature) for feature in order[:size]))
