@@ -2,7 +2,7 @@
 # The whole workflow inside one allocation. Options before the script's name override those
 # below, and arguments after it go to `featscape run`:
 #
-#   sbatch --account A --partition P --nodes 4 --ntasks-per-node 32 slurm/run.sbatch paper
+#   sbatch --account A --partition P --ntasks 128 --mem-per-cpu 2G slurm/run.sbatch paper
 #
 # `featscape plan` prints such a line. No nodes, tasks or memory are set here, as they would clash
 # with other ways to ask for them.

@@ -4,10 +4,8 @@ jobs: 32
 local-cores: 2
 retries: 2 # each asks for twice the time and memory
 latency-wait: 60
-# Unlike sacct, squeue needs no accounting database.
-slurm-status-command: squeue
+# The shortest pause between two looks at the queue.
 slurm-init-seconds-before-status-checks: 5
-seconds-between-status-checks: 5
 
 # The keys are those of `execution` in a config, which overrides them.
 config:

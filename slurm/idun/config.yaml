@@ -4,7 +4,6 @@ jobs: 64
 local-cores: 2
 retries: 2 # each asks for twice the time and memory
 latency-wait: 120
-slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 20
 
 # The keys are those of `execution` in a config, which overrides them. Jobs inherit the modules

@@ -47,4 +47,4 @@ def _translate(fields: dict) -> events.Event | None:
             return events.JobFinished(fields["job_id"])
         case LogEvent.JOB_ERROR:
             return events.JobFailed(fields["jobid"])
-    return None
+    return fields.get(events.LOG_FIELD)

@@ -7,9 +7,11 @@ import time
 import pytest
 from running import featscape
 
+from featscape.core.errors import FeatscapeError
 from featscape.core.host import cgroup_limits
 from featscape.execution import events
 from featscape.execution.failures import Causes
+from featscape.execution.sbatch import check_options
 from featscape.execution.slurm import this_allocation
 from featscape.execution.workload import Workload
 from featscape.folder import lock
@@ -38,6 +40,7 @@ def test_the_limit_of_a_control_group_above_this_one_counts(tmp_path, group, lim
 
 
 def test_the_cpus_of_unlike_nodes_are_added_up(monkeypatch):
+    monkeypatch.delenv("SLURM_JOB_ID", raising=False)
     monkeypatch.setenv("SLURM_JOB_CPUS_PER_NODE", "32(x3),16")
     assert this_allocation() == {"mode": "allocation", "nodes": 4, "max_ranks": 112}
 
@@ -98,9 +101,46 @@ def test_on_windows_the_command_says_that_it_needs_wsl():
 
 def test_a_job_that_says_nothing_shows_the_end_of_its_log(tmp_path):
     causes = Causes()
-    causes.read(
-        "SLURM-job '7' failed, SLURM status is: 'FAILED'. Detailed failure reason unavailable"
-    )
     (tmp_path / "7.log").write_text("python: error while loading shared libraries: libpython3.so\n")
-    error = causes.error([tmp_path / "7.log"])
-    assert "libpython3.so" in error.output[-1] and not error.was_cut_short
+    causes.read(events.SlurmJobFailed(1, "Job 7 did not finish.", str(tmp_path / "7.log")))
+    causes.read(events.SlurmJobFailed(2, "Job 8 did not finish.", None))
+    causes.read(events.JobFinished(2))  # on its second try
+    error = causes.error()
+    assert "libpython3.so" in error.output[-1] and str(error) == "Job 7 did not finish."
+
+
+@pytest.mark.parametrize(
+    "start", ["slurmstepd:", "slurmstepd-n1:", "[2026-01-02T03:04:05.678]", "[Jan 02 03:04:05.6]"]
+)
+@pytest.mark.parametrize(
+    ("words", "lacks_memory"),
+    [
+        ("*** JOB 7 ON n1 CANCELLED AT 2026-01-02T03:04:05 DUE TO TIME LIMIT ***", False),
+        ("*** STEP 7.0 ON n1 CANCELLED AT 2026-01-02T03:04:05 DUE to SIGNAL Terminated ***", False),
+        ("Detected 1 oom_kill event in StepId=7.0. Some of the step tasks have been", True),
+        ("Detected 2 oom-kill event(s) in StepId=7.batch.", True),
+    ],
+)
+def test_a_steps_error_is_the_cause_in_any_version_of_slurm(start, words, lacks_memory):
+    causes = Causes()
+    causes.read("[Fri Jan  2 03:04:05 2026]")
+    causes.read(f"{start} error: {words}")
+    error = causes.error()
+    assert str(error).splitlines()[0] == f"{start} error: {words}" and not error.output
+    assert ("want of memory" in str(error)) == lacks_memory
+
+
+@pytest.mark.parametrize(
+    ("option", "advice"),
+    [
+        ("--constraint avx2", "--NAME=VALUE"),
+        ("-C", "--NAME=VALUE"),
+        ("--part=short", "featscape's own --partition"),
+        ("--job-name=mine", "could not follow"),
+        ("--clusters=other", "SLURM_CLUSTERS"),
+    ],
+)
+def test_an_option_for_sbatch_that_would_hide_a_job_is_refused(option, advice):
+    check_options(["--exclusive", "--comment=a b\nc", "--wait-all-nodes=1", "--qos-like=1"])
+    with pytest.raises(FeatscapeError, match=advice):
+        check_options([option])

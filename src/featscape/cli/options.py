@@ -67,6 +67,13 @@ EXECUTION = {
     "launcher": _flag(str, _WHERE, "What starts an MPI job, such as 'srun --mpi=pmix'."),
     "account": _flag(str, _WHERE, "The SLURM account."),
     "partition": _flag(str, _WHERE, "The SLURM partition."),
+    "qos": _flag(str, _WHERE, "The SLURM quality of service."),
+    "sbatch_options": _flag(
+        list[str],
+        _WHERE,
+        "Any other option for sbatch, such as --constraint=avx2. May be repeated.",
+        "--sbatch-option",
+    ),
     "nodes": _flag(int, _WHERE, "Nodes per shard, on SLURM."),
     "max_minutes": _flag(int, _WHERE, "The most to ask SLURM for. By default, the partition's."),
     "modules": _flag(list[str], _WHERE, "A module that jobs load.", "--module"),

@@ -1,9 +1,9 @@
 """Define `featscape plan`, which says what a run will take and how to ask a cluster for it."""
 
-import math
 import os
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,15 +17,10 @@ from featscape.cli.request import Cores, Out, Slurm, Target, read_request
 from featscape.pipeline.home import PROFILES
 
 if TYPE_CHECKING:
+    from featscape.execution.allocation import Allocation
     from featscape.execution.machine import Machine
     from featscape.pipeline.cases import Case, Run
 
-# An allocation gets a CPU for every so many seconds of scoring.
-_SECONDS_PER_CPU, _MOST_CPUS = 600, 512
-# It asks for so many times the forecast, and for this memory beside the largest job's.
-_TIME_MARGIN, _SNAKEMAKE_MB = 3, 1500
-# Analysis gains little from more cores than these.
-_ANALYSIS_CORES = 4
 _START_UP_SECONDS_PER_CASE = 3
 
 
@@ -39,6 +34,7 @@ def plan(
     choices: Choices,
 ) -> None:
     """Time a small sample, and say what the whole run will take. Writes nothing."""
+    from featscape.execution.allocation import plan_allocation
     from featscape.execution.resources import analysis_seconds
 
     console = Console(highlight=False)
@@ -54,9 +50,10 @@ def plan(
     ]
     causes = _why_too_large(run, machine)
     lines += [f"Too large: {cause}." for cause in causes]
+    say = partial(console.print, markup=False, emoji=False, soft_wrap=True)
+    say("\n".join(lines))
     if not (causes and slurm):  # what is too large for this machine may fit on a cluster
-        lines += ["", "To run it on a cluster:", _sbatch_line(run, machine, scoring, analysis)]
-    console.print("\n".join(lines), markup=False, emoji=False, soft_wrap=True)
+        say(_how_to_submit(plan_allocation(run, machine, scoring, analysis)))
 
 
 def _table_of_cases(run: "Run", machine: "Machine") -> tuple[Table, float]:
@@ -107,31 +104,18 @@ def _why_too_large(run: "Run", machine: "Machine") -> list[str]:
     return [cause for cause in causes if cause]
 
 
-def _sbatch_line(run: "Run", machine: "Machine", scoring: float, analysis: float) -> str:
-    """Return the command that submits the run as one allocation, given its core-seconds."""
-    from featscape.execution.resources import largest_job, rank_mb
-
-    partition = machine.partition
-    cpus = min(max(2, math.ceil(scoring / _SECONDS_PER_CPU)), _MOST_CPUS, partition.cpus)
-    nodes = math.ceil(cpus / partition.node_cpus)
-    per_node = math.ceil(cpus / nodes)
-    megabytes = max(max(largest_job(case)[1], per_node * rank_mb(case)) for case in run.cases)
-    seconds = scoring / cpus + analysis / min(per_node, _ANALYSIS_CORES)
-    minutes = 10 + len(run.cases) + math.ceil(_TIME_MARGIN * seconds / 60)
-
-    words = ["sbatch"]
-    for name in ("account", "partition"):
-        if name in machine.execution:
-            words += [f"--{name}", str(machine.execution[name])]
-    words += ["--nodes", str(nodes), "--ntasks-per-node", str(per_node)]
-    words += ["--mem", f"{min(megabytes + _SNAKEMAKE_MB, partition.node_mb)}M"]
-    words += ["--time", str(min(minutes, partition.minutes)), "--dependency", "singleton"]
+def _how_to_submit(allocation: "Allocation") -> str:
+    """Return the command that submits the run as one allocation, under a heading."""
     script = PROFILES / "run.sbatch"
-    words.append(min(str(script), os.path.relpath(script), key=len))
-    words += [word for word in sys.argv[2:] if word != "--slurm"]
-    if (times := math.ceil(minutes / partition.minutes)) > 1:
-        return f"{shlex.join(words)}  # up to {times} times, as it may outlast the time limit"
-    return shlex.join(words)
+    words = ["sbatch", *allocation.options, min(str(script), os.path.relpath(script), key=len)]
+    command = shlex.join([*words, *(word for word in sys.argv[2:] if word != "--slurm")])
+    if allocation.times > 1:
+        command += f"  # up to {allocation.times} times, as it may outlast the time limit"
+    if allocation.unchecked:
+        verdict = f"SLURM has not checked this line: {allocation.unchecked}"
+    else:
+        verdict = "SLURM accepts this line"
+    return f"\nTo run it on a cluster ({verdict}):\n{command}"
 
 
 def _duration(seconds: float) -> str:

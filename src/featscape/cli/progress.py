@@ -13,13 +13,11 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from featscape.core.atomic import write_text
 from featscape.execution import events
-from featscape.execution.slurm import waiting_jobs
 from featscape.execution.workload import Workload
 from featscape.pipeline.cases import Run
 
-# Lines and queries come this often at first, and then ever less often.
-_SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_QUERIES = 10, 5
-_MOST_SECONDS_BETWEEN_QUERIES = 60
+# Lines come this often at first, and then ever less often.
+_SECONDS_BETWEEN_LINES = 10
 # With only rough estimates, the time left is not shown until this share of the work is done.
 _LEAST_SHARE_TO_FORECAST = 0.3
 _MOST_RULES_NAMED = 2
@@ -75,6 +73,9 @@ class RunProgress:
         """Take in one of Snakemake's events. The display starts with the first job."""
         with self._workload_lock:
             self._workload.follow(event, self._working_seconds)
+            if isinstance(event, events.QueueSeen):
+                self._waiting = Counter(event.waiting)
+                self._is_idle = bool(event.waiting) and not event.running
         if isinstance(event, events.WorkBegan) and not self._watcher:
             self._watcher = threading.Thread(target=self._watch, daemon=True)
             self._watcher.start()
@@ -85,15 +86,9 @@ class RunProgress:
 
     def _watch(self) -> None:
         """Bring the display up to date once a second, until the run ends."""
-        submits = self._run.config["execution"].get("mode") == "slurm"
-        next_query, next_line, reasons_told = 0.0, 2.0, set[str]()
+        next_line, reasons_told = 2.0, set[str]()
         while not self._ended.wait(1):
             elapsed = time.monotonic() - self._began
-            if submits and elapsed > next_query:
-                self._waiting, running = waiting_jobs(self._run.folder)
-                self._is_idle = bool(self._waiting) and not running
-                pause = max(_SECONDS_BETWEEN_QUERIES, elapsed / 20)
-                next_query = elapsed + min(pause, _MOST_SECONDS_BETWEEN_QUERIES)
             if not self._is_idle:
                 self._working_seconds += 1
             with self._workload_lock:

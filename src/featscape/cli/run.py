@@ -15,7 +15,6 @@ from featscape.core.host import cores_here
 
 if TYPE_CHECKING:
     from featscape.cli.following import Follower
-    from featscape.execution.launch import Snakemake
     from featscape.pipeline.cases import Run
 
 
@@ -63,7 +62,7 @@ def run(
     has_succeeded = False
     try:
         with follower.progress:
-            _run_to_end(snakemake, request, site, options, follower)
+            snakemake.run(request.run.folder, request.config, site, options, follower.follow)
         has_succeeded = True
     except KeyboardInterrupt:
         console.print("Stopped. What is finished is kept, and the same command carries on.")
@@ -90,34 +89,6 @@ def _resource_options(request: Request, cores: int | None, allocation: bool) -> 
         options += ["--resources", f"tasks={request.machine.execution['max_ranks']}"]
         options += ["--set-resource-scopes", "tasks=global", "--latency-wait", "60"]
     return [*options, "--cores", str(cores or cores_here())]
-
-
-def _run_to_end(
-    snakemake: "Snakemake",
-    request: Request,
-    profile: Path | None,
-    options: list[str],
-    follower: "Follower",
-) -> None:
-    """Run the workflow, and run it again for as long as SLURM cuts it short and it gets further."""
-    from featscape.execution.failures import JobFailedError
-    from featscape.execution.launch import Snakemake
-
-    while True:
-        saved_before = _saved_work(request.run)
-        try:
-            snakemake.run(request.run.folder, request.config, profile, options, follower.follow)
-            return
-        except JobFailedError as error:
-            if not (error.was_cut_short and _saved_work(request.run) - saved_before):
-                raise
-        follower.show("SLURM cut a job short. It carries on from what it had saved.")
-        snakemake = Snakemake()
-
-
-def _saved_work(run: "Run") -> set[Path]:
-    """Collect the shards, and the pieces of shards, that are safe on disk."""
-    return {path for case in run.scored_cases for path in case.folder.shards.rglob("[0-9]*")}
 
 
 def _tidy(run: "Run", follower: "Follower", has_succeeded: bool) -> None:

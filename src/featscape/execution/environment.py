@@ -21,7 +21,7 @@ _OPEN_MPI = {
     "PRTE_MCA_hwloc_default_binding_policy": "none",
 }
 # srun would apply these, which describe the whole allocation, to each of its steps.
-_ALLOCATION_SHAPE = (
+ALLOCATION_SHAPE = (
     "SLURM_NTASKS",
     "SLURM_NPROCS",
     "SLURM_NTASKS_PER_NODE",
@@ -64,5 +64,5 @@ def set_for_jobs(mode: str) -> None:
         for name, value in _OPEN_MPI.items():
             os.environ.setdefault(name, value)
     if mode == "allocation":
-        for name in _ALLOCATION_SHAPE:
+        for name in ALLOCATION_SHAPE:
             os.environ.pop(name, None)

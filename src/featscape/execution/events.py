@@ -6,6 +6,8 @@ from typing import get_args
 
 # This variable tells the plug-in the descriptor of the pipe to write to.
 PIPE_VARIABLE = "FEATSCAPE_EVENTS"
+# A record of Snakemake's log carries an event of featscape's own in this field.
+LOG_FIELD = "featscape_event"
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,24 @@ class JobFailed:
     job: int
 
 
-Event = JobsPlanned | WorkBegan | JobStarted | JobFinished | JobFailed
+@dataclass(frozen=True)
+class SlurmJobFailed:
+    """SLURM has refused a job, or no longer has one whose work is undone. It may have a log."""
+
+    job: int
+    cause: str
+    log: str | None
+
+
+@dataclass(frozen=True)
+class QueueSeen:
+    """So many of the run's jobs wait for SLURM, by their reasons, and so many do not."""
+
+    waiting: dict[str, int]
+    running: int
+
+
+Event = JobsPlanned | WorkBegan | JobStarted | JobFinished | JobFailed | SlurmJobFailed | QueueSeen
 _KINDS = {kind.__name__: kind for kind in get_args(Event)}
 
 

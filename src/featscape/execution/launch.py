@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -20,8 +19,9 @@ from featscape.core.errors import FeatscapeError
 from featscape.execution import events
 from featscape.execution.failures import Causes
 from featscape.execution.processes import PARENT_VARIABLE, kill_descendants
-from featscape.execution.slurm import cancel_jobs, job_prefix
+from featscape.execution.slurm import SlurmError, cancel_jobs
 from featscape.folder.lock import BusyError, locked
+from featscape.folder.notes import note
 from featscape.pipeline.digests import digest
 from featscape.pipeline.home import HOME, PROFILES
 from featscape.pipeline.paths import RunFolder
@@ -89,21 +89,20 @@ class Snakemake:
             raise FeatscapeError("sbatch was not found; --slurm is for a cluster's login node")
         arguments = [*_arguments(folder, config, profile), *options]
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        began, causes = time.time(), Causes()
+        causes = Causes()
         try:
             assert self._process.stdin is not None
             with suppress(BrokenPipeError), self._process.stdin as pipe:
                 pipe.write("\0".join(arguments))
             for message in self._messages():
-                if isinstance(message, str):
-                    causes.read(message)
+                causes.read(message)
                 follow(message)
             has_failed = self._process.wait() != 0
         except KeyboardInterrupt:
             _stop(folder, cancels=bool(profile))
             raise
         if has_failed:
-            raise causes.error(_slurm_logs_since(began, folder))
+            raise causes.error()
 
     def _messages(self) -> Iterator[Message]:
         """Yield the printed lines and the events as they come, until both pipes are closed."""
@@ -133,10 +132,7 @@ def _arguments(folder: RunFolder, config: dict[str, Any], profile: Path | None) 
     arguments = ["--snakefile", str(HOME / "Snakefile"), "--configfile", str(config_file)]
     arguments += ["--directory", str(folder.path.resolve()), "--profile", str(profile or "none")]
     arguments += ["--workflow-profile", str(HOME / "profiles" / "default" / "config.yaml")]
-    arguments += ["--logger", "featscape"]
-    if profile:
-        arguments += ["--slurm-jobname-prefix", job_prefix(folder)]
-    return arguments
+    return [*arguments, "--logger=featscape"]  # one word, or it would take a target as well
 
 
 def _stop(folder: RunFolder, cancels: bool) -> None:
@@ -146,10 +142,7 @@ def _stop(folder: RunFolder, cancels: bool) -> None:
     kill_descendants()
     if cancels:
         with suppress(BusyError), locked(folder):
-            cancel_jobs(folder)
-
-
-def _slurm_logs_since(moment: float, folder: RunFolder) -> list[Path]:
-    """List the logs of the queued jobs that have failed since then, the latest last."""
-    times = {log: log.stat().st_mtime for log in folder.snakemake.glob("slurm_logs/**/*.log")}
-    return sorted((log for log in times if times[log] >= moment), key=times.__getitem__)
+            try:
+                cancel_jobs(folder)
+            except SlurmError as error:
+                note(f"jobs may be left in the queue, until the next run cancels them: {error}")

@@ -1,6 +1,7 @@
 """Decide how jobs are started: on this machine, through SLURM's queue, or in one allocation."""
 
 import math
+import os
 import shlex
 import shutil
 from collections.abc import Callable
@@ -13,7 +14,8 @@ from featscape.core.errors import FeatscapeError
 from featscape.core.host import memory_here
 from featscape.execution import resources as needs
 from featscape.execution.environment import search_path
-from featscape.execution.slurm import Partition, find_partition
+from featscape.execution.partitions import Partition, find_partition
+from featscape.execution.sbatch import check_options, site_settings
 from featscape.pipeline.cases import Case
 
 # One more rank, or one more thread, is worth starting for so many rough seconds of scoring.
@@ -42,6 +44,7 @@ class Machine:
     def __init__(self, execution: dict[str, Any], cores: int | None) -> None:
         self.execution, self.cores = execution, cores or 1
         self.mode = execution.get("mode", "local")
+        check_options(execution.get("sbatch_options", []))
         usual_launcher = "mpiexec" if self.mode == "local" else "srun --mpi=pmi2"
         self.launcher = execution.get("launcher") or usual_launcher
         program = shlex.split(self.launcher)[0]
@@ -63,7 +66,7 @@ class Machine:
     @cached_property
     def partition(self) -> Partition:
         """Return the limits of the partition that jobs go to. With no queue, there are none."""
-        found = find_partition(self.execution.get("partition")) if self.submits else Partition()
+        found = find_partition(self.execution) if self.submits else Partition()
         minutes = min(found.minutes, self.execution.get("max_minutes", found.minutes))
         return found._replace(minutes=minutes)
 
@@ -82,9 +85,15 @@ class Machine:
         useful = math.ceil(case.shard_seconds / _SECONDS_PER_RANK[self.mode])
         wanted = max(1 if is_local else 2, useful, given_nodes)
         allowed = self.execution.get("max_ranks", self.cores if is_local else _DEFAULT_MAX_RANKS)
-        nodes = self.partition.nodes if self.submits else given_nodes
-        fit_in_memory = nodes * max(1, self.megabytes // needs.rank_mb(case))
-        return min(wanted, allowed, self.partition.cpus, fit_in_memory)
+        return min(wanted, allowed, self.partition.cpus, self._ranks_in_memory(case))
+
+    def _ranks_in_memory(self, case: Case) -> int:
+        """Count the ranks that the memory of all the nodes of a job can hold."""
+        rank_mb = needs.rank_mb(case)
+        if self.mode == "allocation" and int(os.environ.get("SLURM_MEM_PER_CPU", 0)) >= rank_mb:
+            return self.execution["max_ranks"]  # however few of the CPUs this node has
+        nodes = self.partition.nodes if self.submits else self.execution.get("nodes", 1)
+        return nodes * max(1, self.megabytes // rank_mb)
 
     def launch(self, ranks: int) -> str:
         """Return the words that go before a shard's command, to start it on so many ranks."""
@@ -137,8 +146,11 @@ class Machine:
         return self._queue_resources(lambda: needs.handling_minutes(case)) | memory
 
     def _queue_resources(self, minutes: Callable[[], int]) -> dict[str, Any]:
-        given = [name for name in ("account", "partition") if name in self.execution]
-        site = {f"slurm_{name}": str(self.execution[name]) for name in given}
+        """Return the resources that say where a job goes, and for how long."""
+        keys = {"account": "slurm_account", "partition": "slurm_partition", "qos": "qos"}
+        site = {keys[name]: value for name, value in site_settings(self.execution).items()}
+        if options := self.execution.get("sbatch_options"):
+            site["slurm_extra"] = shlex.join(options)
         return site | {"runtime": _doubling(minutes, self.partition.minutes)}
 
     def _memory_request(self, megabytes: int, tasks_per_node: int) -> Callable[..., int]:

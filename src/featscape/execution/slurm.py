@@ -1,101 +1,134 @@
-"""Ask SLURM about a partition's limits, about this allocation, and about a run's jobs."""
+"""Ask SLURM about a run's jobs, and about the allocation that this process runs in."""
 
 import os
 import re
 import subprocess
-from collections import Counter
+import time
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from featscape.core.errors import FeatscapeError
+from featscape.execution.environment import ALLOCATION_SHAPE
 from featscape.pipeline.digests import digest
 from featscape.pipeline.paths import RunFolder
 
-
-class Partition(NamedTuple):
-    """These are a partition's limits on one job. By default there are as good as none.
-
-    The CPUs and the memory of a node are those of the largest.
-    """
-
-    minutes: int = 10**6
-    nodes: int = 10**6
-    cpus: int = 10**6
-    node_cpus: int = 32
-    node_mb: int = 10**9
-
-
-class _NodeGroup(NamedTuple):
-    """This is one line of `sinfo`, on the nodes of a partition that are alike."""
-
-    partition: str  # the default one ends in *
-    time_limit: str
-    nodes: str
-    cpus: str
-    megabytes: str
-    job_size: str  # as in 1-16 or 1-infinite
+_MOST_SECONDS_TO_ANSWER = 120
+# A user's own defaults for these commands could hide a job or a partition.
+_FILTERING_VARIABLES = ("SQUEUE_", "SINFO_", "SCANCEL_")
+_TRIES, _SECONDS_BETWEEN_TRIES = 4, 2
+# In any other state, a job runs or may yet run.
+_FINAL_STATES = {
+    "BOOT_FAIL",
+    "CANCELLED",
+    "COMPLETED",
+    "DEADLINE",
+    "FAILED",
+    "NODE_FAIL",
+    "OUT_OF_MEMORY",
+    "PREEMPTED",
+    "TIMEOUT",
+}
+_THREADS_PER_CORE = (1, 2, 4, 8)
 
 
-class _QueuedJob(NamedTuple):
-    """This is one line of `squeue`."""
+class SlurmError(FeatscapeError):
+    """One of SLURM's commands has failed. The message is what the command said."""
+
+
+class QueuedJob(NamedTuple):
+    """A queued job is one line of `squeue`. SLURM keeps it for a short while after it has ended."""
 
     id: str
     state: str
     reason: str
+    partitions: str
     name: str
 
+    @property
+    def is_live(self) -> bool:
+        """Tell whether the job runs, or may yet run."""
+        return self.state not in _FINAL_STATES
 
-def _ask(*command: str, fields: int) -> list[list[str]]:
-    """Run one of SLURM's commands, and return the fields of its lines. With no SLURM, none."""
+
+def ask(*command: str, without: Collection[str] = ()) -> str:
+    """Run one of SLURM's commands, with no shell and `without` some variables, for its output.
+
+    Raises:
+        SlurmError: If the command is missing, fails or takes too long.
+    """
+    variables = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(_FILTERING_VARIABLES) and name not in without
+    }
+    if clusters := variables.get("SBATCH_CLUSTERS"):  # look for jobs where they are sent
+        variables["SLURM_CLUSTERS"] = clusters
     try:
-        answer = subprocess.run([*command, "--noheader"], capture_output=True, text=True)
-    except FileNotFoundError:
-        return []
-    rows = [line.split("|", fields - 1) for line in answer.stdout.splitlines()]
-    return [row for row in rows if len(row) == fields]
+        answer = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=variables,
+            timeout=_MOST_SECONDS_TO_ANSWER,
+        )
+    except subprocess.TimeoutExpired:
+        raise SlurmError(f"{command[0]} timed out") from None
+    except OSError as error:
+        raise SlurmError(f"{command[0]}: {error.strerror}") from None
+    if answer.returncode != 0:
+        said = "; ".join(answer.stderr.replace("\x1b[K", "").strip().splitlines())
+        raise SlurmError(said or f"{command[0]} failed")
+    return answer.stdout
 
 
-def find_partition(name: str | None) -> Partition:
-    """Return the limits of a partition, or of the default one. If SLURM is silent, none."""
-    rows = _ask("sinfo", "--all", "--exact", "--format=%P|%l|%D|%c|%m|%s", fields=6)
-    every = [_NodeGroup(*row) for row in rows]
-    if wanted := name or os.environ.get("SBATCH_PARTITION"):
-        groups = [group for group in every if group.partition.rstrip("*") in wanted.split(",")]
-        if every and not groups:
-            known = ", ".join(dict.fromkeys(group.partition.rstrip("*") for group in every))
-            raise FeatscapeError(f"SLURM has no partition {wanted!r}; it has {known}")
-    else:
-        groups = [group for group in every if group.partition.endswith("*")]
-    return _limits_of(groups) if groups else Partition()
+def ask_for_table(*command: str, fields: str) -> list[list[str]]:
+    """Run `squeue` or `sinfo`, and return its rows. `fields` is a format such as `%i|%T`."""
+    count = fields.count("|") + 1
+    lines = ask(*command, "--all", "--noheader", "--noconvert", f"--format={fields}").splitlines()
+    rows = [line.split("|", count - 1) for line in lines]
+    return [row for row in rows if len(row) == count]
 
 
-def _limits_of(groups: list[_NodeGroup]) -> Partition:
-    nodes = sum(_number(group.nodes) for group in groups)
-    largest_job = groups[0].job_size.rpartition("-")[2]
-    if largest_job.isdigit():
-        nodes = min(nodes, int(largest_job))
-    node_cpus = max(_number(group.cpus) for group in groups)
-    all_cpus = sum(_number(group.nodes) * _number(group.cpus) for group in groups)
-    node_mb = max(_number(group.megabytes) for group in groups)
-    return Partition(
-        minutes=max(_minutes(group.time_limit) for group in groups),
-        nodes=nodes,
-        cpus=min(all_cpus, nodes * node_cpus),
-        node_cpus=node_cpus,
-        node_mb=node_mb if node_mb > 1 else Partition().node_mb,  # 1 means that it is not set
-    )
+def job_prefix(run: RunFolder) -> str:
+    """Return the start of the names of this folder's jobs, which no other folder's have."""
+    return f"featscape-{digest(run.path.resolve())[:12]}_"
 
 
-def _number(text: str) -> int:
-    return int(text.rstrip("+"))
+def users_jobs() -> list[QueuedJob]:
+    """List all of this user's jobs that SLURM has, oldest first, also in hidden partitions.
+
+    Raises:
+        SlurmError: If `squeue` fails, which says nothing about the jobs.
+    """
+    rows = ask_for_table("squeue", "--me", "--states=all", "--sort=i", fields="%i|%T|%r|%P|%j")
+    return [QueuedJob(*row) for row in rows]
 
 
-def _minutes(limit: str) -> int:
-    """Read a time limit of the form [DAYS-][HOURS:]MINUTES:SECONDS. Any other means no limit."""
-    found = re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):\d+", limit)
-    if not found:
-        return Partition().minutes
-    days, hours, minutes = map(int, found.groups("0"))
-    return max(1, (days * 24 + hours) * 60 + minutes)
+def cancel(ids: Iterable[str]) -> None:
+    """Ask SLURM to cancel jobs. Only `users_jobs` can tell that they have ended."""
+    if ids := list(ids):
+        with suppress(SlurmError):
+            ask("scancel", *ids)
+
+
+def cancel_jobs(run: RunFolder) -> None:
+    """Cancel a folder's jobs. Call this only with its lock, which shows that no run owns them.
+
+    Raises:
+        SlurmError: If `squeue` fails several times.
+    """
+    for tries_left in reversed(range(_TRIES)):
+        try:
+            jobs = users_jobs()
+            break
+        except SlurmError as error:
+            if not tries_left:
+                raise SlurmError(f"SLURM does not answer: {error}") from None
+            time.sleep(_SECONDS_BETWEEN_TRIES)
+    cancel(job.id for job in jobs if job.is_live and job.name.startswith(job_prefix(run)))
 
 
 def this_allocation() -> dict[str, Any]:
@@ -105,27 +138,16 @@ def this_allocation() -> dict[str, Any]:
     # It reads like 32(x3),16.
     groups = re.findall(r"(\d+)(?:\(x(\d+)\))?", os.environ["SLURM_JOB_CPUS_PER_NODE"])
     cpus = [int(each) for each, times in groups for _ in range(int(times or 1))]
-    return {"mode": "allocation", "nodes": len(cpus), "max_ranks": sum(cpus)}
+    return {"mode": "allocation", "nodes": len(cpus), "max_ranks": _most_tasks(cpus)}
 
 
-def job_prefix(run: RunFolder) -> str:
-    """Return the start of the names of this folder's jobs, which no other folder's have."""
-    return f"featscape-{digest(run.path.resolve())[:12]}"
-
-
-def _queued_jobs(run: RunFolder) -> list[_QueuedJob]:
-    jobs = [_QueuedJob(*row) for row in _ask("squeue", "--me", "--format=%i|%T|%r|%j", fields=4)]
-    return [job for job in jobs if job.name.startswith(f"{job_prefix(run)}_")]
-
-
-def waiting_jobs(run: RunFolder) -> tuple[Counter[str], int]:
-    """Count the run's jobs that wait in the queue, by their reasons, and those that do not wait."""
-    jobs = _queued_jobs(run)
-    reasons = Counter(job.reason for job in jobs if job.state == "PENDING")
-    return reasons, len(jobs) - reasons.total()
-
-
-def cancel_jobs(run: RunFolder) -> None:
-    """Cancel a folder's jobs. Call this only with its lock, which shows that no run owns them."""
-    if ids := [job.id for job in _queued_jobs(run)]:
-        subprocess.run(["scancel", *ids])
+def _most_tasks(cpus_of_nodes: list[int]) -> int:
+    """Find how many tasks `srun` will start, by trying. A job may allow only one for each core."""
+    if "SLURM_JOB_ID" in os.environ:  # or srun would submit a job of its own
+        step = ["srun", "--overlap", "--exact", "--mem=0", "--mpi=none", "--cpus-per-task=1"]
+        for threads in _THREADS_PER_CORE:
+            tasks = sum(max(1, cpus // threads) for cpus in cpus_of_nodes)
+            with suppress(SlurmError):
+                ask(*step, f"--ntasks={tasks}", "true", without=ALLOCATION_SHAPE)
+                return tasks
+    return sum(cpus_of_nodes)

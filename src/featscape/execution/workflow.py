@@ -1,5 +1,7 @@
 """Give the Snakemake rules their run, and the hooks that guard its folder."""
 
+import json
+import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,6 +11,7 @@ from featscape.core.errors import FeatscapeError, report_failure
 from featscape.execution.disk import why_disk_is_too_small
 from featscape.execution.environment import set_for_jobs
 from featscape.execution.machine import Machine
+from featscape.execution.partitions import Partition
 from featscape.execution.processes import end_with_parent
 from featscape.execution.slurm import cancel_jobs
 from featscape.folder.carrying_on import plan_in_folder
@@ -18,6 +21,9 @@ from featscape.folder.start import start
 from featscape.folder.tidying import remove_machine_paths, remove_scratch
 from featscape.pipeline.cases import Run
 from featscape.pipeline.config import Config, complete
+
+# This variable hands the limits that a run has found to its jobs.
+_PARTITION_VARIABLE = "FEATSCAPE_PARTITION"
 
 
 @contextmanager
@@ -50,10 +56,23 @@ def read_run(
     config = complete(given, Path(config_files[0]).parent if config_files else Path())
     set_for_jobs(config["execution"].get("mode", "local"))
     run, machine = plan_in_folder(config, out, known), Machine(config["execution"], cores)
+    if machine.submits:
+        _set_up_queue(machine, is_main)
     if is_main:
         for case in run.cases:
             machine.refuse_if_too_large(case)
     return run, machine
+
+
+def _set_up_queue(machine: Machine, is_main: bool) -> None:
+    """Choose the executor, and have each job size itself by the limits that it was submitted by."""
+    if is_main:
+        from featscape.execution.executor import replace_slurm_executor
+
+        replace_slurm_executor()
+        os.environ[_PARTITION_VARIABLE] = json.dumps(machine.partition)
+    elif _PARTITION_VARIABLE in os.environ:
+        machine.partition = Partition(*json.loads(os.environ[_PARTITION_VARIABLE]))
 
 
 def _typed(value: object) -> object:
