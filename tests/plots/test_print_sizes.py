@@ -21,6 +21,8 @@ DRAWINGS = {
     },
     "counts": lambda land, ax: plots.optima_counts({"one": land, "two": land}, ax=ax),
     "choice": lambda land, ax: plots.recommendation(choice(), ax=ax),
+    "roc": lambda land, ax: plots.roc(choice(), ax=ax),
+    "calibration": lambda land, ax: plots.calibration(choice(), ax=ax),
     "energies": plots.best_energies,
     "sweep": lambda land, ax: plots.sweep.optima_by_epsilon(land.optima_by_epsilon(), ax=ax),
     "path": lambda land, ax: plots.sweep.global_path(land.global_path(), land.feature_names, ax),

@@ -1,44 +1,23 @@
 """Pages, tables, figures and the terminal speak of a loss in its own words and units."""
 
-import io
-import json
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from example_runs import write_report, write_run
-from rich.console import Console
-from running import rows_of, text_of
+from example_answers import report_of
+from running import rows_of
 
 import featscape as fs
-from featscape.report.console import print_choices
-from featscape.report.results import Results
-from featscape.scoring.settings import Settings
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(120, 3))
 AMOUNT = 5000 + 800 * X[:, 0] + 400 * RNG.normal(size=120)
 
 
-def report_of(path, choice):
-    """Write the report of a run whose one case made this recommendation."""
-    land = choice.landscape
-    run = write_run(path, {"main/t": land}, ("0",), choosing={"costs": None})
-    case = run.cases[0] = replace(run.cases[0], settings=Settings.from_json(land.info["settings"]))
-    case.folder.about.write_text(json.dumps(land.info | {"description": "a table"}))
-    case.folder.recommendation.write_text(json.dumps(choice.as_json()))
-    write_report(run)
-    printed = io.StringIO()
-    print_choices(Results(run), Console(file=printed))
-    return run.folder, text_of(case.folder.page), printed.getvalue()
-
-
 def test_a_regression_is_named_with_its_rmse(tmp_path):
     choice = fs.recommend(X, AMOUNT, model="linear", repeats=2)
-    folder, page, printed = report_of(tmp_path, choice)
-    rmse = f"RMSE {np.sqrt(choice.error * AMOUNT.var()):,.0f}"
+    folder, page, printed = report_of(tmp_path, main=choice)
+    rmse = f"{np.sqrt(choice.error * AMOUNT.var()):,.0f} (95%"
     for text in (page, printed):
-        assert "is a regression" in text and "Relative squared error to expect" in text
+        assert "is a regression" in text and "RMSE to expect" in text
         assert rmse in text and f"{choice.error:.1%}" not in text
     for name in ("table2.md", "table2.tex", "table2.html"):
         table = (folder.tables / name).read_text("utf-8").lower()
@@ -58,7 +37,7 @@ def test_a_regression_is_named_with_its_rmse(tmp_path):
 
 def test_an_area_under_the_curve_keeps_its_capitals(tmp_path):
     choice = fs.recommend(X, AMOUNT > 5000, model="lda", metric="auc", repeats=2)
-    _, page, printed = report_of(tmp_path, choice)
+    _, page, printed = report_of(tmp_path, main=choice)
     for text in (page, printed):
         assert "1 - AUC to expect" in text and "regression" not in text
         assert f"{choice.error:#.3g}" in text and f"{choice.error:.1%}" not in text

@@ -9,6 +9,7 @@ from featscape.paper import figures_of
 from featscape.paper.published import transcribed
 from featscape.pipeline import paths
 from featscape.pipeline.cases import Case, Run
+from featscape.scoring.losses import REGRESSION
 
 # An epsilon that takes this long to analyse is worth a process of its own.
 _OWN_JOB_SECONDS = 1
@@ -66,7 +67,7 @@ class Drawing:
         at_each_epsilon: The figures of each of those.
         comparisons: The figures that set all of the run's epsilons side by side.
         insights: The figures of the tables in the insights folder.
-        recommendation: The figure of the recommendation, if it is drawn.
+        recommendation: The figures of the recommendation, if they are drawn.
     """
 
     epsilons: list[Fraction]
@@ -139,12 +140,13 @@ def drawing_task(case: Case, batch: Batch) -> Drawing:
     if not batch.across_epsilons:
         return Drawing(batch.epsilons, at_each_epsilon)
     shows_recommendation = case.recommends and (case.figures or case.page)
+    curves = ("predicted",) if case.settings.task == REGRESSION else ("roc", "calibration")
     return Drawing(
         batch.epsilons,
         at_each_epsilon,
         comparisons=products.comparison_figures if case.figures else (),
         insights=paths.INSIGHT_FIGURES if case.has_difficulty else (),
-        recommendation=("recommendation",) if shows_recommendation else (),
+        recommendation=("recommendation", *curves) if shows_recommendation else (),
     )
 
 

@@ -13,11 +13,13 @@ from featscape.plots.fitness_distance import hexbin, scatter
 from featscape.plots.juxtapose import juxtapose_hbm, juxtapose_hexbin, juxtapose_lon
 from featscape.plots.maps import hbm, hbm_position
 from featscape.plots.networks import lon, lon_on_hbm, overlay_lon
+from featscape.plots.predictions import calibration, predicted_against_true, roc
 from featscape.plots.saving import save_figure
 from featscape.plots.trends import best_energies, optima_counts
 
 __all__ = [
     "best_energies",
+    "calibration",
     "continuous_function",
     "continuous_functions",
     "hbm",
@@ -30,7 +32,9 @@ __all__ = [
     "lon_on_hbm",
     "optima_counts",
     "overlay_lon",
+    "predicted_against_true",
     "recommendation",
+    "roc",
     "save_figure",
     "scatter",
 ]

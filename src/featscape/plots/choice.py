@@ -1,5 +1,6 @@
 """Draw a recommendation: the error against size or cost, with the chosen subset marked."""
 
+from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from featscape.plots.layout import PanelSize, axes_for
 from featscape.plots.legends import add_legend_below
 from featscape.plots.loss_axes import add_units_axis
 from featscape.plots.slots import shows_legend, shows_subtitle
-from featscape.plots.style import GLOBAL, LOCAL, MUTED
+from featscape.plots.style import GLOBAL, LOCAL, MARKERS, MUTED
 from featscape.scoring.losses import loss_of_header
 from featscape.scoring.losses.wording import capitalised, noun
 
@@ -35,8 +36,8 @@ def recommendation(
 ) -> Axes:
     """Draw the error of the best subset at each size or cost, and mark the recommended one.
 
-    One line is the error to expect on new rows, with its 95% interval. The other is the error in
-    the search.
+    One line is the error to expect on new rows of choosing at that size, with its 95% interval. The
+    other is the error in the search. If the sizes have different models, each has its own marker.
 
     Args:
         choice: A `Recommendation`, or the contents of a run's `recommendation.json`.
@@ -59,7 +60,8 @@ def recommendation(
     ax = axes_for(ax, _PANEL.plus(bar=bool(loss.unit_label), subtitle=subtitle, legend=legend))
 
     ax.fill_between(cost, low, high, color=LOCAL, alpha=_INTERVAL_ALPHA, lw=0)
-    (error_line,) = ax.plot(cost, error, "o-", color=LOCAL, ms=3.5, lw=1.3, label="On new rows")
+    (error_line,) = ax.plot(cost, error, color=LOCAL, lw=1.3, label="On new rows")
+    model_markers = _mark_models(ax, front)
     (search_line,) = ax.plot(cost, search_error, "--", color=MUTED, lw=1, label="In the search")
     ax.axvline(chosen_cost, color=GLOBAL, lw=1, zorder=1)
 
@@ -78,12 +80,25 @@ def recommendation(
     if record["features"]:
         description = f"The best subset at each {'cost' if by_cost else 'size'}"
     else:
-        description = f"No subset beats {record['baseline_name']}"
+        description = "No subset is recommended"
     if title is None:
         title = "What more features buy"
     add_title(ax, title, description if subtitle else "")
     if legend:
         interval = Patch(color=LOCAL, alpha=_INTERVAL_ALPHA, lw=0, label="95% interval")
-        chosen = Line2D([], [], color=GLOBAL, lw=1, label="Chosen")
-        add_legend_below(ax, [error_line, interval, search_line, chosen])
+        chosen = Line2D([], [], color=GLOBAL, lw=1, label="Recommended")
+        add_legend_below(ax, [error_line, interval, search_line, chosen, *model_markers])
     return ax
+
+
+def _mark_models(ax: Axes, front: list[dict[str, Any]]) -> list[Line2D]:
+    """Mark each point by its model, and return the markers if there are several kinds."""
+    models = list(dict.fromkeys(row["model"] for row in front if row["size"]))
+    markers: list[Line2D] = []
+    for model, shape in zip(models, cycle(MARKERS)):
+        points = [
+            (row["cost"], row["error"]) for row in front if row["size"] and row["model"] == model
+        ]
+        face = "white" if len(markers) % 2 else LOCAL
+        markers += ax.plot(*np.transpose(points), shape, color=LOCAL, mfc=face, ms=4, label=model)
+    return markers if len(markers) > 1 else []

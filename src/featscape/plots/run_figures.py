@@ -1,12 +1,14 @@
 """Draw the whole figures that a run saves for a case, each chosen by the name of its file."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from featscape.analysis.survey import Survey
 from featscape.plots import style
+from featscape.plots.choice import recommendation
 from featscape.plots.fitness_distance import HEXBIN_PANEL, SCATTER_PANEL, hexbin, scatter
 from featscape.plots.geometry import figure_of
 from featscape.plots.juxtapose import (
@@ -18,6 +20,7 @@ from featscape.plots.juxtapose import (
 from featscape.plots.layout import PanelSize, panels
 from featscape.plots.maps import hbm, map_panel
 from featscape.plots.networks import LON_PANEL, lon, lon_on_hbm
+from featscape.plots.predictions import calibration, predicted_against_true, roc
 from featscape.plots.typography import literal
 
 
@@ -27,10 +30,7 @@ def at_epsilon(name: str, survey: Survey | None, title: str) -> Figure:
     A sample in which no optimum was found has no survey, and gets a figure that says so.
     """
     if survey is None:
-        figure = style.blank_figure(5, 1)
-        notice = literal(f"{title}: no local optimum was found at this ε")
-        figure.text(0.5, 0.5, notice, ha="center", va="center", color=style.MUTED)
-        return figure
+        return _notice(f"{title}: no local optimum was found at this ε")
     kinds: dict[str, tuple[Callable[..., Axes], PanelSize]] = {
         "hexbin": (hexbin, HEXBIN_PANEL.plus(bar=True, subtitle=True, legend=True)),
         "scatter": (scatter, SCATTER_PANEL.plus(subtitle=True, legend=True)),
@@ -48,3 +48,24 @@ def across_epsilons(name: str, surveys: Sequence[Survey], title: str) -> Figure:
         return figure_of(juxtapose_lon(surveys[0], title=title, managed=False)[0])
     draw = juxtapose_hbm if name == "hbm-hbm" else juxtapose_hexbin
     return figure_of(draw(surveys, title=title, managed=False)[0])
+
+
+def of_recommendation(name: str, record: dict[str, Any], title: str) -> Figure:
+    """Draw `recommendation`, `roc`, `calibration` or `predicted` from a recommendation's file."""
+    if name == "recommendation":
+        return figure_of(recommendation(record, title=title))
+    if not record["curves"][name]:
+        return _notice(f"{title}: there is no curve to draw")
+    draw, kind = {
+        "roc": (roc, "ROC curve"),
+        "calibration": (calibration, "calibration"),
+        "predicted": (predicted_against_true, "predicted against true"),
+    }[name]
+    return figure_of(draw(record, title=f"{title}: {kind}"))
+
+
+def _notice(text: str) -> Figure:
+    """Make a figure that only says why there is nothing to draw."""
+    figure = style.blank_figure(5, 1)
+    figure.text(0.5, 0.5, literal(text), ha="center", va="center", color=style.MUTED)
+    return figure

@@ -1,70 +1,144 @@
 """Print a run's results to the terminal."""
 
-from collections.abc import Iterator, Mapping
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 
 from rich import box
+from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from featscape.data.phrases import listed
 from featscape.paper.published import OptimaCounts
+from featscape.pipeline.cases import Case
 from featscape.pipeline.paths import RunFolder
+from featscape.report.answer import Answer, Score
 from featscape.report.rendering import thousands, two_digits
 from featscape.report.results import CaseResults, Results
 from featscape.report.rows import CountsRow, counts_rows, has_transcribed
-from featscape.scoring.losses import REGRESSION, Loss, loss_of_header
+from featscape.scoring.losses import REGRESSION, Loss
 from featscape.scoring.losses.wording import capitalised, with_interval
 
 _MAX_NAME_WIDTH = 24
-_MAX_STAND_INS = 3
+_MAX_LINE_WIDTH = 100
+_MAX_MODEL_LINES = 20
 
 
 def print_choices(results: Results, console: Console) -> None:
-    """Print the recommendation of each case that makes one."""
-    for result in results.all_cases:
-        if result.case.recommends:
-            headline, *details = _recommendation_lines(result)
-            console.print(Text(f"\n{headline}", "bold"), soft_wrap=True)
-            console.print(Text("".join(f"  {line}\n" for line in details)), soft_wrap=True)
+    """Print each case's recommendation, and then those of one dataset side by side."""
+    answers = results.answers
+    for answer in answers:
+        command = answer.predict_command(str(results.run.folder.path), is_alone=len(answers) == 1)
+        verdict = f"use {answer.feature_list}" if answer.features else answer.record["refusal"]
+        console.print(Text(f"\n{answer.case.name}: {verdict}", "bold"), soft_wrap=True)
+        _print_indented(_answer_lines(answer, command), console)
+    for dataset, compared in results.compared_answers.items():
+        console.print(Text(f"\n{dataset}: the answers side by side", "bold"), soft_wrap=True)
+        _print_indented(_side_by_side_lines(compared), console)
+    if answers:
+        console.print()
 
 
-def _always_included(result: CaseResults) -> list[str]:
+def _print_indented(lines: Iterable[str], console: Console) -> None:
+    """Print lines under a headline. On a screen, long sentences break between words."""
+    width = min(console.width, _MAX_LINE_WIDTH)
+    for line in lines:
+        text = f"  {line}".rstrip()
+        # A line that starts with a space is laid out already, or is a command to copy.
+        if console.is_terminal and not line.startswith(" "):
+            text = textwrap.fill(text, width, subsequent_indent="  ", break_on_hyphens=False)
+        console.print(Text(text), soft_wrap=True)
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Yield the rows of a small table as indented lines, with its columns aligned."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  " + "  ".join(map(set_cell_size, row, widths))
+
+
+def _always_included(case: Case) -> list[str]:
     """Name the columns of every subset, from the store, as the case may not be analysed yet."""
-    if not result.case.source.get("always"):
+    if not case.source.get("always"):
         return []
     from featscape.store.files import header_of
 
-    return header_of(result.case.folder.store)["always"]
+    return header_of(case.folder.store)["always"]
 
 
-def _recommendation_lines(result: CaseResults) -> Iterator[str]:
-    """Yield a headline that names the recommended features, and then the details."""
-    case, choice = result.case, result.recommendation
-    features, always = choice["features"], _always_included(result)
-    if features:
-        yield f"{case.name}: use {', '.join(features)}"
-    else:
-        yield f"{case.name}: no subset beats {choice['baseline_name']}"
-    yield from choice.get("notes", [])
-    if always:
-        yield f"Always included: {', '.join(always)}"
-    loss = loss_of_header({"settings": case.settings.as_json()} | choice)
-    yield from _regression_lines(result, loss)
-    expected = with_interval(loss, choice["error"], choice["low"], choice["high"])
-    yield f"{capitalised(loss.label)} to expect on new rows: {expected}, from {choice['method']}"
-    yield (
-        f"With {'only those' if always else 'no features'}: {loss.describe(choice['baseline'])}. "
-        f"With all {case.n}: {loss.describe(choice['all_features'])}."
+def _answer_lines(answer: Answer, command: str) -> Iterator[str]:
+    """Yield all that follows the headline of a recommendation, the most important first."""
+    record, quoted = answer.record, answer.quoted
+    if always := _always_included(answer.case):
+        yield f"Always included: {listed(always)}"
+    if answer.has_model:
+        yield f"Model: {answer.model}"
+    yield f"{quoted.name} to expect on new rows: {quoted}, from {record['method']}"
+    yield from answer.comparisons
+    yield from (f"Note: {note}" for note in record["notes"])
+    if answer.has_model:
+        yield from ("", answer.scores_note, *_score_lines(answer.scores(record)))
+    if test := answer.test:
+        yield ""
+        yield f"{quoted.name} on the {test['rows']:,} rows of {test['file']}: {answer.quote(test)}"
+        yield from (f"Note: {note}" for note in test["notes"])
+        if answer.has_model:
+            yield from _score_lines(answer.scores(test))
+    yield from _model_lines(answer)
+    yield from _stability_lines(answer)
+    yield from ("", f"Methods: {record['methods']}")
+    if answer.has_model:
+        yield from ("", "To predict:", f"  {command}")
+
+
+def _score_lines(scores: list[Score]) -> Iterator[str]:
+    return _aligned([(each.name, each.value, f"(95%: {each.interval})") for each in scores])
+
+
+def _model_lines(answer: Answer) -> Iterator[str]:
+    """Yield the model's formula or its rules, unless they would fill the screen."""
+    lines: list[str] = []
+    for heading, terms in answer.formulas.items():
+        columns = ("term", "coefficient", "" if answer.is_regression else "odds ratio")
+        lines += ["", f"{heading}:", *_aligned([columns, *terms])]
+    if answer.rules:
+        lines += ["", "The tree's rules:"]
+        lines += [
+            f"  If {each.conditions}: {each.prediction}, from {each.rows}" for each in answer.rules
+        ]
+    if len(lines) > _MAX_MODEL_LINES:
+        lines = ["", f"The report has the model's {'rules' if answer.rules else 'formula'}."]
+    yield from lines
+
+
+def _stability_lines(answer: Answer) -> Iterator[str]:
+    """Yield how often each recommended feature was chosen again, and what can take its place."""
+    rows = [row for row in answer.feature_rows if row.is_recommended]
+    if rows:
+        shares = ", ".join(f"{row.name} {row.share:.0%}" for row in rows)
+        searches = answer.record["resamples"]
+        yield from ("", f"Chosen again in {searches} searches on a part of the rows: {shares}")
+    for row in rows:
+        if row.stand_ins:
+            yield f"In place of {row.name}, this would do: {' or '.join(row.stand_ins)}"
+
+
+def _side_by_side_lines(answers: list[Answer]) -> Iterator[str]:
+    """Yield a line for each study's answer."""
+    yield from _aligned(
+        [
+            (
+                answer.case.study,
+                f"{answer.measure} {answer.quoted}",
+                answer.record["model"] if answer.has_model else "",
+                listed(answer.features) or "no features",
+            )
+            for answer in answers
+        ]
     )
-    if features:
-        shares = ", ".join(f"{name} {choice['frequency'][name]:.0%}" for name in features)
-        yield f"Chosen again in {choice['resamples']} resamples of the rows: {shares}"
-    for name, others in choice["stand_ins"].items():
-        yield f"In place of {name}, this would do: {' or '.join(others[:_MAX_STAND_INS])}"
-    if choice["params"]:
-        params = ", ".join(f"{name}={value}" for name, value in choice["params"].items())
-        yield f"Model: {case.settings.model}, {params}"
+    yield "To quote only the lowest of these errors would flatter it."
 
 
 def _regression_lines(result: CaseResults, loss: Loss) -> Iterator[str]:
@@ -74,7 +148,12 @@ def _regression_lines(result: CaseResults, loss: Loss) -> Iterator[str]:
 
 
 def print_results(results: Results, console: Console) -> None:
-    """Print Table 1, the samples' estimates, and the best subsets of the user's own data."""
+    """Print Table 1, the samples' estimates, and the best subsets of the user's own data.
+
+    If every case recommends, all that is left to the report, so the run ends with its answer.
+    """
+    if all(result.case.recommends for result in results.all_cases):
+        return
     if results.cases:
         print_table1(results, console)
     lines = []
@@ -84,8 +163,8 @@ def print_results(results: Results, console: Console) -> None:
         if result.case.max_size:
             lines += ["", *_cap_lines(result)]
     for result in results.user_cases:
-        # A recommendation has been printed already, and only a held-out error adds to it.
-        if result.case.holdout or not result.case.recommends:
+        # A recommendation is the answer, and the best subset would be a second one.
+        if not result.case.recommends:
             lines += ["", *_best_subset_lines(result)]
     console.print("\n".join([*lines, ""]), markup=False, emoji=False, soft_wrap=True)
 

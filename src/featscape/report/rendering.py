@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from featscape.core.epsilon import epsilon_slug
+from featscape.data.phrases import listed
 from featscape.report.escaping import latex, markdown
 from featscape.scoring.losses import Loss, wording
 
@@ -54,6 +55,7 @@ def _environment(suffix: str) -> Environment:
     environment.filters.update(
         thousands=thousands,
         two_digits=two_digits,
+        listed=listed,
         slug=epsilon_slug,
         four_places=_number_filter("z.4f"),
         two_places=_number_filter("z.2f"),

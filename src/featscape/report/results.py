@@ -14,6 +14,7 @@ from featscape.core.errors import FeatscapeError
 from featscape.core.subsets import bitstring, features_of, printable, read_short_form
 from featscape.paper.published import Agreement, agreement
 from featscape.pipeline.cases import Case, Run
+from featscape.report.answer import Answer
 from featscape.scoring.losses import REGRESSION, Loss, loss_of_header
 
 # Table 2 lists this many optima at each epsilon.
@@ -109,9 +110,9 @@ class CaseResults:
         return loss_of_header(self.about)
 
     @cached_property
-    def recommendation(self) -> dict[str, Any]:
-        """Read recommendation.json."""
-        return _read_json(self.case.folder.recommendation)
+    def answer(self) -> Answer:
+        """Read the case's recommendation, with its result on any outside cohort."""
+        return Answer(self.case, _read_json(self.case.folder.recommendation), None)
 
     @property
     def feature_names(self) -> list[str]:
@@ -233,6 +234,19 @@ class Results:
             for result in self.all_cases
             if result.case.page and (result.case.recommends or not result.case.is_bundled)
         ]
+
+    @property
+    def answers(self) -> list[Answer]:
+        """List the recommendations of the cases that make one."""
+        return [result.answer for result in self.all_cases if result.case.recommends]
+
+    @property
+    def compared_answers(self) -> dict[str, list[Answer]]:
+        """Group the recommendations by dataset, where several studies make one."""
+        found: dict[str, list[Answer]] = {}
+        for answer in self.answers:
+            found.setdefault(answer.case.dataset, []).append(answer)
+        return {dataset: answers for dataset, answers in found.items() if len(answers) > 1}
 
     @property
     def are_rates(self) -> bool:

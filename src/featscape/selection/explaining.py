@@ -9,12 +9,13 @@ from featscape.core.subsets import features_of, positions_of, printable
 from featscape.data.phrases import counted
 from featscape.fitted.estimators import FittedEstimator
 from featscape.leaks.giveaways import find_giveaways
+from featscape.scoring.holdout import held_out_split
 from featscape.scoring.problem import Problem
 from featscape.selection.blind_spots import find_blind_spots
 from featscape.selection.methods_text import describe_methods, describe_model, describe_test
 from featscape.selection.outer_folds import FoldResult
 from featscape.selection.procedure import Choice, Option, Procedure
-from featscape.selection.recommendation import Recommendation
+from featscape.selection.recommendation import GUESSING, Recommendation
 from featscape.selection.scores import gap_to_all_features, measure_scores, tabulate_predictions
 from featscape.selection.verdict import Verdict
 
@@ -51,12 +52,13 @@ def explain(
         scores=measure_scores(problem, verdict),
         predictions=tabulate_predictions(problem, verdict.quoted.outcomes),
         baseline=baseline,
-        baseline_name="the columns that are always included" if problem.with_empty else "guessing",
+        baseline_name="the columns that are always included" if problem.with_empty else GUESSING,
         all_features=verdict.all_features.estimate.error,
         all_features_model=_model_name(problem, choice.everything),
         gap=gap_to_all_features(problem, verdict),
         procedure_error=verdict.procedure.error,
         search_error=chosen.point.error,
+        held_out_rows=0 if problem.held_out is None else len(held_out_split(problem)[1]),
         method=describe_test(problem, nesting),
         searched=searched,
         methods=describe_methods(problem, nesting, searched, _describe_answer(verdict)),

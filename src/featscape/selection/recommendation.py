@@ -11,6 +11,8 @@ from featscape.scoring.losses import REGRESSION, Loss
 from featscape.scoring.losses.wording import noun, with_interval
 from featscape.scoring.settings import Settings
 from featscape.selection.blind_spots import Apart, BlindSpot
+from featscape.selection.curves import summarise_predictions
+from featscape.selection.methods_text import describe_model
 
 if TYPE_CHECKING:
     from featscape.fitted.estimators import FittedEstimator
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 _MOST_NAMED, _MOST_LISTED = 5, 36
 # More classes than this, if they are numbers, may well be amounts.
 _FEW_CLASSES = 10
+GUESSING = "guessing"
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,7 @@ class Recommendation:
         procedure_error: The error of the procedure if it had to choose, even where it does no
             better than guessing.
         search_error: The answer's error on the rows that chose it, which flatters it.
+        held_out_rows: How many rows were held out to measure the errors, or 0 if folds did that.
         method: How the errors were measured, in a few words.
         searched: What was searched and how one subset was chosen, in sentences.
         methods: A paragraph on all that was run, to paste into a paper.
@@ -96,6 +100,7 @@ class Recommendation:
     gap: "Interval"
     procedure_error: float
     search_error: float
+    held_out_rows: int
     method: str
     searched: str
     methods: str
@@ -112,6 +117,17 @@ class Recommendation:
     giveaways: dict[str, float] = field(default_factory=dict)
     blind_spots: tuple[BlindSpot, ...] = ()
     classes: tuple[Any, ...] = field(default=(), repr=False)
+
+    @property
+    def refusal(self) -> str | None:
+        """Why no feature is recommended, in a few words, or None if some are."""
+        if self.names:
+            return None
+        if self.gap.low > 0:
+            return "no short list can be relied on"
+        if self.held_out_rows:
+            return f"no subset clearly beats {self.baseline_name} on the rows that were searched"
+        return f"no subset clearly beats {self.baseline_name}"
 
     @property
     def notes(self) -> list[str]:
@@ -151,20 +167,42 @@ class Recommendation:
                 "All the features together did better in this test, so they do hold a signal. "
                 "The search found no choice among them that it could rely on."
             )
+        elif not self.names and self.held_out_rows and self.all_features < self.baseline:
+            notes.append(
+                f"All the features did better on the {self.held_out_rows:,} held-out rows, but by "
+                "no more than chance allows. Those rows had no say in the verdict."
+            )
         if unsettled := [name for name in self.names if self.frequency[name] == 0]:
             notes.append(
-                f"The rows do not settle the whole list: without a part of them, none of "
-                f"{self.resamples} searches kept {listed(unsettled, _MOST_NAMED)}. The "
-                f"{noun(self.loss)} allows for that."
+                f"The search on all the rows chose {listed(unsettled, _MOST_NAMED)}, but none of "
+                f"the {self.resamples} searches on a part of them did, so that may be luck. The "
+                f"quoted {noun(self.loss)} allows for such luck."
             )
-        ranks_well = "auc" in self.scores.index and self.scores.loc["auc", "low"] > 0.5
-        if self.names and self.loss.is_rate and self.high >= self.baseline and ranks_well:
-            notes.append(
-                f"The error rate is close to that of {self.baseline_name}, but the model ranks the "
-                f"rows (AUC {self.scores.loc['auc', 'value']:.2f}). Use its probabilities, or "
-                'metric="balanced" (--metric balanced) for labels that find a rare class.'
-            )
+        if self.names and self.high >= self.baseline:
+            notes.append(self._note_on_a_small_gain())
         return notes
+
+    def _note_on_a_small_gain(self) -> str:
+        """Say why features are recommended, though their error's interval reaches the baseline."""
+        reaches = f"The {noun(self.loss)} may be no lower than that of {self.baseline_name}"
+        ranks_well = "auc" in self.scores.index and self.scores.loc["auc", "low"] > 0.5
+        if self.loss.is_rate and ranks_well and self.baseline_name == GUESSING:
+            advice = "Use its probabilities"
+            if not self.loss.balances_classes:
+                advice += (
+                    ', or metric="balanced" (--metric balanced) for labels that find a rare class'
+                )
+            auc = self.scores.loc["auc", "value"]
+            return f"{reaches}, but the model ranks the rows (AUC {auc:.2f}). {advice}."
+        if self.held_out_rows:
+            return (
+                f"{reaches}: the {self.held_out_rows:,} held-out rows do not confirm the gain that "
+                "cross-validation found on the others. They had no say in the choice."
+            )
+        return (
+            f"{reaches}. The features passed a lenient test, which noise passes now and then, so "
+            "take them as a lead to check on more rows."
+        )
 
     def _describe_blind_spot(self, spot: BlindSpot) -> str:
         """Give both errors, and say for which new rows each holds."""
@@ -193,17 +231,16 @@ class Recommendation:
 
     def __repr__(self) -> str:
         loss = self.loss
-        answer = f"no subset clearly beats {self.baseline_name}"
-        if self.names:
-            answer = f"{listed(self.names, _MOST_LISTED)}; {self.model}"
+        answer = self.refusal or f"{listed(self.names, _MOST_LISTED)}; {self.model}"
         if self.task == REGRESSION:
             answer += "; regression"
-        summary = (
-            f"<Recommendation: {answer}; "
-            f"{noun(loss)} {with_interval(loss, self.error, self.low, self.high)}, "
-            f"{loss.describe(self.baseline)} by {self.baseline_name}, "
-            f"{loss.describe(self.all_features)} with all features"
-        )
+        # No subset gets a second error, whether it is the empty one or the full one.
+        errors = [f"{noun(loss)} {with_interval(loss, self.error, self.low, self.high)}"]
+        if self.names:
+            errors.append(f"{loss.describe(self.baseline)} by {self.baseline_name}")
+        if len(self.names) < len(self.frequency):
+            errors.append(f"{loss.describe(self.all_features)} with all features")
+        summary = f"<Recommendation: {answer}; {', '.join(errors)}"
         return "\n  ".join([summary, *self.notes]) + ">"
 
     def as_json(self) -> dict[str, Any]:
@@ -211,7 +248,8 @@ class Recommendation:
 
         Returns:
             A mapping by attribute, without `landscape` and `predictions`. `features` has the names,
-                and `front` is a list of rows. Past 1,000 features, `subset` is text.
+                and `front` is a list of rows. Past 1,000 features, `subset` is text. In place of
+                the predictions there are `curves`, from which the figures are drawn.
         """
         plain = {part.name: getattr(self, part.name) for part in fields(self) if part.repr}
         return plain | {
@@ -227,4 +265,8 @@ class Recommendation:
             "front": self.front.to_dict("records"),
             "blind_spots": [spot._asdict() for spot in self.blind_spots],
             "notes": self.notes,
+            "refusal": self.refusal,
+            "model_in_words": describe_model(self.model),
+            "all_features_model_in_words": describe_model(self.all_features_model),
+            "curves": summarise_predictions(self.predictions, self.classes),
         }

@@ -7,13 +7,11 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from featscape import plots
 from featscape.analysis.survey import Survey
 from featscape.execution.tasks import Drawing, Overview
 from featscape.pipeline.cases import Case, Run
 from featscape.pipeline.paths import CaseFolder, RunFolder
 from featscape.plots import run_figures
-from featscape.plots.geometry import figure_of
 from featscape.report.figures import Drawings, draw_comparison, draw_overview
 from featscape.report.results import Results
 
@@ -50,7 +48,7 @@ def case_drawings(
             survey = surveys.get(epsilon)
             drawings[out.at(epsilon) / name] = partial(run_figures.at_epsilon, name, survey, title)
     for name in task.recommendation:
-        drawings[out.path / name] = partial(_draw_recommendation, case, title)
+        drawings[out.path / name] = partial(_draw_recommendation, name, case, title)
     return drawings
 
 
@@ -65,9 +63,9 @@ def _surveys(case: Case, epsilons: list[Fraction], max_nodes: int) -> dict[Fract
     return {epsilon: sample.survey(epsilon, max_nodes=max_nodes) for epsilon in with_optima}
 
 
-def _draw_recommendation(case: Case, title: str) -> Figure:
+def _draw_recommendation(name: str, case: Case, title: str) -> Figure:
     choice = json.loads(case.folder.recommendation.read_bytes())
-    return figure_of(plots.recommendation(choice, title=title))
+    return run_figures.of_recommendation(name, choice, title)
 
 
 def overview_drawings(run: Run, task: Overview, out: RunFolder) -> Drawings:
