@@ -60,6 +60,19 @@ def _among(ids: NDArray, around: Surroundings) -> slice:
     return slice(*np.searchsorted(ids, [around.ids[0], around.ids[-1] + 1]))
 
 
+def swap_table_bytes(held: int, n: int, nodes: int) -> int:
+    """Return the memory of the full table of swaps, for so many subsets below the cap."""
+    return min(held * (nodes + 1) * np.min_scalar_type(n).itemsize, _MAX_FULL_BYTES)
+
+
+def most_held_for_swaps(n: int, nodes: int) -> int:
+    """Return how many subsets below the cap are sure to fit the table of swaps, full or sparse."""
+    in_sparse = _MAX_SPARSE_ENTRIES // min(n, nodes + 1)
+    if nodes > _MAX_FULL_NODES:
+        return in_sparse
+    return max(in_sparse, _MAX_FULL_BYTES // swap_table_bytes(1, n, nodes))
+
+
 class BasinEdges:
     """This visitor counts the moves from the members of some optima's basins."""
 
