@@ -39,7 +39,7 @@ for case, batch in BATCHES:
 for case in RUN.cases:
     if not case.recommends or recommends_at_once(case):
         continue
-    megabytes = max(needs.reading_mb(case), needs.analysis_mb(case))
+    megabytes = needs.recommending_mb(case)
 
     rule:
         name:
@@ -61,6 +61,34 @@ for case in RUN.cases:
             choosing=case.choosing,
         script:
             SCRIPTS / "recommend.py"
+
+
+for case in RUN.cases:
+    if not case.test:
+        continue
+    name, megabytes = f"recommend-test/{case.name}", needs.recommending_mb(case)
+
+    rule:
+        name:
+            name
+        input:
+            if_outdated(name),
+            recommendation=case.folder.recommendation,
+        output:
+            test=case.folder.test,
+        log:
+            OUT.logs / case.name / "recommend-test.log",
+        priority: 1
+        localrule: not MACHINE.queues(megabytes)
+        threads: MACHINE.analysis_threads(megabytes)
+        resources:
+            **MACHINE.job_resources(case, megabytes),
+        params:
+            case=case,
+            choosing=case.choosing,
+            file=[Path(case.test["path"]).name, case.test["digest"]],
+        script:
+            SCRIPTS / "outside_test.py"
 
 
 if RUN.comparisons:

@@ -74,6 +74,7 @@ rule report:
         if_outdated("report"),
         analysis=outputs_of("analyse"),
         choices=[case.folder.recommendation for case in RUN.cases if case.recommends],
+        tests=[case.folder.test for case in RUN.cases if case.test],
         noise=OUT.noise if NOISY else [],
         comparisons=OUT.comparisons if RUN.comparisons else [],
     output:

@@ -7,7 +7,7 @@ import sys
 import typer
 
 import featscape
-from featscape.cli import clean, init, plan, run, status, stores
+from featscape.cli import clean, init, plan, predict, run, status, stores
 from featscape.core.command import mark_as_command
 from featscape.core.errors import FeatscapeError, report_failure
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.command(context_settings={"allow_extra_args": True})(run.run)  # those go to Snakemake
 app.command()(plan.plan)
+app.command()(predict.predict)
 app.command()(status.status)
 app.command()(init.init)
 app.command()(clean.clean)

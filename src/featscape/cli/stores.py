@@ -20,16 +20,10 @@ def verify(
     ] = None,
 ) -> None:
     """Check a store's checksums and completeness, and rescore random subsets."""
-    from featscape.folder.data_files import find_data_file
-    from featscape.store.files import header_of
+    from featscape.folder.data_files import find_table_of
     from featscape.store.verify import verify
 
-    source = find_data_file(store, header_of(store).get("key", ""))
-    if data:
-        # The recorded options to read it are for a file of the recorded format.
-        is_alike = source is not None and Path(source["path"]).suffix == data.suffix
-        source = (source if source and is_alike else {}) | {"path": str(data)}
-    for line in verify(store, samples, seed, source):
+    for line in verify(store, samples, seed, find_table_of(store, data)):
         print(line)
 
 

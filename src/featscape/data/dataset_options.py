@@ -85,7 +85,19 @@ FEATURE_OPTIONS = (
     ),
 )
 
-DATASET_OPTIONS = (*READING_OPTIONS, *FEATURE_OPTIONS)
+# Only a run takes this. It is no part of the table's source, so it decides no score.
+TEST = Option(
+    "test",
+    TEXT,
+    "Another file with the same columns. The recommendation is tested on its rows, which have no "
+    "part in any choice.",
+    flag_form="FILE",
+)
+
+DATASET_OPTIONS = (*READING_OPTIONS, *FEATURE_OPTIONS, TEST)
+
+# The keys of a dataset that hold the path of a file.
+FILE_KEYS = ("path", "table", TEST.name)
 
 # This is only a flag. A config writes the same as a mapping under `missing`.
 MISSING_IN = Option(

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
+
+import pandas as pd
 
 from featscape.core import limits
 from featscape.core.errors import FeatscapeError
@@ -10,6 +13,7 @@ from featscape.data.cells import Cells, check_names, check_row_count
 from featscape.data.formats import suffixes
 from featscape.data.formats.delimited import read_delimited, read_single_column
 from featscape.data.formats.text import read_text
+from featscape.data.grids import is_filled
 from featscape.data.header_row import find_table, find_transposed_table, name_key
 from featscape.data.phrases import option
 from featscape.data.transposed import suggesting_transpose
@@ -31,11 +35,12 @@ def read_cells(
     transpose: bool = False,
     max_rows: int | None = None,
     may_be_alone: bool = False,
+    keeps_empty_rows: bool = False,
 ) -> Cells:
     """Return a table's data rows.
 
     `known_name`, a column's name, helps to find the header. If it `may_be_alone`, the table needs
-    no other column.
+    no other column. If it `keeps_empty_rows`, a row whose cells are all missing is data too.
     """
     suffix = path.suffix.lower()
     inner_suffix = Path(path.stem).suffix.lower() if suffix in suffixes.PACKED else suffix
@@ -48,6 +53,7 @@ def read_cells(
     # Cells that the format stores as numbers are spelled like those it stores as text.
     mark = decimal or "."
     is_grid = True  # as opposed to a format that names its columns
+    text = None
     if suffix in suffixes.TYPED:
         from featscape.data.formats.typed import read_typed
 
@@ -72,7 +78,10 @@ def read_cells(
     if transpose:
         cells = find_transposed_table(cells, header, known_name).without_rows(skip_rows)
     elif is_grid:
-        cells = find_table(cells.without_rows(skip_rows), header, known_name)
+        grid = cells.without_rows(skip_rows)
+        cells = find_table(grid, header, known_name)
+        if keeps_empty_rows and len(cells.text):
+            cells = _with_empty_rows(cells, grid.text, text)
     else:
         cells = cells.without_rows(skip_rows)
     check_row_count(len(cells.text), max_rows)
@@ -80,6 +89,23 @@ def read_cells(
     with suggesting_transpose(cells.text, from_file=True):
         check_names(cells.text.columns.tolist(), advice)
     return cells
+
+
+def _with_empty_rows(table: Cells, grid: pd.DataFrame, text: str | None) -> Cells:
+    """Put the empty rows of a `grid` back in the `table` that was found in it.
+
+    A blank line of a `text` is no row, unless that has only one column.
+    """
+    is_empty, first_row = ~is_filled(grid).any(axis=1), table.text.index[0]
+    if table.has_header:
+        first_row = grid.index[~is_empty & (grid.index < first_row)].max() + 1
+    empty = grid.index[is_empty & (grid.index >= first_row)].tolist()
+    if empty and text is not None and grid.shape[1] > 1:
+        lines = text.split("\n")
+        empty = [line for line in empty if lines[line - 1].strip(" ")]
+    if not empty:
+        return table
+    return replace(table, text=table.text.reindex(table.text.index.union(empty), fill_value=""))
 
 
 def _starts_with_name(text: str, name: str | None) -> bool:

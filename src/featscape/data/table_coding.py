@@ -134,22 +134,28 @@ class TableCoding:
         """
         options = options or {}
         with blaming(path):
-            cells = read_cells(
-                Path(path).expanduser(),
-                known_name=next(iter(self.names), None),
-                skip_rows=as_list(options.get("skip_rows")),
-                max_rows=limits.MAX_ROWS,
-                may_be_alone=len(self.names) == 1,
-                **{key: options[key] for key in _FILE_OPTIONS if key in options},
-            )
-            if len(cells.text) == 0:
-                raise FeatscapeError("The file has no rows of data.")
-            return self._typed_cells(
-                cells, self._find_in_file(cells, options), options.get("decimal")
-            )
+            return self.typed_cells(self.read_cells(Path(path), options), options)
 
-    def _typed_cells(self, cells: Cells, found: Sequence[int], decimal: str | None) -> pd.DataFrame:
+    def read_cells(
+        self, path: Path, options: Mapping[str, Any], known_name: str | None = None
+    ) -> Cells:
+        """Read all the cells of a file of new rows. A column's `known_name` marks its header."""
+        cells = read_cells(
+            path.expanduser(),
+            known_name=known_name or next(iter(self.names), None),
+            skip_rows=as_list(options.get("skip_rows")),
+            max_rows=limits.MAX_ROWS,
+            may_be_alone=len(self.names) == 1,
+            keeps_empty_rows=True,
+            **{key: options[key] for key in _FILE_OPTIONS if key in options},
+        )
+        if len(cells.text) == 0:
+            raise FeatscapeError("The file has no rows of data.")
+        return cells
+
+    def typed_cells(self, cells: Cells, options: Mapping[str, Any]) -> pd.DataFrame:
         """Turn a file's cells into numbers, dates and levels, which no longer need its options."""
+        found = self._find_in_file(cells, options)
         columns = [
             RawColumn(
                 name,
@@ -159,11 +165,8 @@ class TableCoding:
             )
             for name, position in zip(self.names, found, strict=True)
         ]
-        try:
-            text = [column for column in columns if column.is_text]
-            mark = decimal or find_decimal_mark(text, cells.separator)
-        except Fault:
-            mark = None  # so few rows may not tell, and then the original table's holds
+        # Where the new rows do not tell the decimal mark, the original table's holds.
+        mark = options.get("decimal") or decimal_mark_of(columns, cells.separator)
         coded = self._code_columns(columns, len(cells.text), mark)
         typed = {}
         for position, (column, form) in enumerate(zip(columns, self.forms, strict=True)):
@@ -199,9 +202,18 @@ class TableCoding:
         With no header, only the number of columns can tell whether the target is among them.
         """
         others = {str(column) for key in _NOT_FEATURES for column in as_list(options.get(key))}
-        if cells.has_header or len(cells.names) == self.width + max(len(others), 1):
+        if (
+            cells.has_header
+            or not self.names
+            or len(cells.names) == self.width + max(len(others), 1)
+        ):
             return self._find_by_name(cells.names)
         return self._find_by_position(cells.text.shape)
+
+    def absent_from(self, names: list[str]) -> list[str]:
+        """List the columns that none of the `names` stands for, in any case or spacing."""
+        keys = set(map(name_key, names))
+        return [name for name in self.names if name_key(name) not in keys]
 
     def _find_in_frame(self, labels: list[Hashable]) -> Sequence[int]:
         """Return the position of each column among a new frame's labels."""
@@ -254,6 +266,14 @@ class TableCoding:
 
     def __repr__(self) -> str:
         return f"<TableCoding of {listed(self.names)}>"
+
+
+def decimal_mark_of(columns: list[RawColumn], separator: str | None) -> str | None:
+    """Return the decimal mark of some new columns, or None if so few cells do not tell."""
+    try:
+        return find_decimal_mark([column for column in columns if column.is_text], separator)
+    except Fault:
+        return None
 
 
 def _through_reader(form: ColumnForm, settled: ColumnForm) -> ColumnForm:

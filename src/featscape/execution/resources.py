@@ -26,6 +26,10 @@ _TIME_MARGIN = 8
 _SMALL_STORE_BYTES = 2**24
 # The analysis of a capped space holds this much, at four epsilons, for each subset below the cap.
 _BELOW_CAP_BYTES = 340
+# Choosing the model takes so many seconds x the root of the table's cells, as it thins a large one.
+_CHOOSING_SECONDS = 0.075
+# Each of its folds that is at work holds this much for each row, most of it for a forest.
+_CHOOSING_ROW_BYTES = 14_000
 
 
 def _distinct_totals(case: Case) -> int:
@@ -161,13 +165,29 @@ def comparing_mb(cases: list[Case]) -> int:
     return _process_mb(pooled_bytes + ranking_bytes + 2 ** cases[0].n + 2e8)
 
 
+def recommending_seconds(case: Case) -> float:
+    """Estimate the time of the job that recommends, on one core."""
+    if case.chooses_model:
+        return _CHOOSING_SECONDS * math.sqrt(case.rows * case.n)
+    return 0 if case.folds else case.seconds * case.nested_work
+
+
+def recommending_mb(case: Case, threads: int = 1) -> int:
+    """Estimate the memory of the job that recommends. Each thread may hold a fold of its own."""
+    if not case.chooses_model:
+        return max(reading_mb(case), analysis_mb(case))
+    return reading_mb(case) + math.ceil(threads * _CHOOSING_ROW_BYTES * case.rows / 1e6)
+
+
 def largest_job(case: Case) -> tuple[str, int]:
-    """Return what the case's largest job does, in a word, and the megabytes that it needs."""
+    """Return what the case's largest job does, in words, and the megabytes that it needs."""
     jobs = {
         "analysing": analysis_across_epsilons_mb(case),
         "scoring": rank_mb(case),
         "reading": reading_mb(case),
     }
+    if case.chooses_model:
+        jobs["recommending for"] = recommending_mb(case)
     return max(jobs.items(), key=lambda job: job[1])
 
 
@@ -187,6 +207,8 @@ def ways_to_fit(case: Case, megabytes: int) -> Iterator[str]:
     for field, smaller in (("repeats", halved_repeats), ("rows", halved_rows)):
         if most := next((number for number in smaller if fits(**{field: number})), None):
             yield f"{most:,} {field}"
+    if case.chooses_model and largest_job(replace(case, choosing={}))[1] <= megabytes:
+        yield f"a model that you name (--model {case.settings.model})"
     if fits(insights=False):
         yield "`insights: false`"
 
@@ -198,5 +220,6 @@ def analysis_seconds(case: Case) -> float:
 
 def handling_minutes(case: Case) -> int:
     """Return the time to ask SLURM for, for any job of a case that is not a shard."""
-    seconds = analysis_seconds(case) + 3e-6 * case.rows * case.n + errors_bytes(case) / 1e8
+    seconds = max(analysis_seconds(case), recommending_seconds(case))
+    seconds += 3e-6 * case.rows * case.n + errors_bytes(case) / 1e8
     return 10 + math.ceil(_TIME_MARGIN * seconds / 60)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from featscape.execution import events
-from featscape.execution.resources import analysis_seconds
+from featscape.execution.resources import analysis_seconds, recommending_seconds
 from featscape.execution.scoring_progress import Report, read_report
 from featscape.execution.tasks import batches, drawing_task
 from featscape.pipeline.cases import Run
@@ -116,7 +116,7 @@ def _rough_seconds(run: Run) -> dict[str, float]:
     work = {"overview": 10 * _FIGURE_SECONDS, "report": _FIGURE_SECONDS * len(run.cases)}
     for case in run.scored_cases:
         work[f"score/{case.name}"] = work[f"evaluate/{case.name}"] = case.shard_seconds
-        work[f"recommend/{case.name}"] = 0 if case.folds else case.seconds * case.nested_work
+        work[f"recommend/{case.name}"] = recommending_seconds(case)
     for case in run.cases:
         for batch in batches(run, case, is_scored=False):
             epsilons = len(batch.epsilons or run.epsilons)

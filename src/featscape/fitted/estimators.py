@@ -46,6 +46,7 @@ class FittedEstimator(BaseEstimator):
     coding: TableCoding
     predictor: Predictor
     _classes: list
+    _fitted_under: dict[str, str]
 
     @classmethod
     def of(cls, predictor: Predictor, coding: TableCoding, training: Training) -> Self:
@@ -53,6 +54,10 @@ class FittedEstimator(BaseEstimator):
         estimator = cls()
         estimator.model_name = training.settings.registered_model.name
         estimator.model_params = dict(training.settings.params)
+        estimator._fitted_under = {
+            "metric": training.settings.as_json()["metric"],
+            "version": training.settings.scorer_version,
+        }
         estimator.n_training_rows = len(training.rows)
         estimator.feature_names_in_ = np.array(coding.names, object)
         estimator.n_features_in_ = len(coding.names)
@@ -108,10 +113,14 @@ class FittedEstimator(BaseEstimator):
         return "\n".join(lines)
 
     def as_json(self) -> dict[str, Any]:
-        """Return what `describe` says as plain values, with the numbers in full, and no rows."""
+        """Return what `describe` says as plain values, with the numbers in full, and no rows.
+
+        With the `metric` that it was fitted under and its `version`, it can be fitted again.
+        """
         formula, rules = self._formula(), self._rules()
         return {
             "model": self.model_name,
+            **self._fitted_under,
             "columns": list(self.coding.names),
             "classes": [str(label) for label in self._classes],
             "training_rows": self.n_training_rows,

@@ -1,4 +1,4 @@
-"""Remember which data file each store was scored on, so that `featscape verify` can find it.
+"""Remember which data file each store was scored on, so that `verify` and `predict` can find it.
 
 A results folder may be published, so it must not say where things are on its author's machine.
 It records a file that lies in or beside it by a relative path, and any other by its name alone.
@@ -34,6 +34,19 @@ def remember_data_files(run: RunFolder, cases: Iterable[Case] = ()) -> None:
         is_nearby = file.is_relative_to(out) or file.parent == out.parent
         publishable[key] = source | {"path": os.path.relpath(file, out) if is_nearby else file.name}
     write_text(run.data_files, json.dumps(publishable))
+
+
+def find_table_of(store: Path, moved_to: Path | None = None) -> Source | None:
+    """Return where a store's table is, with the options to read it if they are known to hold."""
+    from featscape.store.files import header_of
+
+    source = find_data_file(store, header_of(store).get("key", ""))
+    if moved_to is None:
+        return source
+    # The recorded options to read it are for a file of the recorded format.
+    if source is None or Path(source["path"]).suffix != moved_to.suffix:
+        source = {}
+    return source | {"path": str(moved_to)}
 
 
 def find_data_file(store: Path, key: str) -> Source | None:

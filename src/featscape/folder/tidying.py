@@ -30,7 +30,7 @@ _ELLIPSIS = b".../"
 # it, the name of a case's rule, or a script's first import. The folder may also serve a workflow of
 # the user's, whose files stay.
 _OUR_WORKFLOW = re.compile(
-    rb"start_snakemake\.py|rule (evaluate|prepare|score|merge|analyse\S*|recommend)/\S+/\S+:"
+    rb"start_snakemake\.py|rule (evaluate|prepare|score|merge|analyse\S*|recommend\S*)/\S+/\S+:"
     rb"|from featscape\.\w+\.job import running"
 )
 # They do so within their first lines.

@@ -8,6 +8,7 @@ from typing import Any
 
 import featscape
 from featscape.core.limits import MAX_FEATURES
+from featscape.data.dataset_options import FILE_KEYS
 from featscape.data.sources import Source, file_of
 from featscape.parallel.divisions import Division, division_of
 from featscape.parallel.keeping_repeats import should_pool
@@ -54,6 +55,7 @@ class Case:
         keep_repeats: Whether its store holds each repeat, or None to decide that by its size.
         choosing: What else its recommendation depends on, or None if it has none: the `version` of
             the method, any `costs` and `max_size`, and if the `model` is "auto", the `metric`.
+        test: The `path` and the `digest` of a file to test the recommendation on, if there is one.
         folds: The searches that test the recommendation, if they are large enough to be cases.
         fold_of: If it is such a search, the case that it tests and the number of the fold.
         assigned_key: The key that its files have, if that is not its `content_key`.
@@ -81,6 +83,7 @@ class Case:
     noise: bool = False
     keep_repeats: bool | None = None
     choosing: dict[str, Any] | None = None
+    test: dict[str, str] | None = None
     folds: tuple["Case", ...] = ()
     fold_of: tuple["Case", int] | None = None
     assigned_key: str | None = None
@@ -279,7 +282,8 @@ class Run:
     @property
     def data_files(self) -> set[Path]:
         """Collect the user's files that the run reads."""
-        return {file for case in self.cases if (file := file_of(case.source))}
+        tables = {file for case in self.cases if (file := file_of(case.source))}
+        return tables | {Path(case.test["path"]) for case in self.cases if case.test}
 
     @property
     def comparisons(self) -> dict[str, list[Case]]:
@@ -298,8 +302,7 @@ class Run:
     def as_json(self) -> dict[str, Any]:
         """Return what the report says of the run. It may be published, so it names no folder."""
         datasets = {
-            name: source
-            | {key: Path(source[key]).name for key in ("path", "table") if key in source}
+            name: source | {key: Path(source[key]).name for key in FILE_KEYS if key in source}
             for name, source in self.config["datasets"].items()
         }
         config = {key: part for key, part in self.config.items() if key != "execution"}

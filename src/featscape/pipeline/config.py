@@ -15,7 +15,7 @@ from featscape.core.declaring import Option, check_options
 from featscape.core.epsilon import parse_epsilon
 from featscape.core.errors import FeatscapeError
 from featscape.data.catalog import BUNDLED
-from featscape.data.dataset_options import DATASET_OPTIONS, FEATURE_OPTIONS
+from featscape.data.dataset_options import DATASET_OPTIONS, FEATURE_OPTIONS, FILE_KEYS
 from featscape.paper import POSTER_CASES, POSTER_EPSILONS
 from featscape.parallel.keeping_repeats import KEEP_REPEATS
 from featscape.pipeline.home import SCHEMA
@@ -79,9 +79,11 @@ def complete(given: Config, base: Path) -> Config:
     config["analysis"] = _with_defaults(config["analysis"], schema["properties"]["analysis"])
     for name, dataset in config["datasets"].items():
         _check_dataset(name, dataset)
-        for key in {"path", "table"} & set(dataset):
+        for key in set(FILE_KEYS) & set(dataset):
             dataset[key] = str((base / Path(dataset[key]).expanduser()).resolve())
     config["studies"] = _complete_studies(config["studies"], config["datasets"])
+    for name, dataset in config["datasets"].items():
+        _check_test_file(name, dataset, config["studies"])
     # A config cut down from the paper's should still run, so it only loses the posters.
     config["posters"] = config["posters"] and _has_poster_cases(config)
     return config
@@ -170,6 +172,19 @@ def _check_dataset(name: str, dataset: Config) -> None:
     if others := set(dataset) - allowed:
         raise FeatscapeError(
             f"config: datasets.{name}: {min(others)} does not go with {sources[0]}"
+        )
+
+
+def _check_test_file(name: str, dataset: Config, studies: Config) -> None:
+    """Refuse a dataset's test file if it is the table itself, or if it would test nothing."""
+    if "test" not in dataset:
+        return
+    if dataset["test"] == dataset["path"]:
+        raise FeatscapeError(f"config: datasets.{name}: test is the table itself; name other rows")
+    scoring = [study for study in studies.values() if name in study["datasets"]]
+    if scoring and not any(recommends(study, dataset) for study in scoring):
+        raise FeatscapeError(
+            f"config: datasets.{name}: test is for a recommendation, and no study makes one"
         )
 
 

@@ -56,6 +56,7 @@ class CaseFolder:
     shards = _Inside("shards")
     about = _Inside("about.json")  # the store's header
     recommendation = _Inside("recommendation.json")
+    test = _Inside("test.json")  # the recommendation's errors on another file
     held_out = _Inside("held-out.csv")
     estimates = _Inside("estimates.csv")
     noise = _Inside("optima-by-repeats.csv")
@@ -121,7 +122,7 @@ class RunFolder:
     ledger = _Inside(".featscape/ledger")
     status = _Inside(".featscape/status.json")
     inherited_keys = _Inside(".featscape/inherited-keys.json")
-    data_files = _Inside(".featscape/data-files.json")  # for `featscape verify`
+    data_files = _Inside(".featscape/data-files.json")  # for `verify` and `predict`
     cache = _Inside(".featscape/cache")  # for nodes that cannot write to the user's home
     scratch = _Inside(".featscape/scratch")  # plans and unfinished outputs
     job_notes = _Inside(".featscape/scratch/notes.txt")

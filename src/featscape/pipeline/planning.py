@@ -59,7 +59,9 @@ def plan_run(
 
 
 def _source(config: Config, dataset: str) -> Config:
-    return config["datasets"].get(dataset, {"bundled": dataset})
+    """Return where a dataset's table comes from, which its test file has no bearing on."""
+    entry = config["datasets"].get(dataset, {"bundled": dataset})
+    return {key: value for key, value in entry.items() if key != "test"}
 
 
 def _plan_case(
@@ -100,7 +102,9 @@ def _plan_case(
     case = replace(case, holdout=_holdout(case, options))
     if not case.is_imported:
         case = _with_scope(case, options, config["epsilons"])
-    return facts.with_problem(case)
+    case = facts.with_problem(case)
+    test_file = config["datasets"].get(dataset, {}).get("test")
+    return facts.with_test(case, test_file) if test_file and case.recommends else case
 
 
 def _checked_settings(options: Config, source: Config) -> Settings:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from featscape.data.phrases import listed
 from featscape.data.sources import Source, digest_source, load_source
 from featscape.pipeline.cases import Case
 from featscape.pipeline.digests import digest
@@ -65,6 +66,27 @@ class TableFacts:
         found = recall(self._known, question, lambda: self._examine_problem(case))
         settings = replace(case.settings, **found["splitting"])
         return replace(case, problem_digest=found["digest"], settings=settings)
+
+    def with_test(self, case: Case, path: str) -> Case:
+        """Give a case the file to test its recommendation on, or raise if that cannot be used."""
+        test = {"path": path, "digest": self.source_digest(case.source | {"path": path})}
+        case = replace(case, test=test)
+        question = ["test", case.source_digest, test, case.settings.task, case.quoted_metric]
+        recall(self._known, question, lambda: self._examine_test(case, Path(path).name))
+        return case
+
+    def _examine_test(self, case: Case, name: str) -> int:
+        """Read a case's test file, say what it holds, and count the rows that will be tested."""
+        from featscape.pipeline.cohort import read_cohort
+        from featscape.pipeline.problems import as_asked, problem_of_case
+
+        data = self._dataset(case.source)
+        cohort = read_cohort(case, data, as_asked(case, problem_of_case(case, data)))
+        lines = [f"{name}: {len(cohort.problem.y):,} rows to test on", *cohort.notes]
+        if cohort.absent:
+            lines.append(f"It lacks {listed(cohort.absent)}, and can test no subset with those.")
+        self._say("\n  ".join(lines))
+        return len(cohort.problem.y)
 
     def _examine_problem(self, case: Case) -> dict[str, Any]:
         from featscape.leaks.guarding import describe_changed_settings

@@ -13,7 +13,7 @@ from featscape.scoring.problem import Problem
 from featscape.selection.confidence import INFLATION_OVER_TIME, critical_value, dependent_rows
 from featscape.selection.jackknife import Tested, standard_error_of, tested_rows
 from featscape.selection.predicting import Outcome, estimate_tests, tests_for
-from featscape.selection.verdict import Verdict
+from featscape.selection.verdict import Tests, Verdict
 
 # With more classes than this, no measure is worked out for each against the rest.
 _MOST_CLASSES = 30
@@ -32,14 +32,19 @@ class Interval(NamedTuple):
 
 
 def measure_scores(problem: Problem, verdict: Verdict) -> pd.DataFrame:
+    """Return the measures of the tests that a verdict quotes."""
+    return measure_tests(problem, verdict.quoted, verdict.inflation)
+
+
+def measure_tests(problem: Problem, quoted: Tests, inflation: float = 1) -> pd.DataFrame:
     """Return the `value`, `low` and `high` of each measure that suits the target."""
-    outcomes = verdict.quoted.outcomes
+    outcomes = quoted.outcomes
 
     def error_by(metric: str) -> Interval:
         if metric == problem.settings.metric:
-            return Interval(*verdict.quoted.estimate[:3])  # so that it is quoted only one way
+            return Interval(*quoted.estimate[:3])  # so that it is quoted only one way
         measured = _with_metric(problem, metric)
-        return _estimate(measured, tests_for(measured, outcomes), verdict.inflation)
+        return _estimate(measured, tests_for(measured, outcomes), inflation)
 
     def in_units(metric: str) -> Interval:
         return Interval(*map(_with_metric(problem, metric).loss.in_units, error_by(metric)))
@@ -49,7 +54,7 @@ def measure_scores(problem: Problem, verdict: Verdict) -> pd.DataFrame:
         if all(Needs.PROBABILITY in outcome for outcome in outcomes):
             scores["brier"] = error_by("brier")
         if len(problem.classes) <= _MOST_CLASSES:
-            scores |= _against_the_rest(problem, outcomes, verdict.inflation)
+            scores |= _against_the_rest(problem, outcomes, inflation)
         if problem.loss.needs == Needs.SCORE:
             scores["auc"] = error_by("auc").complement()
     else:

@@ -21,7 +21,7 @@ from featscape.store.header import Header, digest_splits
 from featscape.store.seal import is_intact
 
 
-class _CannotRescoreError(Exception):
+class CannotRescoreError(Exception):
     """The store may well be right, but what made it is not at hand. The message says why."""
 
 
@@ -48,10 +48,10 @@ def verify(
         count = form_of(header).errors_in(file, path).shape[1]
         yield f"All {count:,} subsets are there."
         try:
-            problem = _problem_that_was_scored(file, header, data)
+            problem = problem_that_was_scored(file, header, data)
             yield "The table has the digest of the one that was scored."
             _require_same_method(header, problem)
-        except _CannotRescoreError as reason:
+        except CannotRescoreError as reason:
             yield f"Cannot rescore: {reason}."
             return
     places = np.sort(np.random.default_rng(seed).choice(count, min(samples, count), replace=False))
@@ -78,16 +78,16 @@ def wrong_subsets(path: Path, problem: Problem, places: NDArray[np.int64]) -> ND
     return subsets[(rescored != stored).any(axis=0)]
 
 
-def _problem_that_was_scored(file: h5py.File, header: Header, data: Source | None) -> Problem:
+def problem_that_was_scored(file: h5py.File, header: Header, data: Source | None) -> Problem:
     """Return the problem that was scored. A store of format 1 holds it, and others name it."""
     if header.get("shuffled") is not None:
-        raise _CannotRescoreError("its errors were shuffled among the subsets")
+        raise CannotRescoreError("its errors were shuffled among the subsets")
     if "data" in file:
         problem = files.load_problem(file)
         if problem.data_digest() != header["data_digest"]:
-            raise _CannotRescoreError("the table that it holds is not the one that was scored")
+            raise CannotRescoreError("the table that it holds is not the one that was scored")
         return problem
-    source = _find_source(header, data)
+    source = find_source(header, data)
     try:
         settings = Settings.from_json(header["settings"])
         problem = problem_from(source, load_source(source), settings, holdout=0)
@@ -99,22 +99,22 @@ def _problem_that_was_scored(file: h5py.File, header: Header, data: Source | Non
         cause = (
             f"{str(error).rstrip('.')}. It was read with the options that the run had: {options}"
         )
-        raise _CannotRescoreError(cause) from None
+        raise CannotRescoreError(cause) from None
     if problem.data_digest() != header["data_digest"]:
-        raise _CannotRescoreError(_why_another_table(header, source))
+        raise CannotRescoreError(_why_another_table(header, source))
     return problem
 
 
-def _find_source(header: Header, data: Source | None) -> Source:
+def find_source(header: Header, data: Source | None) -> Source:
     """Return where the table is now, with the options to read it."""
     source = header.get("source")
     if source is None:
-        raise _CannotRescoreError("it does not say which table and rows it was scored on")
+        raise CannotRescoreError("it does not say which table and rows it was scored on")
     if "path" not in source:
         return source
     if data is None or not Path(data["path"]).is_file():
         where = f", and there is no file {data['path']}" if data else ""
-        raise _CannotRescoreError(f"a store holds no rows{where}. Give the table as --data")
+        raise CannotRescoreError(f"a store holds no rows{where}. Give the table as --data")
     return data if "target" in data else source | data
 
 
@@ -139,12 +139,12 @@ def _require_same_method(header: Header, problem: Problem) -> None:
     settings = problem.settings
     version = header.get("scorer_version", FIRST_SCORER_VERSION)
     if version != problem.scorer_version:
-        raise _CannotRescoreError(
+        raise CannotRescoreError(
             f"version {version} of the {settings.model} scorer made it, and this featscape has "
             f"version {problem.scorer_version}, whose errors may differ"
         )
     if "splits_digest" in header and header["splits_digest"] != digest_splits(problem):
-        raise _CannotRescoreError(
+        raise CannotRescoreError(
             "these versions of featscape and scikit-learn split the rows differently from those "
             "that made it. `featscape run` scores it again"
         )
