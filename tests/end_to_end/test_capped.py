@@ -37,7 +37,7 @@ def test_a_table_too_wide_for_decimal_indices_gets_its_tables_and_pages(tmp_path
 
 def test_folds_that_are_cases_give_the_recommendation_of_python(tmp_path, monkeypatch):
     monkeypatch.setattr(planning, "_ONE_JOB_SECONDS", 0)
-    study = {"datasets": ["glass"], "max_size": 2, "repeats": 2}
+    study = {"datasets": ["glass"], "model": "tree", "max_size": 2, "repeats": 2}
     run = planned({"studies": {"s": study}, "execution": {"shards": 2}}, tmp_path)
     (case,) = run.cases
     for each in run.scored_cases:
@@ -45,6 +45,6 @@ def test_folds_that_are_cases_give_the_recommendation_of_python(tmp_path, monkey
     save_recommendation(case, read_problem(case)[0], 1, tmp_path / "choice.json")
     found = json.loads((tmp_path / "choice.json").read_bytes())
     glass = fs.load_dataset("glass")
-    expected = fs.recommend(glass.X, glass.y, max_size=2, repeats=2)
+    expected = fs.recommend(glass.X, glass.y, model="tree", max_size=2, repeats=2)
     assert case.folds and found["features"] == list(expected.features)
     assert found["error"] == expected.error

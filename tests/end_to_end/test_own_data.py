@@ -31,22 +31,16 @@ def test_a_file_gives_a_report_that_opens_with_the_recommendation(tmp_path):
     assert "150 rows, 4 features" in printed and f"use {SIGNAL}\n" in printed
     out = tmp_path / "results"
     land = fs.open(out / "main/my-data/fitness.h5")
-    assert land.errors.shape == (32, 16) and land.info["rows"] == 150
+    assert land.errors.shape == (8, 16) and land.info["rows"] == 150
 
     front = text_of(out / "index.html")
-    order = [
-        "the recommendation",
-        f"Use {SIGNAL}",
-        "Error to expect",
-        "features matter",
-        "Table 1.",
-    ]
+    order = ["the recommendation", f"Use {SIGNAL}", "Error to expect"]
     assert sorted(order, key=front.index) == order
-    assert front.split("Change in error ")[1].startswith(SIGNAL)
     page = text_of(out / "main/my-data/index.html")
     assert all(part in page for part in ("Which optima are real", "forward selection", "All ε"))
+    assert "features matter" in page
     assert broken_links(out) == []
-    assert printed.index("to expect") < printed.index("Table 1.") < printed.index("Report:")
+    assert printed.index("to expect") < printed.index("Report:") and "Table 1." not in printed
     data = fs.read_table(tmp_path / "my data.csv", "outcome")
     saved = json.loads((out / "main/my-data/recommendation.json").read_text())
     assert saved == json.loads(json.dumps(fs.recommend(data.X, data.y).as_json()))
@@ -56,7 +50,7 @@ def test_a_file_gives_a_report_that_opens_with_the_recommendation(tmp_path):
 @pytest.mark.slow
 def test_a_large_case_has_its_folds_scored_as_shards_and_new_costs_score_nothing(tmp_path):
     write_table(tmp_path / "t.csv", rows=400, noise=17)
-    study = BARE | {"repeats": 40, "holdout": 0.2}
+    study = BARE | {"model": "tree", "repeats": 40, "holdout": 0.2}
     datasets = {"t": {"path": "t.csv", "target": "Outcome"}}
 
     def run(**more):
@@ -72,14 +66,14 @@ def test_a_large_case_has_its_folds_scored_as_shards_and_new_costs_score_nothing
     assert len(stores) == 6 and (held_out["features"], held_out["rows"]) == (f"'{SIGNAL}", "80")
     choice, data = run(costs={SIGNAL: 7}), fs.read_table(tmp_path / "t.csv", "Outcome")
     assert written(stores) == stores
-    direct = fs.recommend(data.X, data.y, costs={SIGNAL: 7}, repeats=40, holdout=0.2)
+    direct = fs.recommend(data.X, data.y, model="tree", costs={SIGNAL: 7}, repeats=40, holdout=0.2)
     assert choice == json.loads(json.dumps(direct.as_json()))
 
 
 @pytest.mark.slow
 def test_a_wide_file_is_refused_and_then_sampled(tmp_path):
     write_table(tmp_path / "wide.csv", noise=68)
-    arguments = ["run", "wide.csv", "--target", "Outcome"]
+    arguments = ["run", "wide.csv", "--target", "Outcome", "--model", "tree"]
     assert "--budget" in featscape(*arguments, cwd=tmp_path, fails=True)
     printed = featscape(*arguments, "--budget", 6000, "--repeats", 1, cwd=tmp_path)
     out = tmp_path / "results"
@@ -137,3 +131,32 @@ def test_init_writes_a_valid_config_once(tmp_path):
     config = complete(read_config(tmp_path / "featscape.yaml"), tmp_path)
     assert config["datasets"]["mine"]["path"] == str(tmp_path / "my.csv")
     assert "exists already" in featscape("init", cwd=tmp_path, fails=True)
+
+
+@pytest.mark.slow
+def test_a_changed_test_file_is_tested_again_and_nothing_is_chosen_again(tmp_path):
+    seeds = fs.load_dataset("seeds")
+    table = seeds.X.iloc[:, :3].assign(y=seeds.y)
+    table[::3].to_csv(tmp_path / "t.csv", index=False)
+    table[1::3].to_csv(tmp_path / "cohort.csv", index=False)
+    flags = [
+        "--target",
+        "y",
+        "--test",
+        "cohort.csv",
+        "--no-figures",
+        "--insights",
+        "false",
+        "--epsilon",
+        "0",
+    ]
+    case = tmp_path / "results/main/t"
+    assert "cohort.csv" in featscape("run", "t.csv", *flags, cwd=tmp_path).split("main/t: use")[1]
+    before = written([case / "fitness.h5", case / "recommendation.json"])
+    table[1::5].to_csv(tmp_path / "cohort.csv", index=False)
+    featscape("run", "t.csv", *flags, cwd=tmp_path)
+    assert written(before) == before and json.loads((case / "test.json").read_bytes())["rows"] == 42
+    assert "42 rows" in text_of(tmp_path / "results/index.html")
+    assert str(tmp_path) not in (tmp_path / "results/run.json").read_text()
+    featscape("predict", "results", "cohort.csv", "--out", "p.csv", cwd=tmp_path)
+    assert len(rows_of(tmp_path / "p.csv")) == 42

@@ -1,6 +1,7 @@
 """A run that recommends chooses the model too, as `fs.recommend` does."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,9 @@ import pytest
 from stores import planned, score
 
 import featscape as fs
+from featscape.execution import resources
+from featscape.execution.machine import Machine
+from featscape.execution.partitions import Partition
 from featscape.pipeline.problems import read_problem
 from featscape.stages.recommend import save_recommendation
 
@@ -95,3 +99,21 @@ def test_a_cap_that_nobody_asked_for_is_announced(tmp_path, features, study, adv
     (case,) = plan(tmp_path, **study).cases
     assert case.chooses_model and not case.folds
     assert case.cap_notice.endswith(advice) if advice else case.cap_notice is None
+
+
+def test_a_long_choice_goes_to_the_queue_with_threads_that_fit_the_node(tmp_path):
+    write_table(tmp_path)
+    (small,) = plan(tmp_path).cases
+    long, tall = replace(small, rows=5000, n=30, max_size=2), replace(small, rows=100_000, n=20)
+    machine = Machine({"mode": "slurm"}, cores=2)
+    machine.partition = Partition(node_cpus=16, node_mb=8000)
+    assert [machine.queues_recommending(case) for case in (small, long, tall)] == [
+        False,
+        True,
+        True,
+    ]
+    assert [machine.recommending_threads(case) for case in (small, long, tall)] == [1, 6, 2]
+    assert resources.handling_minutes(tall) > resources.handling_minutes(
+        replace(tall, choosing=None)
+    )
+    assert Machine({}, cores=2).recommending_threads(small) == 2

@@ -39,7 +39,7 @@ for case, batch in BATCHES:
 for case in RUN.cases:
     if not case.recommends or recommends_at_once(case):
         continue
-    megabytes = needs.recommending_mb(case)
+    megabytes = needs.recommending_mb(case, MACHINE.recommending_threads(case))
 
     rule:
         name:
@@ -52,8 +52,8 @@ for case in RUN.cases:
         log:
             OUT.logs / case.name / "recommend.log",
         priority: 1
-        localrule: not MACHINE.queues(megabytes)
-        threads: MACHINE.scoring_threads(case)
+        localrule: not MACHINE.queues_recommending(case)
+        threads: MACHINE.recommending_threads(case)
         resources:
             **MACHINE.job_resources(case, megabytes),
         params:

@@ -19,6 +19,9 @@ for case in RUN.scored_cases:
         continue
     if not case.shards:
         at_once = recommends_at_once(case)
+        cores = MACHINE.scoring_threads(case)
+        if at_once:
+            cores = MACHINE.recommending_threads(case)
 
         rule:
             name:
@@ -32,7 +35,7 @@ for case in RUN.scored_cases:
                 OUT.logs / case.name / "evaluate.log",
             priority: 1
             localrule: not MACHINE.queues(needs.reading_mb(case))
-            threads: MACHINE.scoring_threads(case)
+            threads: cores
             resources:
                 **MACHINE.job_resources(case, needs.reading_mb(case)),
             params:

@@ -35,7 +35,7 @@ def plan(
 ) -> None:
     """Time a small sample, and say what the whole run will take. Writes nothing."""
     from featscape.execution.allocation import plan_allocation
-    from featscape.execution.resources import analysis_seconds
+    from featscape.execution.resources import analysis_seconds, recommending_seconds
 
     console = Console(highlight=False)
     run, machine, _ = read_request(what, choices, out, cores, slurm, console)
@@ -48,6 +48,14 @@ def plan(
         f"On {machine.cores} core(s), scoring takes about {_duration(scoring / machine.cores)}"
         f", and analysis {_duration((analysis + start_up) / machine.cores)}.",
     ]
+    for case in run.cases:
+        if case.chooses_model:
+            seconds, threads = recommending_seconds(case), machine.recommending_threads(case)
+            lines.append(
+                f"Choosing the model and the features of {case.name} takes roughly "
+                f"{_duration(seconds)} of core-time more, on {threads} thread(s)."
+            )
+            analysis += seconds  # which, like the analysis, stays on one node
     causes = _why_too_large(run, machine)
     lines += [f"Too large: {cause}." for cause in causes]
     say = partial(console.print, markup=False, emoji=False, soft_wrap=True)
@@ -60,7 +68,7 @@ def _table_of_cases(run: "Run", machine: "Machine") -> tuple[Table, float]:
     """Forecast each case, and return a table of them with the core-seconds of all."""
     from featscape.execution.disk import unfinished_bytes
     from featscape.execution.forecast import forecast
-    from featscape.execution.resources import largest_job
+    from featscape.execution.resources import largest_job, recommending_mb
 
     table = Table(box=box.SIMPLE_HEAD, padding=0, show_edge=False)
     table.add_column("study/dataset", overflow="fold")
@@ -74,13 +82,16 @@ def _table_of_cases(run: "Run", machine: "Machine") -> tuple[Table, float]:
             disk *= 1 + case.nested_work
         disk += unfinished_bytes(case, machine)
         all_seconds, all_disk = all_seconds + seconds, all_disk + disk
+        megabytes = largest_job(case)[1]
+        if case.chooses_model:
+            megabytes = max(megabytes, recommending_mb(case, machine.recommending_threads(case)))
         table.add_row(
             case.name,
             _scorer(case),
             f"{case.subsets:,}",
             str(case.shards or 1),
             _duration(seconds),
-            decimal(largest_job(case)[1] * 10**6),
+            decimal(megabytes * 10**6),
             decimal(int(disk)),
         )
     table.add_section()

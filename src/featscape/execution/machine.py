@@ -17,6 +17,7 @@ from featscape.execution.environment import search_path
 from featscape.execution.partitions import Partition, find_partition
 from featscape.execution.sbatch import check_options, site_settings
 from featscape.pipeline.cases import Case
+from featscape.selection.nesting import FOLDS
 
 # One more rank, or one more thread, is worth starting for so many rough seconds of scoring.
 _SECONDS_PER_RANK = {"local": 0.5, "allocation": 2, "slurm": 20}
@@ -24,6 +25,8 @@ _SECONDS_PER_THREAD = 0.05
 _DEFAULT_MAX_RANKS = 32
 # A job that needs more than this is large: it leaves a login node, and has a machine to itself.
 _LARGE_JOB_MB = 2000
+# A job that recommends leaves a login node if it takes longer than this.
+_LONG_JOB_SECONDS = 15
 _MOST_DRAWING_THREADS = 8
 _QUEUED_THREADS = 8
 # A job that is the first on its kind of CPU also compiles.
@@ -159,6 +162,21 @@ class Machine:
     def scoring_threads(self, case: Case) -> int:
         """Return the threads of a job that scores without MPI."""
         return 1 if self.submits else min(self.cores, 1 + int(case.seconds / _SECONDS_PER_THREAD))
+
+    def queues_recommending(self, case: Case) -> bool:
+        """Tell whether the job that recommends is submitted, as it is long or large."""
+        is_long = needs.recommending_seconds(case) > _LONG_JOB_SECONDS
+        return (self.submits and is_long) or self.queues(needs.recommending_mb(case))
+
+    def recommending_threads(self, case: Case) -> int:
+        """Return the threads of the job that recommends, as many as its memory allows."""
+        if not case.chooses_model or (self.submits and not self.queues_recommending(case)):
+            return self.scoring_threads(case)
+        cores = self.partition.node_cpus if self.submits else self.cores
+        threads = min(cores, FOLDS + 1)  # it chooses without each fold, and with all the rows
+        while threads > 1 and needs.recommending_mb(case, threads) > self.megabytes / 2:
+            threads -= 1
+        return threads
 
     def drawing_threads(self, jobs: int) -> int:
         """Return the processes for each of so many jobs that draw, so that all cores are busy."""

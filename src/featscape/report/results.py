@@ -112,7 +112,8 @@ class CaseResults:
     @cached_property
     def answer(self) -> Answer:
         """Read the case's recommendation, with its result on any outside cohort."""
-        return Answer(self.case, _read_json(self.case.folder.recommendation), None)
+        test = _read_json(self.case.folder.test) if self.case.test else None
+        return Answer(self.case, _read_json(self.case.folder.recommendation), test)
 
     @property
     def feature_names(self) -> list[str]:
