@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits
 
 import featscape as fs
 
-_ROWS, _COLUMNS, _VISITS = 10_000, 10, 5
+_ROWS, _COLUMNS, _WIDE, _VISITS = 10_000, 10, 1000, 5
 
 
 class Population(NamedTuple):
@@ -35,13 +35,16 @@ class Population(NamedTuple):
 
 
 def _simulated(
-    log_odds: Callable[[NDArray], NDArray], useful: int, metric: str = "error"
+    log_odds: Callable[[NDArray], NDArray],
+    useful: int,
+    metric: str = "error",
+    columns: int = _COLUMNS,
 ) -> Population:
     """Simulate two classes with these log odds, which depend on the first `useful` columns."""
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(_ROWS, _COLUMNS))
+    X = rng.normal(size=(_ROWS, columns))
     y = (rng.random(_ROWS) < expit(log_odds(X))).astype(int)
-    return Population(X, y, range(useful, _COLUMNS), metric=metric)
+    return Population(X, y, range(useful, columns), metric=metric)
 
 
 def _grouped() -> Population:
@@ -68,6 +71,8 @@ def populations() -> dict[str, Population]:
         "groups": _grouped(),
         "rare class": _simulated(lambda X: 1.3 * _additive(X) - 3.2, 3, metric="balanced"),
         "pure noise": _simulated(lambda X: np.zeros(len(X)), 0),
+        "wide noise": _simulated(lambda X: np.zeros(len(X)), 0, columns=_WIDE),
+        "wide additive": _simulated(lambda X: 1.5 * _additive(X), 3, columns=_WIDE),
         "letters A to M": Population(
             letters.X.to_numpy()[:, -_COLUMNS:], (letters.y <= "M").astype(int)
         ),

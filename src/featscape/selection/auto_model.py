@@ -20,7 +20,7 @@ from featscape.selection.stand_ins import find_stand_ins
 from featscape.selection.thinning import thin_keeping_rare_classes
 
 # A pair is about as good as the best if it is within this many standard errors of their gap.
-_TOLERANCE = 1 / 3
+_TOLERANCE = 2 / 3
 # Several folds of a table with more cells than this are not held in memory at once.
 _MOST_CELLS_SIDE_BY_SIDE = 10**7
 _SECONDS_PER_CELL = 3e-4
@@ -136,7 +136,7 @@ class AutoModel:
         sentences.append(
             f"A short list of {len(found.shortlist) - 1} subsets was then judged by "
             f"{noun(self.deciding.loss)} on {splits} of {judged_rows:,} rows, with {models}. The "
-            f"{self.costs.least} subset within a third of a standard error of the best pair of "
+            f"{self.costs.least} subset within two thirds of a standard error of the best pair of "
             "model and subset was chosen, with the simplest model that was as close."
         )
         return " ".join(sentences)

@@ -65,7 +65,7 @@ def linear_model(task: str) -> str:
 
 
 def searchers_for(problem: Problem) -> list[Searcher]:
-    """List the models that search: a linear one, and then those that see curves and interactions."""
+    """List the models that search: a linear one, then those that see curves and interactions."""
     task, rows = problem.settings.task, len(problem.y)
     metric = smooth_metric(task)
     neighbours = max(1, min(15, rows // 8, round(math.sqrt(rows) / 2)))
