@@ -16,12 +16,13 @@ from featscape.core.interrupts import interruptible
 from featscape.core.limits import refuse_too_much_memory
 from featscape.landscape.resampling import Resampling
 from featscape.landscape.structure import Structure
+from featscape.landscape.two_objectives import TwoObjectives
 
 if TYPE_CHECKING:
     from featscape.analysis.scored_subsets import ScoredSubsets
 
 
-class Landscape(Resampling, Structure):
+class Landscape(Resampling, Structure, TwoObjectives):
     """A landscape holds the error of every subset of n features, or of all up to a size.
 
     Get one from `evaluate`, `open` or `Landscape.from_values`. A subset's *energy* is its error
