@@ -115,8 +115,8 @@ def draw_network(
     handles = []
     for label, (is_of_kind, marker, size, edge, face) in _kinds_of_optima(optima).items():
         if is_of_kind.any():
-            looks = {"ms": size * scale, "mec": edge, "mfc": face, "mew": 0.7 * scale}
-            ax.plot(*points[is_of_kind].T, marker, zorder=3 + size, label=label, **looks)
+            (marks,) = ax.plot(*points[is_of_kind].T, marker, label=label, zorder=3 + size)
+            marks.set(ms=size * scale, mec=edge, mfc=face, mew=0.7 * scale)
             handles.append(marker_handle(label, marker, size, edge, face))
     if is_level.any():
         handles.append(Line2D([], [], color=style.INK, lw=0.7, label="Equal rank"))
