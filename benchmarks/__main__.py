@@ -24,6 +24,7 @@ from benchmarks import (
     released,
     reproduction,
     scoring,
+    tall,
     time_splits,
     workflow,
 )
@@ -34,6 +35,7 @@ PARTS = {
     "tree": scoring.tree,
     "models": scoring.models,
     "lone": scoring.lone_subsets,
+    "tall": tall.beside_release,
     "losses": losses.speedups,
     "least-squares": losses.billion_fits,
     "multimodality": losses.multimodality,

@@ -1,4 +1,4 @@
-"""Time whole commands beside the first release, which is taken from the repository's history."""
+"""Time whole commands beside a release, which is taken from the repository's history."""
 
 import os
 import resource
@@ -16,6 +16,8 @@ from sklearn.datasets import load_wine, make_classification
 from benchmarks.timing import format_duration, print_header, print_row
 
 RELEASE = "641adc1"
+# This may name a checkout to use in place of the history, as in FEATSCAPE_CHECKOUT_641adc1=../old.
+CHECKOUT_VARIABLE = "FEATSCAPE_CHECKOUT_{commit}"
 ROOT = Path(__file__).parents[1]
 
 
@@ -27,16 +29,24 @@ class Times(NamedTuple):
     cpu: float
 
 
-def release_environment() -> dict[str, str]:
-    """Return environment variables under which `featscape` is the first release."""
-    # The folder is always the same, so that the release's compiled kernels stay cached.
-    folder = Path(tempfile.gettempdir(), f"featscape-{RELEASE}-{os.getuid()}")
+def release_environment(commit: str = RELEASE) -> dict[str, str]:
+    """Return environment variables under which `featscape` is that of a commit."""
+    checkout = os.environ.get(CHECKOUT_VARIABLE.format(commit=commit))
+    source = Path(checkout or _unpack(commit)).resolve() / "src"
+    if not (source / "featscape").is_dir():
+        raise FileNotFoundError(f"{source.parent} is not a checkout of featscape.")
+    return os.environ | {"PYTHONPATH": str(source)}
+
+
+def _unpack(commit: str) -> Path:
+    """Return a folder with the files of a commit, which is made on the first call."""
+    folder = Path(tempfile.gettempdir(), f"featscape-{commit}-{os.getuid()}")
     if not (folder / "src").is_dir():
         folder.mkdir(mode=0o700, exist_ok=True)
-        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
         subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
         subprocess.run([sys.executable, "-m", "compileall", "-q", folder / "src"], check=True)
-    return os.environ | {"PYTHONPATH": str(folder / "src")}
+    return folder
 
 
 def time_run(arguments: list[str | Path], env: dict[str, str]) -> Times:
