@@ -393,7 +393,7 @@ def test_the_line_that_plan_prints_runs_with_a_home_that_cannot_be_written(tmp_p
     variables = {"HOME": "/proc/no-home", "PATH": f"{BIN}:{os.environ['PATH']}"}
     run = cluster.start("sbatch", "--wait", *shlex.split(line)[1:], **variables)
     cache = tmp_path / OUT / ".featscape/cache"
-    cluster.wait_for(lambda: list(cache.glob("featscape/*/*/*.nbi")))
+    cluster.wait_for(lambda: list(cache.glob("featscape/**/*.nbi")))
     finish(run)
     assert (tmp_path / OUT / "index.html").exists() and not cache.exists()
 
