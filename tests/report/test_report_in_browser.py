@@ -5,11 +5,14 @@ import subprocess
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pypdfium2
 import pytest
+from example_answers import report_of
 from example_runs import AWKWARD, with_best, write_crowded_run, write_report, write_run
 from running import wait_for
 
+import featscape as fs
 from featscape.analysis.survey import Survey
 from featscape.landscape import Landscape
 from featscape.plots.style import ENERGY_COLOURS
@@ -414,6 +417,22 @@ def test_every_table_fits_a_sheet_of_a4(each_page):
         assert table.is_visible()
         box = table.bounding_box()
         assert box["x"] + box["width"] <= width + 0.5, table.inner_text()[:80]
+
+
+@pytest.mark.slow
+def test_an_answer_with_long_names_fits_a_phone_and_a_sheet_of_a4(browser, tmp_path):
+    rng, long = np.random.default_rng(0), "a_very_long_name_" * 5
+    X = pd.DataFrame(rng.normal(size=(150, 3)), columns=[f"{long}{k}" for k in range(3)])
+    y = np.where(X.iloc[:, 0] > 0, f"{long}yes", f"{long}no")
+    choices = {model: fs.recommend(X, y, model=model, repeats=1) for model in ("lda", "tree")}
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    page.goto(report_of(tmp_path, **choices)[0].report.as_uri())
+    assert page.locator("table.formula, table.rules, table.answers").count() == 3
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.set_viewport_size({"width": 680, "height": 1000})
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 680
+    page.close()
 
 
 @pytest.mark.slow

@@ -138,14 +138,19 @@ class Answer:
         """Sentences on the error with no features, and on what the answer loses against all."""
         record, n, sentences = self.record, self.case.n, []
         if self.features:
-            baseline = self.amount(record["baseline"])
-            sentences.append(f"With no features, by {record['baseline_name']}: {baseline}.")
+            sentences.append(self.describe_baseline(record))
         if self.keeps_all:
             return [*sentences, "No feature is left out."]
         model = record["all_features_model_in_words"]
         model = f"the best model, {model}" if self.case.chooses_model else "the same model"
         sentences.append(f"With all {n:,} and {model}: {self.amount(record['all_features'])}.")
         return [*sentences, self._describe_gap()]
+
+    def describe_baseline(self, figures: Mapping[str, Any]) -> str:
+        """Give the error of the record or of the test with none of the features."""
+        name = self.record["baseline_name"]
+        without = f"only {name}" if self.case.source.get("always") else f"no features, by {name}"
+        return f"With {without}: {self.amount(figures['baseline'])}."
 
     def _describe_gap(self) -> str:
         """Say what the answer loses against all the features, on the same rows."""

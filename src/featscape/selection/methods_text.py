@@ -98,4 +98,8 @@ def describe_methods(problem: Problem, nesting: Nesting, searched: str, model: s
         f"Performance, with 95% intervals, was estimated from {describe_test(problem, nesting)}, "
         "so no tested row had a part in any step of the choice that it tested.",
     ]
+    if problem.held_out is None:
+        sentences.append("The same tests decided whether the choice beat guessing.")
+    else:
+        sentences.append("Whether the choice beat guessing was decided within the other rows.")
     return " ".join(sentences)
