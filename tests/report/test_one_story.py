@@ -1,5 +1,6 @@
 """The terminal and the pages tell a recommendation as one story."""
 
+import json
 import re
 from dataclasses import replace
 from functools import cache
@@ -106,6 +107,25 @@ def test_an_automatic_answer_says_whose_landscape_it_has_and_how_to_get_the_rest
         assert "landscape is that of linear discriminant analysis" in text and "may differ" in text
         assert run.cases[0].cap_notice in text
     assert "landscape is that of" not in report_of(tmp_path / "named", main=linear())[1]
+
+
+@pytest.mark.parametrize("other_recommends", [True, False])
+def test_a_run_ends_with_its_answer(tmp_path, other_recommends):
+    run = write_answers(tmp_path, {"first": linear(), "second": linear()})
+    if not other_recommends:
+        run.cases[1] = replace(run.cases[1], choosing=None)
+    before, after = shown(run)[2].split("first/t: use")
+    assert ("Table 1" in before) != other_recommends and "Table 1" not in after
+
+
+def test_an_outside_cohort_has_its_own_error_and_scores(tmp_path):
+    run = write_answers(tmp_path, {"main": linear()}, test={"path": "later.csv"})
+    scores = {"auc": {"value": 0.654, "low": 0.6, "high": 0.7}}
+    test = {"file": "<i>.csv", "rows": 1200, "error": 0.3, "low": 0.2, "high": 0.4, "baseline": 0.5}
+    run.cases[0].folder.test.write_text(json.dumps(test | {"scores": scores, "notes": ["Mind."]}))
+    for text in shown(run)[1:]:
+        cohort = text.split("Error on the 1,200 rows of <i>.csv")[1]
+        assert all(part in cohort for part in ("30.0% (95%: 20.0% to 40.0%)", "0.654", "Mind."))
 
 
 def test_a_regressions_gap_is_in_the_targets_units(tmp_path):

@@ -21,7 +21,8 @@ class _Answer(NamedTuple):
     print: Callable[[Results, Console], None]
 
 
-_ANSWERS = (_Answer(("evaluate", "recommend"), print_choices), _Answer(("analyse",), print_results))
+_COUNTS = _Answer(("analyse",), print_results)
+_CHOICES = _Answer(("evaluate", "recommend"), print_choices)
 
 
 class Follower:
@@ -38,7 +39,9 @@ class Follower:
     def __init__(self, run: Run, console: Console, verbose: bool, has_own_arguments: bool) -> None:
         self._run, self._console, self._verbose = run, console, verbose
         self._has_own_arguments = has_own_arguments
-        self._unanswered = list(_ANSWERS)
+        # A run ends with its recommendations, which need not wait if nothing else will be printed.
+        are_alone = all(case.recommends for case in run.cases)
+        self._unanswered = [_CHOICES] if are_alone else [_COUNTS, _CHOICES]
         self._is_whole_workflow = False
         # If no job is started, then Snakemake's output is the result that the user asked for.
         self._unshown: list[str] = []

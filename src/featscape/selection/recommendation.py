@@ -200,8 +200,8 @@ class Recommendation:
                 "cross-validation found on the others. They had no say in the choice."
             )
         return (
-            f"{reaches}. The features did better on the same rows, but the test of that is lenient, "
-            "so check the gain on more rows."
+            f"{reaches}. The features did better on the same rows, but the test of that is "
+            "lenient, so check the gain on more rows."
         )
 
     def _describe_blind_spot(self, spot: BlindSpot) -> str:
