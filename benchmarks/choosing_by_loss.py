@@ -11,7 +11,6 @@ from scipy.special import expit
 import featscape as fs
 from benchmarks.timing import print_header, print_row
 from featscape.scoring.arguments import make_problem
-from featscape.selection.predicting import fit_and_test, guess
 
 _DRAWS, _ROWS, _NEW_ROWS, _COLUMNS, _VISITS, _REPEATS = 30, 300, 10_000, 5, 5, 8
 
@@ -64,13 +63,10 @@ def _trial(population: Population, metric: str, seed: int) -> dict[str, float]:
     scoring = {"metric": metric, "model": "linear" if metric in _NUMBERS else "lda"}
     choice = fs.recommend(X[drawn], y[drawn], groups, seed=seed, repeats=_REPEATS, **scoring)
 
-    problem = make_problem(X, y, params=choice.params, **scoring)
-    if choice.subset:
-        tested = fit_and_test(problem, drawn, rest)(choice.subset)
-    else:
-        tested = guess(problem, drawn, rest)
+    new_rows = make_problem(X, y, **scoring).take(rest)
+    predictions = choice.estimator.predict_coded(new_rows, choice.loss.needs)
     # The loss of the choice has the drawn table's scale, as the quoted error does.
-    true_error = choice.loss.value(problem.target.take(rest), tested.predictions)
+    true_error = choice.loss.value(new_rows.target, predictions)
     return {
         "quoted": choice.error,
         "true": true_error,

@@ -107,7 +107,7 @@ def _blind_spots(table: Table) -> str | None:
     rows = np.arange(0, len(table.y), len(table.y) // _SEARCHED_ROWS + 1)
     X = table.X.iloc[rows, columns]
     X = X.astype(dict.fromkeys(X.columns[problem.categorical[columns]], "category"))
-    choice = fs.recommend(X, table.y[rows], keep=list(X.columns))
+    choice = fs.recommend(X, table.y[rows], model="tree", keep=list(X.columns))
     spots = [f"{spot.apart} of {spot.column or 'rows'}" for spot in choice.blind_spots]
     return f"({', '.join(spots)})" if spots else None
 

@@ -11,7 +11,7 @@ _DRAWS = 20
 
 
 def time_splits() -> None:
-    """Print, for each series, what is quoted with `time` and without it, and what then follows."""
+    """Print, for each series, what a tree is quoted with `time` and without, and what follows."""
     for title, series in [("test series", TEST_SERIES), ("trial series", TRIAL_SERIES)]:
         print_header(
             title,
@@ -45,7 +45,7 @@ def _measure(make: Maker, with_time: bool) -> pd.DataFrame:
         X, y, time = table.drop(columns=["time", "class"]), table["class"], table["time"]
         is_past = (time < time.iloc[len(table) // 2]).to_numpy()
         # With every column kept, no check stops the draws that have no time.
-        options = {"keep": list(X.columns), "seed": draw}
+        options = {"keep": list(X.columns), "seed": draw, "model": "tree"}
         past_time = time[is_past] if with_time else None
         choice = fs.recommend(X[is_past], y[is_past], time=past_time, **options)
         split = [(np.flatnonzero(is_past), np.flatnonzero(~is_past))]

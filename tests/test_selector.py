@@ -1,5 +1,6 @@
 """The scikit-learn transformer."""
 
+import pickle
 from contextlib import suppress
 from unittest import SkipTest
 
@@ -25,7 +26,7 @@ Y = np.digitize(TABLE["a"] + TABLE["c"] + RNG.normal(0, 0.3, 120), [-1.5, 1])
 
 def test_it_passes_the_estimator_checks():
     passed = []
-    for selector, check in estimator_checks_generator(fs.ExhaustiveSelector(repeats=2)):
+    for selector, check in estimator_checks_generator(fs.ExhaustiveSelector("tree", repeats=2)):
         name = check.func.__name__
         # These checks have a table of 30 columns, which takes a budget.
         wide = {"model": "naive-bayes", "budget": 500} if "weight_equivalence" in name else {}
@@ -36,9 +37,12 @@ def test_it_passes_the_estimator_checks():
 
 
 def test_by_default_it_keeps_what_is_recommended():
-    selector, choice = fs.ExhaustiveSelector().fit(TABLE, Y), fs.recommend(TABLE, Y)
-    assert selector.best_features_ == choice.features == ("a", "c")
-    assert selector.recommendation_.error == choice.error
+    table = TABLE[["a", "b", "c"]]
+    selector, choice = fs.ExhaustiveSelector(threads=2).fit(table, Y), fs.recommend(table, Y)
+    assert list(selector.best_features_) == choice.features == ["a", "c"]
+    copy = pickle.loads(pickle.dumps(selector))
+    assert copy.recommendation_.as_json() == choice.as_json()
+    pd.testing.assert_frame_equal(copy.transform(table), table[choice.features])
 
 
 def test_it_keeps_names_groups_and_fixed_columns():
@@ -77,14 +81,14 @@ def test_a_sparse_matrix_stays_one():
 
 def test_keeping_nothing_of_a_frame_warns():
     noise = TABLE[["b", "d"]]
-    selector = fs.ExhaustiveSelector().fit(noise, Y)
+    selector = fs.ExhaustiveSelector("lda").fit(noise, Y)
     with pytest.warns(UserWarning, match="No features were selected"):
         assert selector.transform(noise).shape == (120, 0)
 
 
 def test_a_budget_makes_a_wide_table_work():
     wide = np.c_[TABLE, RNG.normal(size=(120, 65))]
-    selector = fs.ExhaustiveSelector(budget=5000, repeats=4).fit(wide, wide[:, 66] > 0)
+    selector = fs.ExhaustiveSelector("tree", budget=5000, repeats=4).fit(wide, wide[:, 66] > 0)
     assert selector.get_support(indices=True).tolist() == [66]
 
 

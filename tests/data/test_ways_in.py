@@ -89,7 +89,7 @@ def test_every_way_in_gives_the_same_errors_or_the_same_causes(
 def test_dates_and_byte_labels_in_a_frame():
     days = np.arange(ROWS) % 20
     X = pd.DataFrame({"day": pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")})
-    selector = fs.ExhaustiveSelector(keep=["day"]).fit(X, np.where(days < 10, b"a", b"b"))
+    selector = fs.ExhaustiveSelector("tree", keep=["day"]).fit(X, np.where(days < 10, b"a", b"b"))
     assert selector.best_features_ == ("day",)
 
 

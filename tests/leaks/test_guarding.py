@@ -30,7 +30,7 @@ def test_a_table_with_no_leak_is_left_as_it_is(rng):
     y = X.m0 + rng.normal(size=200) > 0
     problem = tables.problem(X, y, split="per-subset")
     assert guard_against_leaks(problem) is problem
-    assert fs.recommend(X, y).notes == []
+    assert fs.recommend(X, y, model="tree").notes == []
 
 
 @pytest.mark.filterwarnings("error")
@@ -57,8 +57,8 @@ def test_odd_tables_are_guarded_or_refused_by_their_cause(seed):
 
 def test_oversampled_noise_is_not_recommended(rng):
     X, y, _ = tables.oversampled(rng)
-    choice = fs.recommend(X, y)
-    assert (choice.features, choice.copies) == ((), 150)
+    choice = fs.recommend(X, y, model="tree")
+    assert (choice.features, choice.copies) == ([], 150)
     assert choice.low < 0.5 < choice.high
     assert "150 rows are copies" in repr(choice)
     assert "150 rows are copies" in json.loads(json.dumps(choice.as_json()))["notes"][0]
@@ -102,14 +102,14 @@ def test_no_split_parts_a_row_from_its_copies(rng, options):
 def test_a_setting_that_gives_way_to_copies_is_named(rng, options):
     X, y, _ = tables.oversampled(rng)
     with pytest.warns(UserWarning, match="Copies of rows stay on one side"):
-        assert fs.recommend(X, y, **options).features == ()
+        assert fs.recommend(X, y, model="tree", **options).features == []
 
 
 def test_balanced_error_works_on_many_classes_with_copies(rng):
     y = np.arange(360) % 9
     X = tables.noise(rng, 360, 2).assign(signal=y + rng.normal(0, 0.5, 360))
-    choice = fs.recommend(pd.concat([X, X]), np.tile(y, 2), metric="balanced")
-    assert choice.features == ("signal",)
+    choice = fs.recommend(pd.concat([X, X]), np.tile(y, 2), model="tree", metric="balanced")
+    assert choice.features == ["signal"]
     # Each of the 8 borders between classes lies one standard deviation from both.
     assert choice.low < 2 * 8 * 0.1587 / 9 < choice.high
 
@@ -138,7 +138,7 @@ def test_copies_that_join_all_the_groups_are_refused_by_their_cause(rng):
 def test_copies_that_differ_in_an_ignored_column_are_copies(rng):
     X, y, _ = tables.oversampled(rng)
     data = fs.read_table(X.assign(row=range(350), y=y), "y", ignore="row")
-    assert fs.recommend(data.X, data.y).copies == 150
+    assert fs.recommend(data.X, data.y, model="tree").copies == 150
 
 
 def visits(rng):
@@ -158,8 +158,8 @@ def test_subjects_stop_a_choice_with_the_evidence_and_the_ways_on(rng, choose, f
 
 def test_groups_or_keep_settle_it(rng):
     X, y, owners = visits(rng)
-    assert fs.recommend(X, y, owners).error > 0.35
-    assert fs.recommend(X, y, keep="age").features == ("age",)
+    assert fs.recommend(X, y, owners, model="tree").error > 0.35
+    assert fs.recommend(X, y, model="tree", keep="age").features == ["age"]
 
 
 def test_a_category_named_like_an_id_is_a_feature(rng):
@@ -167,11 +167,11 @@ def test_a_category_named_like_an_id_is_a_feature(rng):
         customer=rng.choice(["new", "returning", "vip"], 300), key=rng.integers(0, 12, 300)
     )
     y = (X.customer == "vip") ^ (rng.random(300) < 0.15)
-    assert fs.recommend(X, y).features == ("customer",)
+    assert fs.recommend(X, y, model="tree").features == ["customer"]
 
 
 def test_a_giveaway_is_named_beside_the_answer(rng):
     y = rng.integers(0, 2, 200)
-    choice = fs.recommend(tables.noise(rng, 200).assign(refund=1 - y), y)
-    assert (choice.features, choice.giveaways) == (("refund",), {"refund": 0})
+    choice = fs.recommend(tables.noise(rng, 200).assign(refund=1 - y), y, model="tree")
+    assert (choice.features, choice.giveaways) == (["refund"], {"refund": 0})
     assert "given away by a single column: refund (error 0.0%)" in repr(choice)

@@ -78,4 +78,4 @@ def test_copies_with_scattered_times_are_tested_in_their_share_of_the_table(rng)
     for original in range(200):
         (time,) = set(guarded.times[originals == original])
         assert time in times[originals == original]
-    assert 0.4 < fs.recommend(X, y, time=times, repeats=2).baseline < 0.6
+    assert 0.4 < fs.recommend(X, y, model="tree", time=times, repeats=2).baseline < 0.6

@@ -43,7 +43,7 @@ def estimate(y, predictions, **options):
 def test_a_regression_finds_the_feature_and_the_size_of_the_noise(options):
     choice = fs.recommend(X, AMOUNT, **QUICK | options)
     truth = 10 * (2 / np.pi) ** 0.5 if "metric" in options else 10
-    assert choice.features == ("a",) and choice.task == "regression"
+    assert choice.features == ["a"] and choice.task == "regression"
     assert (
         choice.loss.in_units(choice.low) < truth < choice.loss.in_units(choice.high) < 1.6 * truth
     )
@@ -55,7 +55,7 @@ def test_a_regression_on_noise_gets_nothing_and_quotes_the_best_constant():
     skewed = np.random.default_rng(1).lognormal(size=ROWS)
     for metric in ("squared", "absolute"):
         choice = fs.recommend(X, skewed, metric=metric, **QUICK)
-        assert choice.features == () and choice.error == pytest.approx(1)
+        assert choice.features == [] and choice.error == pytest.approx(1)
 
 
 @pytest.mark.parametrize("metric", ["brier", "log-loss", "auc"])
@@ -76,7 +76,7 @@ def test_weights_decide_which_rows_the_choice_serves():
     for remainder, expected in enumerate("ba"):
         weights = np.where(remainder == ALL_ROWS % 2, 1, 0.01)
         choice = fs.recommend(X, y, sample_weight=weights, max_depth=1, repeats=2)
-        assert choice.features == (expected,) and choice.error < 0.06
+        assert choice.features == [expected] and choice.error < 0.06
 
 
 def test_a_users_loss_gives_what_the_same_named_loss_does():
@@ -95,7 +95,7 @@ def test_noise_does_not_pass_for_a_loss_under_which_any_guess_beats_the_commones
     y = np.random.default_rng(2).random(ROWS) < 0.4
     assert missed(y, IS_HIGH) == pytest.approx(1 - f1_score(y, IS_HIGH))
     choice = fs.recommend(X, y, metric=missed, max_depth=8, repeats=2)
-    assert choice.features == () and choice.procedure_error < choice.baseline - 0.2
+    assert choice.features == [] and choice.procedure_error < choice.baseline - 0.2
 
 
 def test_an_estimate_is_scikit_learns_value():
@@ -147,4 +147,20 @@ def test_the_selector_goes_before_a_regressor_and_takes_weights():
 @pytest.mark.parametrize("metric", ["auc", "brier"])
 def test_a_rare_class_with_a_real_signal_gets_its_feature(shared, metric):
     data = fs.read_table(shared / "inputs/rare-class-real-signal.csv", "verdict")
-    assert fs.recommend(data.X, data.y, metric=metric).features == ("depth",)
+    assert fs.recommend(data.X, data.y, metric=metric).features == ["depth"]
+
+
+@pytest.mark.parametrize("metric", ["error", "brier", "log-loss", "squared", "absolute"])
+@pytest.mark.parametrize("options", [{}, {"sample_weight": WEIGHTS, "groups": ALL_ROWS // 5}])
+def test_the_jackknife_of_a_mean_equals_leaving_out_each_block(metric, options):
+    rng = np.random.default_rng(4)
+    is_number = metric in ("squared", "absolute")
+    problem = make_problem(X, AMOUNT if is_number else IS_HIGH, metric=metric, **options)
+    tests = []
+    for rows in ALL_ROWS[:150], ALL_ROWS[100:200]:  # Some rows are tested twice, and some never.
+        shares = rng.dirichlet([1, 1], len(rows))
+        predictions = shares.argmax(axis=1) if metric == "error" else shares
+        tests.append(jackknife.Tested(rows, 500 + 30 * shares[:, 0] if is_number else predictions))
+    parts, blocks = jackknife._parts(problem, tests), rng.integers(0, 7, ROWS)
+    expected = [jackknife._error_without(problem.loss, parts, blocks == k) for k in range(7)]
+    assert jackknife._means_without(problem.loss, parts[0], blocks) == pytest.approx(expected)

@@ -27,7 +27,7 @@ def in_runs(rng):
 def test_a_column_that_may_be_subjects_gets_both_errors(rng):
     owners = rng.integers(0, 10, 400)
     X = tables.noise(rng, 400, 1).assign(who=np.char.add("s", owners.astype(str)))
-    choice = fs.recommend(X, (owners % 2) ^ (rng.random(400) < 0.15))
+    choice = fs.recommend(X, (owners % 2) ^ (rng.random(400) < 0.15), model="tree")
     (spot,) = choice.blind_spots
     assert (spot.apart, spot.column) == ("values", "who")
     assert choice.error < 0.2 < 0.4 < spot.error
@@ -40,7 +40,7 @@ def test_a_column_that_may_be_subjects_gets_both_errors(rng):
 def test_runs_along_an_integer_date_get_a_note_that_names_the_time(rng, shuffled):
     X, y = tables.noise(rng, 400, 1).assign(day=DAYS.strftime("%Y%m%d").astype(int)), in_runs(rng)
     rows = rng.permutation(400) if shuffled else np.arange(400)
-    choice = fs.recommend(X.iloc[rows], y[rows])
+    choice = fs.recommend(X.iloc[rows], y[rows], model="tree")
     (spot,) = choice.blind_spots
     assert (spot.apart, spot.column) == ("stretches", "day")
     assert spot.error > 0.35 and "--time-by" in choice.notes[0]
@@ -51,8 +51,8 @@ def test_honest_measurements_and_ratings_get_no_note(rng, is_sorted):
     X = tables.noise(rng, 400, 1).assign(rating=rng.integers(0, 12, 400))
     y = (X.m0 + X.rating / 3 + rng.normal(0, 0.3, 400) > 2).to_numpy()
     rows = np.argsort(y, kind="stable") if is_sorted else np.arange(400)
-    choice = fs.recommend(X.iloc[rows], y[rows])
-    assert (choice.features, choice.notes) == (("m0", "rating"), [])
+    choice = fs.recommend(X.iloc[rows], y[rows], model="tree")
+    assert (choice.features, choice.notes) == (["m0", "rating"], [])
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_an_index_of_dates_stops_a_recommendation(rng, index):
     X, y = tables.noise(rng, 400, 1).set_axis(index), in_runs(rng)
     with pytest.raises(fs.FeatscapeError, match=r"(?s)time=X\.index.*reset_index"):
         fs.recommend(X, y)
-    assert fs.recommend(X, y, time=X.index.get_level_values(-1)).features == ()
+    assert fs.recommend(X, y, model="tree", time=X.index.get_level_values(-1)).features == []
 
 
 def test_a_selector_with_an_epsilon_stops_at_neither_dates_nor_subjects(rng):
@@ -84,8 +84,8 @@ def test_a_selector_keeps_a_record_batch(rng):
 @pytest.mark.parametrize("time", [None, np.arange(400)])
 def test_rows_that_agree_to_six_digits_are_copies_with_or_without_time(rng, rounded, time):
     X, y = tables.noise(rng, 200), np.tile(rng.integers(0, 2, 200), 2)
-    choice = fs.recommend(pd.concat([X, rounded(X)], ignore_index=True), y, time=time)
-    assert (choice.copies, choice.features, choice.giveaways) == (200, (), {})
+    choice = fs.recommend(pd.concat([X, rounded(X)], ignore_index=True), y, model="tree", time=time)
+    assert (choice.copies, choice.features, choice.giveaways) == (200, [], {})
     assert choice.notes[0].startswith("200 rows are copies")
 
 

@@ -9,8 +9,8 @@ from scipy.stats import binomtest
 from sklearn import model_selection as sk
 
 import featscape as fs
+from featscape.core.spaces import Cube
 from featscape.scoring.arguments import make_problem
-from featscape.scoring.models import Size
 from featscape.scoring.settings import Settings
 from featscape.selection import shortlist
 from featscape.selection.choosing import FeatureCosts
@@ -27,24 +27,25 @@ def table(seed=0, rows=300):
 
 
 def test_it_finds_the_signal_and_its_stand_in():
-    choice = fs.recommend(*table())
+    choice = fs.recommend(*table(), model="tree")
     assert set(choice.features) in ({"a", "b"}, {"twin", "b"})
     assert {*choice.stand_ins, *sum(choice.stand_ins.values(), ())} == {"a", "twin"}
     assert choice.low < 0.12 < choice.high < choice.baseline
     assert choice.frequency["b"] == 1 and choice.frequency["junk"] < 0.3
     assert choice.params["min_samples_leaf"] > 1
     assert choice.front["size"].tolist() == [0, 1, 2, 3, 4, 5]
-    assert choice.front.query("is_chosen")["features"].tolist() == [choice.features]
+    assert choice.front.query("is_chosen")["features"].tolist() == [choice.names]
 
 
 def test_pure_noise_mostly_gets_nothing_and_the_error_of_guessing():
     rng = np.random.default_rng(0)
     choices = [
-        fs.recommend(rng.random((100, 6)), rng.random(100) < 0.5, repeats=8) for _ in range(20)
+        fs.recommend(rng.random((100, 6)), rng.random(100) < 0.5, model="tree", repeats=8)
+        for _ in range(20)
     ]
     empty = [choice for choice in choices if not choice.features]
     assert len(empty) >= 17 and all(choice.error == choice.baseline for choice in empty)
-    assert "no subset beats guessing" in repr(empty[0])
+    assert "no subset clearly beats guessing" in repr(empty[0])
 
 
 def test_weak_features_are_all_recommended_if_they_beat_guessing_only_together():
@@ -57,9 +58,9 @@ def test_weak_features_are_all_recommended_if_they_beat_guessing_only_together()
 
 def test_costs_and_a_largest_size_change_the_choice():
     X, y = table()
-    assert fs.recommend(X, y, costs={"a": 50}).features == ("b", "twin")
-    assert fs.recommend(X, y, costs={"twin": 50}).features == ("a", "b")
-    assert len(fs.recommend(X, y, max_size=1).features) == 1
+    assert fs.recommend(X, y, model="tree", costs={"a": 50}).features == ["b", "twin"]
+    assert fs.recommend(X, y, model="tree", costs={"twin": 50}).features == ["a", "b"]
+    assert len(fs.recommend(X, y, model="tree", max_size=1).features) == 1
     with pytest.raises(fs.FeatscapeError, match="no feature 'z' for `costs`"):
         fs.recommend(X, y, costs={"z": 1})
 
@@ -70,7 +71,7 @@ def test_given_parameters_stay_and_threads_change_nothing():
 
 
 def test_a_holdout_quotes_the_error_on_its_rows():
-    choice = fs.recommend(*table(), holdout=0.2)
+    choice = fs.recommend(*table(), model="tree", holdout=0.2)
     assert choice.landscape.info["rows"] == 240 and choice.method == "60 held-out rows"
     assert choice.error * 60 == pytest.approx(round(choice.error * 60))
 
@@ -127,7 +128,7 @@ def test_folds_test_each_row_once_and_divide_no_group():
 
 @pytest.mark.parametrize("repeats", [2, 3, 7, 32, 100])
 def test_the_folds_of_a_large_job_score_no_more_than_the_job(repeats):
-    nesting = plan_nesting(Settings(repeats=repeats), Size(24, 1000, 2), None)
+    nesting = plan_nesting(Settings(repeats=repeats), 1000, Cube(24))
     assert nesting.searches * nesting.repeats <= repeats
 
 
@@ -141,8 +142,8 @@ def sorted_rows(shift):
 )
 def test_many_given_splits_still_test_every_row(splitter):
     groups = np.arange(100) // 5 if "Group" in str(splitter) else None
-    choice = fs.recommend(*sorted_rows(3), groups, split=splitter)
-    assert choice.features == ("x1",) and 0 < choice.error < 0.15
+    choice = fs.recommend(*sorted_rows(3), groups, model="tree", split=splitter)
+    assert choice.features == ["x1"] and 0 < choice.error < 0.15
     assert choice.baseline == pytest.approx(0.4)
 
 
@@ -154,14 +155,14 @@ def test_merged_splits_of_a_time_series_never_train_on_the_future():
 
 
 def test_columns_that_are_always_included_are_not_called_guessing():
-    choice = fs.recommend(*sorted_rows(4), always=[0])
-    assert "no subset beats the columns that are always included" in repr(choice)
+    choice = fs.recommend(*sorted_rows(4), model="tree", always=[0])
+    assert "no subset clearly beats the columns that are always included" in repr(choice)
 
 
 @pytest.mark.parametrize("subjects", [6, 24, 34])
 def test_even_classes_are_guessed_at_chance_and_noise_does_not_beat_that(subjects):
     groups = np.repeat(np.arange(subjects), 10)
     noise = [np.random.default_rng(seed).normal(size=(len(groups), 3)) for seed in range(5)]
-    choices = [fs.recommend(X, groups % 2, groups, repeats=4) for X in noise]
+    choices = [fs.recommend(X, groups % 2, groups, model="tree", repeats=4) for X in noise]
     assert {choice.baseline for choice in choices} == {0.5}
     assert sum(bool(choice.features) for choice in choices) <= 1

@@ -81,7 +81,7 @@ def test_every_split_of_a_recommendation_trains_on_the_past(options, monkeypatch
         return split
 
     monkeypatch.setattr(Splits, "get", record)
-    choice = fs.recommend(X, y, time="when", **options)
+    choice = fs.recommend(X, y, model="tree", time="when", **options)
     assert list(choice.features) == ["dose"]
     assert len(seen) > 100 and all(seen)
     assert "time" in choice.method
@@ -96,8 +96,8 @@ def test_the_errors_are_those_of_the_same_rows_given_by_hand():
 
 def test_the_order_of_the_rows_and_the_threads_make_no_difference():
     X, y = table(rows_per_time=3)
-    in_order = fs.recommend(X.sort_index(), y.sort_index(), time="when", threads=2)
-    shuffled = fs.recommend(X, y, time="when")
+    in_order = fs.recommend(X.sort_index(), y.sort_index(), model="tree", time="when", threads=2)
+    shuffled = fs.recommend(X, y, model="tree", time="when")
     assert in_order.landscape.errors.tolist() == shuffled.landscape.errors.tolist()
     for name in ("error", "low", "high", "baseline"):
         assert getattr(in_order, name) == pytest.approx(getattr(shuffled, name))
@@ -146,12 +146,12 @@ def test_the_guess_is_learnt_from_the_past():
     X, _ = table()
     is_early = X.index < 0.6 * ROWS
     # The commonest class of the whole table is wrong for every held-out row.
-    assert fs.recommend(X, is_early, time="when", holdout=0.4).baseline == 1
+    assert fs.recommend(X, is_early, model="tree", time="when", holdout=0.4).baseline == 1
     # The late class is the commoner one in all, but only the last folds have seen enough of it.
-    assert fs.recommend(X, X.index < 0.45 * ROWS, time="when").baseline > 0.9
+    assert fs.recommend(X, X.index < 0.45 * ROWS, model="tree", time="when").baseline > 0.9
     # Under a balanced error, guessing is wrong half the time whatever the past was.
     in_runs = X.index // 25 % 2
-    assert fs.recommend(X, in_runs, time="when", metric="balanced").baseline == 0.5
+    assert fs.recommend(X, in_runs, model="tree", time="when", metric="balanced").baseline == 0.5
 
 
 def test_mistakes_that_come_in_runs_widen_the_interval():
@@ -213,14 +213,14 @@ def test_subjects_stop_a_recommendation_only_if_they_return_later():
     y = rng.integers(2, size=40)[subject]
     with pytest.raises(fs.FeatscapeError, match="identify subjects"):
         fs.recommend(X, y, time=np.arange(800) % 20)
-    assert not fs.recommend(X, y, time=np.arange(800)).features
+    assert not fs.recommend(X, y, model="tree", time=np.arange(800)).features
 
 
 def test_copies_at_other_times_are_not_tested():
     X, _ = table()
     y = np.random.default_rng(1).integers(2, size=ROWS)
     again = X.assign(when=X["when"] + pd.Timedelta(days=30))
-    choice = fs.recommend(pd.concat([X, again]), np.tile(y, 2), time="when")
+    choice = fs.recommend(pd.concat([X, again]), np.tile(y, 2), model="tree", time="when")
     assert not choice.features and choice.all_features > 0.35
 
 
@@ -241,9 +241,9 @@ def test_a_recommendation_must_be_told_what_a_date_is():
         fs.recommend(X.assign(born=X["when"]), y, time="when")
 
     kept = fs.read_table(X.assign(y=y), "y", keep="when")
-    assert fs.recommend(kept.X, kept.y).landscape.n == 3
-    assert fs.recommend(X, y, keep=["when"]).landscape.n == 3
-    assert fs.recommend(data.X, data.y, time="when").landscape.n == 2
+    assert fs.recommend(kept.X, kept.y, model="tree").landscape.n == 3
+    assert fs.recommend(X, y, model="tree", keep=["when"]).landscape.n == 3
+    assert fs.recommend(data.X, data.y, model="tree", time="when").landscape.n == 2
     assert fs.evaluate(X, y).n == 3
 
 
@@ -267,6 +267,6 @@ def test_a_run_must_be_told_too_and_its_key_covers_the_answer(tmp_path):
 
 def test_a_class_that_comes_in_runs_gets_no_recommendation(shared):
     data = fs.read_table(shared / "inputs" / "time-ordered.parquet", "verdict", time_by="when")
-    choice = fs.recommend(data.X, data.y, time=data.time)
+    choice = fs.recommend(data.X, data.y, model="tree", time=data.time)
     assert not choice.features
     assert choice.low < 0.5 < choice.high

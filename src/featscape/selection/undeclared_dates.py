@@ -6,24 +6,23 @@ from typing import Any
 import pandas as pd
 
 from featscape.core.errors import FeatscapeError
+from featscape.data.dates import dated_level
 from featscape.data.phrases import listed
 from featscape.scoring.problem import Problem
-
-_DATE_TYPES = ("datetime64", "datetime", "date", "period")
 
 
 def refuse_dated_index(X: Any, problem: Problem) -> None:
     """Refuse a frame that is indexed by dates, unless the splits follow time or are the user's."""
     if not isinstance(X, pd.DataFrame) or problem.times is not None or problem.given_splits:
         return
-    for level in range(X.index.nlevels):
-        if X.index.get_level_values(level).inferred_type in _DATE_TYPES:
-            dates = "X.index" if X.index.nlevels == 1 else f"X.index.get_level_values({level})"
-            raise FeatscapeError(
-                "The index of X holds dates, and a recommendation must be told what they are.\n"
-                f"- If they are the rows' times, pass time={dates}. Splits then test on later "
-                "rows.\n- If not, pass X.reset_index(drop=True)."
-            )
+    level = dated_level(X.index)
+    if level is not None:
+        dates = "X.index" if X.index.nlevels == 1 else f"X.index.get_level_values({level})"
+        raise FeatscapeError(
+            "The index of X holds dates, and a recommendation must be told what they are.\n"
+            f"- If they are the rows' times, pass time={dates}. Splits then test on later "
+            "rows.\n- If not, pass X.reset_index(drop=True)."
+        )
 
 
 def refuse_undeclared_dates(problem: Problem, *, in_python: bool) -> None:
