@@ -115,7 +115,7 @@ def test_a_folds_tested_rows_have_no_part_in_its_screening_or_its_choice(rng, ta
         fold = run_fold(problem, procedure_for(problem), 0, threads=1)
         options = [fold.choice.chosen, *fold.choice.front]
         front = [(point.subset, model.model, model.params) for point, model in options]
-        return front, fold.outcome_of(fold.choice.chosen)[problem.loss.needs].predictions.tolist()
+        return front, fold.outcomes[fold.choice.chosen][problem.loss.needs].predictions.tolist()
 
     scrambled, moved = y.copy(), X.copy()
     scrambled[test], moved.iloc[test] = rng.permutation(y[test]), 50 * noise(rng, len(test), 100)

@@ -71,9 +71,11 @@ class NamedModel:
             return Option(point, candidate_for(tuned, point.subset))
 
         points = find_front(tuned, land, self.costs)
-        everything = points[-1] if points[-1].size == tuned.n else self.costs.point(2**tuned.n - 1)
         front = list(map(as_option, points))
-        return Choice(front, front[points.index(choose_from(tuned, points))], as_option(everything))
+        everything = front[-1]
+        if everything.point.size < tuned.n:
+            everything = as_option(self.costs.point(2**tuned.n - 1))
+        return Choice(front, front[points.index(choose_from(tuned, points))], everything)
 
     def stand_ins(self, chosen: Option) -> dict[str, tuple[str, ...]]:
         """List the features that can take the place of each chosen one."""

@@ -21,24 +21,24 @@ class NestedErrors:
     @property
     def of_choices(self) -> list[Outcome]:
         """Each fold's test of the option that it chose."""
-        return [fold.outcome_of(fold.choice.chosen) for fold in self.folds]
+        return [fold.outcomes[fold.choice.chosen] for fold in self.folds]
 
     @property
     def of_nothing(self) -> list[Outcome]:
         """Each fold's test of the option with no features."""
-        return [fold.outcomes[0] for fold in self.folds]
+        return [fold.outcomes[fold.choice.front[0]] for fold in self.folds]
 
     @property
     def of_everything(self) -> list[Outcome]:
         """Each fold's test of its best option with all the features."""
-        return [fold.outcome_of(fold.choice.everything) for fold in self.folds]
+        return [fold.outcomes[fold.choice.everything] for fold in self.folds]
 
     def of_best_within(self, cost: float) -> list[Outcome]:
         """Return each fold's test of the last option of its front that costs at most `cost`."""
         outcomes = []
         for fold in self.folds:
             affordable = [option for option in fold.choice.front if option.point.cost <= cost]
-            outcomes.append(fold.outcome_of(affordable[-1]))
+            outcomes.append(fold.outcomes[affordable[-1]])
         return outcomes
 
     def keeping_everything(self) -> "NestedErrors":
@@ -46,7 +46,7 @@ class NestedErrors:
         folds = []
         for fold in self.folds:
             choice = fold.choice._replace(chosen=fold.choice.everything)
-            folds.append(FoldResult(choice, fold.outcomes, fold.outcome_of(choice.chosen)))
+            folds.append(FoldResult(choice, fold.outcomes, fold.outcomes[choice.chosen]))
         return replace(self, folds=folds)
 
     def pool(self, outcomes: Sequence[Outcome]) -> Estimate:

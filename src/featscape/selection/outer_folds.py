@@ -20,17 +20,13 @@ class FoldResult(NamedTuple):
 
     Attributes:
         choice: What the procedure made of the other rows.
-        outcomes: The predictions of each option of that choice, by its subset.
+        outcomes: The predictions of each option of that choice.
         with_fewer_rows: Those of the chosen option, when it is trained on fewer rows still.
     """
 
     choice: Choice
-    outcomes: dict[int, Outcome]
+    outcomes: dict[Option, Outcome]
     with_fewer_rows: Outcome
-
-    def outcome_of(self, option: Option) -> Outcome:
-        """Return the predictions of one of this fold's own options."""
-        return self.outcomes[option.point.subset]
 
 
 def run_fold(problem: Problem, procedure: Procedure, fold: int, threads: int) -> FoldResult:
@@ -41,24 +37,22 @@ def run_fold(problem: Problem, procedure: Procedure, fold: int, threads: int) ->
         choice = procedure.choose_in_fold(inner, fold, threads)
     train, test = outer_split(problem, nesting, fold)
     # The others are only points of a curve, and need no more than the problem's own loss does.
-    in_full = {
-        option.point.subset for option in (choice.front[0], choice.chosen, choice.everything)
-    }
+    in_full = {choice.front[0], choice.chosen, choice.everything}
 
     def predict(option: Option, rows: NDArray) -> Outcome:
-        subset = option.point.subset
-        if subset == 0 and not problem.with_empty:
+        if option.point.subset == 0 and not problem.with_empty:
             return guess(procedure.deciding, _rows_to_guess_from(problem, train), test)
-        needs = all_needs(problem) if subset in in_full else [problem.loss.needs]
+        needs = all_needs(problem) if option in in_full else [problem.loss.needs]
         return fit_and_test(inner, option, rows, test, needs)
 
-    options = {option.point.subset: option for option in [choice.everything, *choice.front]}
-    outcomes = {subset: predict(option, train) for subset, option in options.items()}
+    # The front may end with all the features too, but under a simpler model than the best.
+    options = dict.fromkeys([*choice.front, choice.everything])
+    outcomes = {option: predict(option, train) for option in options}
     # Only an error from featscape's own folds is adjusted for the rows that they lack.
     if choice.chosen.point.subset and not problem.given_splits and problem.held_out is None:
         with_fewer_rows = predict(choice.chosen, fewer_rows(problem, nesting, train))
     else:
-        with_fewer_rows = outcomes[choice.chosen.point.subset]
+        with_fewer_rows = outcomes[choice.chosen]
     return FoldResult(choice, outcomes, with_fewer_rows)
 
 
