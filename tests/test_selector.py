@@ -24,9 +24,10 @@ TABLE = pd.DataFrame(RNG.normal(size=(120, 5)), columns=list("abcde"))
 Y = np.digitize(TABLE["a"] + TABLE["c"] + RNG.normal(0, 0.3, 120), [-1.5, 1])
 
 
-def test_it_passes_the_estimator_checks():
+@pytest.mark.parametrize("model", ["tree", pytest.param("auto", marks=pytest.mark.slow)])
+def test_it_passes_the_estimator_checks(model):
     passed = []
-    for selector, check in estimator_checks_generator(fs.ExhaustiveSelector("tree", repeats=2)):
+    for selector, check in estimator_checks_generator(fs.ExhaustiveSelector(model, repeats=2)):
         name = check.func.__name__
         # These checks have a table of 30 columns, which takes a budget.
         wide = {"model": "naive-bayes", "budget": 500} if "weight_equivalence" in name else {}
@@ -36,8 +37,15 @@ def test_it_passes_the_estimator_checks():
     assert len(passed) > 35 and "check_sample_weight_equivalence_on_dense_data" in passed
 
 
-def test_by_default_it_keeps_what_is_recommended():
-    table = TABLE[["a", "b", "c"]]
+def test_with_a_named_model_it_keeps_what_is_recommended():
+    selector = fs.ExhaustiveSelector("tree").fit(TABLE, Y)
+    choice = fs.recommend(TABLE, Y, model="tree")
+    assert list(selector.best_features_) == choice.features == ["a", "c"]
+    assert selector.recommendation_.error == choice.error
+
+
+def test_by_default_it_keeps_what_is_recommended_with_any_threads_and_pickles():
+    table = TABLE[["a", "c", "e"]]
     selector, choice = fs.ExhaustiveSelector(threads=2).fit(table, Y), fs.recommend(table, Y)
     assert list(selector.best_features_) == choice.features == ["a", "c"]
     copy = pickle.loads(pickle.dumps(selector))

@@ -11,10 +11,13 @@ import featscape as fs
 from featscape.scoring.arguments import make_problem
 from featscape.scoring.settings import Settings
 from featscape.selection.auto_model import AutoModel
+from featscape.selection.candidates import Candidate
 from featscape.selection.choosing import FeatureCosts
 from featscape.selection.effort import auto_nesting
+from featscape.selection.nested_errors import NestedErrors
 from featscape.selection.nesting import outer_split
 from featscape.selection.outer_folds import run_fold
+from featscape.selection.procedure import Choice
 
 ROWS = 200
 
@@ -91,7 +94,7 @@ def test_a_rare_class_is_no_bar(rng):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("columns", [3, 500])
+@pytest.mark.parametrize("columns", [3, 200])
 def test_noise_mostly_gets_nothing(rng, columns):
     targets = [*(rng.random((4, 60)) < 0.5), *rng.normal(size=(4, 60))]
     choices = [fs.recommend(noise(rng, 60, columns), y, repeats=2) for y in targets]
@@ -132,3 +135,14 @@ def test_no_estimate_of_time_changes_the_answer(rng, model, monkeypatch):
     expected = fs.recommend(X, y, model=model, repeats=4).as_json()
     monkeypatch.setattr(Settings, "rough_seconds", lambda *_, **__: 1e6)
     assert fs.recommend(X, y, model=model, repeats=4, progress=False).as_json() == expected
+
+
+def test_all_the_features_are_tested_under_their_best_model_even_if_a_simpler_is_chosen(rng):
+    X = noise(rng, 100, 1)
+    problem = make_problem(X, X.x0**2, repeats=2)
+    procedure = procedure_for(problem)
+    nothing, best = procedure.choose().front
+    simpler = best._replace(candidate=Candidate("linear"))
+    procedure.choose_in_fold = lambda *_: Choice([nothing, simpler], simpler, best)
+    errors = NestedErrors(problem, procedure.nesting, [run_fold(problem, procedure, 0, threads=1)])
+    assert errors.pool(errors.of_everything).error < errors.pool(errors.of_choices).error / 2

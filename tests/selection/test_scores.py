@@ -98,3 +98,17 @@ def test_the_gap_is_the_paired_difference_to_all_the_features():
     reach = 1.96 * 1.5 * stats.sem(differences)
     assert choice.gap.high - choice.gap.value == pytest.approx(reach, rel=0.25)
     assert choice.gap.low > 0
+
+
+def test_models_that_agree_on_every_tested_row_may_still_differ():
+    y = X.a > 0
+    choice = fs.recommend(X.assign(a=X.a + 20 * y), y, model="lda", repeats=2)
+    assert choice.features == ["a"] and choice.error == choice.all_features == 0
+    wilson = stats.binomtest(0, ROWS).proportion_ci(method="wilson").high
+    assert choice.gap == pytest.approx((0, -wilson, wilson))
+
+
+@pytest.mark.parametrize("holdout", [0, 0.2])
+def test_keeping_all_the_features_of_one_model_has_no_gap(holdout):
+    choice = fs.recommend(X, AMOUNT > 50, model="lda", repeats=2, holdout=holdout)
+    assert choice.features == ["a", "b"] and choice.gap == (0, 0, 0)

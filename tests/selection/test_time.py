@@ -16,6 +16,7 @@ from featscape.scoring.arguments import make_problem
 from featscape.scoring.holdout import held_out_split, hold_out
 from featscape.scoring.splits import Splits
 from featscape.selection.confidence import estimate
+from featscape.selection.predicting import fit_and_test
 from featscape.store import files
 from featscape.store.header import describe
 
@@ -61,6 +62,7 @@ def test_repeats_test_size_and_folds_give_rolling_origins():
         {"budget": 200},
         {"groups": "weekly"},
         {"groups": "weekly", "holdout": 0.25},
+        {"model": "auto", "repeats": 4},
     ],
     ids=str,
 )
@@ -70,18 +72,25 @@ def test_every_split_of_a_recommendation_trains_on_the_past(options, monkeypatch
         options = options | {"groups": X.index // 10}
     seen, get = [], Splits.get
 
-    def record(splits, repeat, subset=0):
-        split, problem = get(splits, repeat, subset), splits.problem
-        # A fold's one given split also predicts a row of each class, which is not counted.
-        test = split.test[: -len(problem.classes)] if problem.given_splits else split.test
-        is_apart = problem.row_groups is None or set(problem.row_groups[test]).isdisjoint(
-            problem.row_groups[split.train]
-        )
-        seen.append(is_apart and problem.times[split.train].max() < problem.times[test].min())
+    def record(problem, train, test):
+        groups = problem.row_groups
+        is_apart = groups is None or set(groups[test]).isdisjoint(groups[train])
+        seen.append(is_apart and problem.times[train].max() < problem.times[test].min())
+
+    def recording_get(splits, repeat, subset=0):
+        split = get(splits, repeat, subset)
+        if len(split.test):  # An estimator is fitted on a split that tests nothing.
+            record(splits.problem, split.train, split.test)
         return split
 
-    monkeypatch.setattr(Splits, "get", record)
-    choice = fs.recommend(X, y, model="tree", time="when", **options)
+    def recording_fit(problem, option, train, test, needs):
+        record(problem, train, test)
+        return fit_and_test(problem, option, train, test, needs)
+
+    monkeypatch.setattr(Splits, "get", recording_get)
+    for module in ("outer_folds", "held_out_errors"):
+        monkeypatch.setattr(f"featscape.selection.{module}.fit_and_test", recording_fit)
+    choice = fs.recommend(X, y, time="when", **{"model": "tree"} | options)
     assert list(choice.features) == ["dose"]
     assert len(seen) > 100 and all(seen)
     assert "time" in choice.method

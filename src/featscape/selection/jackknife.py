@@ -65,11 +65,15 @@ def estimate_loss(problem: Problem, tests: Sequence[Tested], inflation: float = 
 
     independent_rows = _independent_rows(problem, rows)
     if loss.task == CLASSIFICATION:
-        # A class that is nearly always told right may show no spread at all. So many rows still
-        # cannot rule out a few that are wholly wrong: this is Wilson's upper end for no mistakes.
-        z_squared = critical_value(math.inf) ** 2
-        high = max(high, z_squared / (independent_rows + z_squared))
+        # A class that is nearly always told right may show no spread at all.
+        high = max(high, most_unseen_mistakes(independent_rows))
     return Estimate(error, low, high, independent_rows)
+
+
+def most_unseen_mistakes(rows: float) -> float:
+    """Return the share of mistakes that so many rows with none cannot rule out (Wilson)."""
+    z_squared = critical_value(math.inf) ** 2
+    return z_squared / (rows + z_squared)
 
 
 def error_of(problem: Problem, tests: Sequence[Tested]) -> float:

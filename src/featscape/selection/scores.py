@@ -1,6 +1,7 @@
 """Measure a recommendation in the field's usual ways, from predictions for rows it did not see."""
 
 import math
+import operator
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,10 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from featscape.scoring.losses import Needs
+from featscape.scoring.losses import Needs, SquaredError
 from featscape.scoring.problem import Problem
 from featscape.selection.confidence import INFLATION_OVER_TIME, critical_value, dependent_rows
-from featscape.selection.jackknife import Tested, standard_error_of, tested_rows
+from featscape.selection.jackknife import (
+    Tested,
+    most_unseen_mistakes,
+    standard_error_of,
+    tested_rows,
+)
 from featscape.selection.predicting import Outcome, estimate_tests, tests_for
 from featscape.selection.verdict import Tests, Verdict
 
@@ -58,8 +64,12 @@ def measure_tests(problem: Problem, quoted: Tests, inflation: float = 1) -> pd.D
         if problem.loss.needs == Needs.SCORE:
             scores["auc"] = error_by("auc").complement()
     else:
-        r_squared = error_by("squared").complement()
-        scores = {"rmse": in_units("squared"), "mae": in_units("absolute"), "r2": r_squared}
+        scores = {"rmse": in_units("squared"), "mae": in_units("absolute")}
+        # R^2 is over the variance of the tested rows, which with a trend is far below the table's.
+        tested = problem.target.take(tested_rows(tests_for(problem, outcomes)))
+        if np.ptp(tested.values) > 0:
+            variance = SquaredError().for_target(tested).scale
+            scores["r2"] = Interval(*(rmse**2 / variance for rmse in scores["rmse"])).complement()
     return pd.DataFrame(scores.values(), pd.Index(list(scores), name="measure"))
 
 
@@ -110,6 +120,10 @@ def gap_to_all_features(problem: Problem, verdict: Verdict) -> Interval:
     parts = [codes.max() + 1 for codes, _ in dependent_rows(problem, tested_rows(tests))]
     deviations = critical_value(min(parts, default=math.inf)) * math.sqrt(inflation)
     reach = deviations * standard_error_of(problem, tests, compared_with=others)
+    are_same_models = all(map(operator.is_, ours.outcomes, theirs.outcomes))
+    if problem.loss.is_rate and not are_same_models:
+        # Two models that agree on every tested row may still differ on a few others.
+        reach = max(reach, most_unseen_mistakes(ours.estimate.effective_rows))
     gap, ceiling = ours.estimate.error - theirs.estimate.error, problem.loss.ceiling
     return Interval(gap, max(-ceiling, gap - reach), min(ceiling, gap + reach))
 

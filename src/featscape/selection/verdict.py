@@ -76,7 +76,8 @@ def decide(choice: Choice, errors: NestedErrors, deciding: Problem) -> Verdict:
         # Held-out rows give the errors, and have no say in the decision.
         inflation = 1
         options = chosen, nothing, choice.everything
-        quoted, baseline, all_features = (_held_out(problem, option) for option in options)
+        tests = {option: _held_out(problem, option) for option in dict.fromkeys(options)}
+        quoted, baseline, all_features = (tests[option] for option in options)
     return Verdict(
         chosen, quoted, baseline, all_features, inflation, procedure, errors, keeps_everything
     )
