@@ -110,5 +110,5 @@ def test_models_that_agree_on_every_tested_row_may_still_differ():
 
 @pytest.mark.parametrize("holdout", [0, 0.2])
 def test_keeping_all_the_features_of_one_model_has_no_gap(holdout):
-    choice = fs.recommend(X, AMOUNT > 50, model="lda", repeats=2, holdout=holdout)
+    choice = fs.recommend(X, X.a + X.b > 0, model="lda", repeats=2, holdout=holdout)
     assert choice.features == ["a", "b"] and choice.gap == (0, 0, 0)

@@ -62,7 +62,7 @@ def test_repeats_test_size_and_folds_give_rolling_origins():
         {"budget": 200},
         {"groups": "weekly"},
         {"groups": "weekly", "holdout": 0.25},
-        {"model": "auto", "repeats": 4},
+        {"model": "auto"},
     ],
     ids=str,
 )
@@ -70,24 +70,24 @@ def test_every_split_of_a_recommendation_trains_on_the_past(options, monkeypatch
     X, y = table(rows_per_time=7)
     if "groups" in options:
         options = options | {"groups": X.index // 10}
-    seen, get = [], Splits.get
+    seen, init = [], Splits.__init__
 
     def record(problem, train, test):
         groups = problem.row_groups
         is_apart = groups is None or set(groups[test]).isdisjoint(groups[train])
         seen.append(is_apart and problem.times[train].max() < problem.times[test].min())
 
-    def recording_get(splits, repeat, subset=0):
-        split = get(splits, repeat, subset)
-        if len(split.test):  # An estimator is fitted on a split that tests nothing.
-            record(splits.problem, split.train, split.test)
-        return split
+    def recording_init(splits, problem):
+        init(splits, problem)
+        for train, test, _ in map(splits.get, range(splits.count)):
+            if len(train) < len(problem.y):  # An estimator trains on all that it is given.
+                record(problem, train, test)
 
     def recording_fit(problem, option, train, test, needs):
         record(problem, train, test)
         return fit_and_test(problem, option, train, test, needs)
 
-    monkeypatch.setattr(Splits, "get", recording_get)
+    monkeypatch.setattr(Splits, "__init__", recording_init)
     for module in ("outer_folds", "held_out_errors"):
         monkeypatch.setattr(f"featscape.selection.{module}.fit_and_test", recording_fit)
     choice = fs.recommend(X, y, time="when", **{"model": "tree"} | options)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from featscape.core.atomic import write_text
 from featscape.core.errors import FeatscapeError
@@ -56,7 +55,7 @@ def save_test(case: Case, threads: int, path: Path) -> None:
         "low": low,
         "high": high,
         "baseline": baseline.estimate.error,
-        "scores": _measure(cohort, quoted).to_dict("index"),
+        "scores": measure_tests(cohort, quoted).to_dict("index"),
         "notes": notes,
     }
     write_text(path, json.dumps(result, indent=1))
@@ -88,16 +87,3 @@ def _is_cut_off(cohort: Problem, tests: Tests) -> bool:
         if measured.loss.is_capped and error >= measured.loss.ceiling:
             return True
     return False
-
-
-def _measure(cohort: Problem, tests: Tests) -> pd.DataFrame:
-    """Return the scores of a test. R² is a share of the cohort's own variance, as is usual."""
-    scores = measure_tests(cohort, tests)
-    if cohort.classes:
-        return scores
-    if np.ptp(cohort.y) == 0:
-        return scores.drop("r2")
-    rescaled = replace(cohort, whole_target=None)
-    estimate = estimate_tests(rescaled, tests_for(rescaled, tests.outcomes))
-    scores.loc["r2"] = measure_tests(rescaled, tests._replace(estimate=estimate)).loc["r2"]
-    return scores
