@@ -117,3 +117,10 @@ def test_a_file_with_no_header_may_lack_a_target_that_came_first(tmp_path, line)
 def test_classes_that_reading_changed_remember_the_users_own_values():
     assert make_problem(TABLE, ["1", "0"] * 12).own_labels == {0: "0", 1: "1"}
     assert make_problem(TABLE, [" a", "b"] * 12).own_labels == {"a": " a"}
+
+
+def test_a_label_in_other_letter_case_is_the_level_if_only_one_is_that_close():
+    genes = pd.DataFrame({"gene": pd.Categorical(["AA", "Aa", "none"] * 4)})
+    coding = make_problem(genes, [0, 1] * 6).coding
+    coded = coding.code(pd.DataFrame({"gene": ["NONE", "none.", "Aa", "aa"]}))
+    assert coded[:, 0].tolist() == [2, 2, 1, UNSEEN]

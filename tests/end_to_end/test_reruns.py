@@ -32,6 +32,7 @@ from featscape.cli.clean import clean
 from featscape.folder.carrying_on import plan_in_folder, record_inherited_keys
 from featscape.folder.inventory import find_scored
 from featscape.pipeline.config import complete, read_config
+from featscape.pipeline.paths import RunFolder
 
 SEEDS = fs.load_dataset("seeds")
 TABLE = SEEDS.X.iloc[:, :4].assign(kind=SEEDS.y)
@@ -116,7 +117,7 @@ def test_a_run_in_the_users_own_folder(tmp_path):
 
     name = f"run_{'0' * 21}"
     data = data.rename(tmp_path / "first.csv")
-    study = BARE | {"pages": True, "repeats": 2}
+    study = BARE | {"pages": True, "repeats": 2, "recommend": False}
     datasets = {name: {"path": "first.csv", "target": "kind"}}
     config = write_config(tmp_path / "c.json", datasets=datasets, studies={"s": study})
     command = ["run", config, "--out", ".", "--epsilon", "1e-20", "--shards", 2]
@@ -151,6 +152,11 @@ def test_a_released_folder_is_carried_on_without_rescoring(released):
     summary = rows_of(out / "summary.csv")
     assert len(old) == 5 and len(holds_rows(out)) == 1
     shutil.rmtree(out / "logs")
+    # With today's default model its one recommendation would move to previous/, and stay whole.
+    config = released / "config.yaml"
+    tuned = plan_in_folder(complete(read_config(config), released), out, {}).cases[0]
+    assert tuned.chooses_model and find_scored(tuned, RunFolder(out)).replaces
+    config.write_text(config.read_text().replace("&bare {", "&bare { model: tree,"))
     featscape("run", "config.yaml", cwd=released)
     scoring = [log.name for log in out.glob("logs/*/*/*") if log.name.startswith(("eval", "score"))]
     assert scoring == ["score-1-of-2.log"] and not (out / "previous").exists()

@@ -121,7 +121,7 @@ def test_verify_reads_the_table_again_or_says_why_it_cannot_rescore(tmp_path, mo
     table = tmp_path / "glass.csv"
     GLASS.X.assign(y=GLASS.y).to_csv(table, index=False)
     config = {"datasets": {"d": {"path": "glass.csv", "target": "y"}}, "execution": {"shards": 1}}
-    store = score(planned(config | {"studies": {"s": {"repeats": 1}}}, tmp_path))
+    store = score(planned(config | {"studies": {"s": {"model": "tree", "repeats": 1}}}, tmp_path))
 
     def ending(data):
         return list(verify(store, 9, data=data and {"path": str(data)}))[-1]

@@ -15,7 +15,7 @@ from featscape.data.faults import Fault
 from featscape.data.numbers import EXACT_LIMIT, parse_numbers
 from featscape.data.phrases import listed, quoted
 from featscape.data.raw_columns import RawColumn
-from featscape.data.text_columns import TextColumn, normalised
+from featscape.data.text_columns import TextColumn, loose_spelling, normalised
 
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 
@@ -68,10 +68,16 @@ def _new_times(column: RawColumn, form: ColumnForm) -> pd.Series:
 
 
 def _new_categories(column: RawColumn, form: ColumnForm) -> NDArray[np.float64]:
-    """Match each cell to the level that is spelled like it, or else that is the same number."""
+    """Match each cell to the level that is spelled like it, or else that is the same number.
+
+    Failing both, "MALE" is the level "male", unless another level is as close to it.
+    """
     levels = form.levels or ()
     spellings = [normalised(str(level)) for level in levels]
     code_of = {spelling: code for code, spelling in enumerate(spellings)}
+    codes_of_loose_spelling = defaultdict(list)
+    for code, spelling in enumerate(spellings):
+        codes_of_loose_spelling[loose_spelling(spelling)].append(code)
     codes_of_number = defaultdict(list)
     for code, number in enumerate(_numbers_meant(spellings, ".")):
         codes_of_number[number].append(code)
@@ -98,7 +104,10 @@ def _new_categories(column: RawColumn, form: ColumnForm) -> NDArray[np.float64]:
                 f"{column.first(rows)}, which could be any of the categories "
                 f"{listed([repr(levels[code]) for code in equal])}. Give it as the same text."
             )
-        codes.append([*alike, *equal, UNSEEN][0])
+        close = codes_of_loose_spelling.get(loose_spelling(spelled[0]), [])
+        if len(close) > 1:
+            close = []
+        codes.append([*alike, *equal, *close, UNSEEN][0])
     return np.append(codes, np.nan)[np.nan_to_num(coded.values, nan=-1).astype(int)]
 
 

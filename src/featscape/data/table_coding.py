@@ -167,7 +167,7 @@ class TableCoding:
         ]
         # Where the new rows do not tell the decimal mark, the original table's holds.
         mark = options.get("decimal") or decimal_mark_of(columns, cells.separator)
-        coded = self._code_columns(columns, len(cells.text), mark)
+        coded = self._code_columns(columns, len(cells.text), mark, from_file=True)
         typed = {}
         for position, (column, form) in enumerate(zip(columns, self.forms, strict=True)):
             codes = pd.Series(coded[:, position], cells.text.index)
@@ -178,7 +178,11 @@ class TableCoding:
         return pd.DataFrame(typed, cells.text.index).set_axis(labels, axis="columns")
 
     def _code_columns(
-        self, columns: list[RawColumn], rows: int, decimal_mark: str | None = None
+        self,
+        columns: list[RawColumn],
+        rows: int,
+        decimal_mark: str | None = None,
+        from_file: bool = False,
     ) -> NDArray[np.float64]:
         """Code a raw column for each form, or refuse them with all their problems at once."""
         coded, faults = np.empty((rows, len(columns))), Faults()
@@ -193,7 +197,8 @@ class TableCoding:
             )
             with faults.gathering():
                 coded[:, position] = code_new_cells(column, form)
-        faults.raise_if_any(from_file=False)
+        # Their flags are left out, as the table's own options say what is missing in new rows too.
+        Faults(FeatscapeError(str(fault)) for fault in faults).raise_if_any(from_file)
         return coded + 0.0  # turns -0.0 into 0.0
 
     def _find_in_file(self, cells: Cells, options: Mapping[str, Any]) -> Sequence[int]:

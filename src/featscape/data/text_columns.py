@@ -103,8 +103,7 @@ class TextColumn:
         first_spelling: dict[object, str] = {}
         for cell, number in zip(self.cells, self.numbers, strict=True):
             label = normalised(cell)
-            loose_spelling = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
-            meaning = number if abs(number) < EXACT_LIMIT else loose_spelling
+            meaning = number if abs(number) < EXACT_LIMIT else loose_spelling(label)
             other = first_spelling.setdefault(meaning, label)
             if other != label:
                 raise Fault(
@@ -241,3 +240,8 @@ class TextColumn:
 def normalised(label: str) -> str:
     """Spell a label so that those which look the same on screen are equal."""
     return " ".join(unicodedata.normalize("NFC", label).split())
+
+
+def loose_spelling(label: str) -> str:
+    """Spell a label without its letter case, the width of its letters, and a final full stop."""
+    return unicodedata.normalize("NFKC", normalised(label)).casefold().removesuffix(".")

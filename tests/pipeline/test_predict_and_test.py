@@ -107,9 +107,11 @@ def test_the_predictions_are_those_of_the_estimator_in_python(tmp_path, target, 
 
 def test_every_row_is_kept_with_its_id_even_if_all_its_cells_are_missing(folder, tmp_path):
     new = tmp_path / "new.csv"
-    new.write_text("Patients\n\nid;SITE;dose\n;;\n007;arm;3,5\n\n;;\n=1+1;leg;-3,5\n;;\n")
-    found = printed(predict(folder, new, "--id", "id"))
+    new.write_text("Patients\n\nid;SITE;dose\n;;\n007;Arm;3,5\n\n;;\n=1+1;leg;-3,5\n;;\n")
+    result = predict(folder, new, "--id", "id")
+    found = printed(result)
     assert found["id"].fillna("").tolist() == ["", "007", "", "'=1+1", ""]
+    assert "table lacks" not in result.stderr
     assert found["predicted"][[1, 3]].tolist() == ["ill", "well"]
     assert found["probability_ill"][[0, 2, 4]].nunique() == 1
 
@@ -211,7 +213,7 @@ def test_copies_and_rows_with_no_target_are_noted(folder):
 @pytest.mark.parametrize(
     ("change", "study", "cause"),
     [
-        ({"label": "Ill"}, LDA, "'Ill' in line 2, and the table has only the classes ill, well"),
+        ({"label": "sick"}, LDA, "'sick' in line 2, and the table has only the classes ill, well"),
         ({"label": "ill"}, LDA | {"metric": "auc"}, "No row has the class 'well'"),
         ({"label": None}, LDA, "0 rows to test"),
         ({"dose": "high"}, LDA, "'dose' held numbers"),
