@@ -35,8 +35,8 @@ def save_test(case: Case, threads: int, path: Path) -> None:
     if needed := [feature for feature in recommendation["features"] if feature in absent]:
         raise FeatscapeError(
             f"{name} cannot test the recommended {listed(recommendation['features'])}, as it lacks "
-            f"{listed(needed)}. Add that to it, leave it out of the table with `ignore` (--ignore), "
-            "or run without `test` (--test)"
+            f"{listed(needed)}. Add that to it, leave it out of the table with `ignore` "
+            "(--ignore), or run without `test` (--test)"
         )
     subset = subset_of(recommendation, table)
     quoted, baseline = (_test(table, cohort, recommendation, each, threads) for each in (subset, 0))
