@@ -11,12 +11,17 @@ from featscape.core.errors import FeatscapeError
 from featscape.landscape import Landscape
 
 
-def compare(landscapes: Mapping[str, Landscape], epsilon: EpsilonLike = 0) -> pd.DataFrame:
+def compare(
+    landscapes: Mapping[str, Landscape],
+    epsilon: EpsilonLike = 0,
+    neighbourhood: str | Mapping[str, str] = "flip",
+) -> pd.DataFrame:
     """Measure how alike several landscapes of the same features are.
 
     Args:
         landscapes: Two or more landscapes by name, as in `{"tree": a, "knn": b}`.
         epsilon: The price of one feature.
+        neighbourhood: `flip` or `swap` for the optima of all, or one of those for each name.
 
     Returns:
         A row for each ordered pair, named in `source` and `target`. `spearman` is the rank
@@ -41,7 +46,13 @@ def compare(landscapes: Mapping[str, Landscape], epsilon: EpsilonLike = 0) -> pd
     energies = [land.energy_at(epsilon) for land in lands]
     best = [land.best_subset(epsilon) for land in lands]
     correlations = rank_correlations(energies)
-    common_optima = count_common_optima(energies)
+    if not isinstance(neighbourhood, Mapping):
+        neighbourhood = dict.fromkeys(names, neighbourhood)
+    if set(neighbourhood) != set(names):
+        raise FeatscapeError(f"neighbourhood must have a value for each of {names}, and no other")
+    common_optima = count_common_optima(
+        land._best_moves(epsilon, neighbourhood[name]) for name, land in landscapes.items()
+    )
     rows = []
     for source, target in permutations(range(len(lands)), 2):
         regret = energies[target].exact(best[source]) - energies[target].exact(best[target])

@@ -215,21 +215,30 @@ class Sample:
                 graph.add_edge(source, target, weight=kicks / kicks_from[source])
         return graph
 
-    def survey(self, epsilon: EpsilonLike = 0, max_nodes: int = 100) -> Survey:
+    def survey(
+        self, epsilon: EpsilonLike = 0, max_nodes: int = 100, neighbourhood: str = "flip"
+    ) -> Survey:
         """Summarise the sample in the form that `hexbin`, `scatter` and `lon` are drawn from.
 
         Args:
             epsilon: The price of one feature.
             max_nodes: How many of the best optima the network keeps.
+            neighbourhood: Only `flip`, since a sample's searches make no other moves.
 
         Returns:
             A survey of the optima that were found. It has no map.
 
         Raises:
-            FeatscapeError: If no local optimum was found at that epsilon.
+            FeatscapeError: If no local optimum was found at that epsilon, or the neighbourhood is
+                another.
         """
         from featscape.analysis.sample_survey import survey_sample
 
+        if neighbourhood != "flip":
+            raise FeatscapeError(
+                f"a sample's searches only flip, so it has no neighbourhood {neighbourhood!r}; "
+                "for swaps, score every subset, or those up to a max_size"
+            )
         optima = self.optima(epsilon)
         if optima.empty:
             raise FeatscapeError(

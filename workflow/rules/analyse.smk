@@ -32,6 +32,8 @@ for case, batch in BATCHES:
             task=task,
             epsilons=RUN.epsilons,
             bounds=RUN.config["analysis"],
+            # It is no part of the case's key, so the ledger must be told of it.
+            neighbourhood=case.neighbourhood,
         script:
             SCRIPTS / "analyse.py"
 
@@ -109,6 +111,7 @@ if RUN.comparisons:
             **MACHINE.job_resources(max(COMPARED, key=lambda case: case.n), megabytes),
         params:
             cases=RUN.comparisons,
+            neighbourhoods=[case.neighbourhood for case in COMPARED],
             epsilons=RUN.epsilons,
         script:
             SCRIPTS / "compare.py"

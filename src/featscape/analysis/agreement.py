@@ -1,14 +1,14 @@
 """Measure how alike the landscapes of the same features are."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from featscape.analysis.energy import Energy
-from featscape.analysis.moves import best_moves, is_optimum
+from featscape.analysis.moves import is_optimum
 from featscape.analysis.tally import Tally
 from featscape.core.passes import by_block
 
@@ -48,7 +48,7 @@ def _ranker(energy: Energy, first: int, solutions: int) -> Callable[[NDArray], N
     return lambda subsets: ranks[counts.index.get_indexer(energy.keys(subsets))]
 
 
-def count_common_optima(energies: Sequence[Energy]) -> NDArray[np.int64]:
-    """Count, for each two landscapes, the subsets that are local optima of both."""
-    masks = [np.packbits(is_optimum(best_moves(energy))) for energy in energies]
+def count_common_optima(moves: Iterable[NDArray]) -> NDArray[np.int64]:
+    """Count, for each two landscapes, the local optima of both, given each one's best moves."""
+    masks = [np.packbits(is_optimum(each)) for each in moves]
     return np.array([[np.bitwise_count(one & other).sum() for other in masks] for one in masks])

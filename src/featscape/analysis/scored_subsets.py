@@ -42,5 +42,5 @@ class ScoredSubsets(Protocol):
     def optima(self, epsilon: EpsilonLike = 0) -> "pd.DataFrame":
         """List the known local optima, best first."""
 
-    def survey(self, epsilon: EpsilonLike = 0) -> "Survey":
+    def survey(self, epsilon: EpsilonLike = 0, *, neighbourhood: str = "flip") -> "Survey":
         """Summarise the optima at one epsilon for the figures."""

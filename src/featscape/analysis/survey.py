@@ -67,6 +67,7 @@ class Survey:
             and `best` also have `at_cap`. Its `spread` and `shares` are those of the optima in
             `best`. It has no `escape` network if that would try over ten million subsets.
         is_certified: Whether the best optimum is proven to be the best of all 2**n subsets.
+        certified_above: In a capped space, the epsilon above which it is.
         pairs: For a cap of 2 or more, the columns of `Landscape.pairs`, with the features as
             positions in `feature_names`.
     """
@@ -84,6 +85,7 @@ class Survey:
     neighbourhood: str = "flip"
     max_size: int | None = None
     is_certified: bool = True
+    certified_above: float | None = None
     pairs: dict[str, NDArray] = field(default_factory=dict)
 
     @property

@@ -12,6 +12,7 @@ from featscape.core.spaces import Cube, UpToSize, space_of
 from featscape.parallel.pieces import MAX_CHUNK_BITS
 from featscape.pipeline.cases import Case
 from featscape.pipeline.error_sizes import bytes_per_error, bytes_per_total, errors_bytes
+from featscape.pipeline.swaps import swap_bytes
 from featscape.sampling.scopes import Sampling
 from featscape.scoring.levels import prepared_width
 from featscape.scoring.losses import STORED_UNITS
@@ -26,6 +27,8 @@ _TIME_MARGIN = 8
 _SMALL_STORE_BYTES = 2**24
 # The analysis of a capped space holds this much, at four epsilons, for each subset below the cap.
 _BELOW_CAP_BYTES = 340
+# Swaps add about this much time for each subset, at one epsilon.
+_SWAP_SECONDS = 2e-6
 # Choosing the model takes so many seconds x the root of the table's cells, as it thins a large one.
 _CHOOSING_SECONDS = 0.075
 # Each of its folds that is at work holds this much for each row, most of it for a forest.
@@ -142,7 +145,8 @@ def merging_mb(case: Case) -> int:
 
 def analysis_mb(case: Case) -> int:
     """Estimate the memory of the analysis at one epsilon."""
-    return _process_mb(_needs_of(case).analysis_bytes())
+    for_swaps = swap_bytes(case) if case.neighbourhood == "swap" else 0
+    return _process_mb(_needs_of(case).analysis_bytes() + for_swaps)
 
 
 def analysis_across_epsilons_mb(case: Case) -> int:
@@ -162,7 +166,8 @@ def comparing_mb(cases: list[Case]) -> int:
     """Estimate the memory of the job that compares the cases of one dataset."""
     pooled_bytes = sum(2**case.n * (bytes_per_total(case) + 0.2) for case in cases)
     ranking_bytes = 100 * sum(map(_distinct_totals, cases))
-    return _process_mb(pooled_bytes + ranking_bytes + 2 ** cases[0].n + 2e8)
+    for_swaps = max(swap_bytes(case) if case.neighbourhood == "swap" else 0 for case in cases)
+    return _process_mb(pooled_bytes + ranking_bytes + for_swaps + 2 ** cases[0].n + 2e8)
 
 
 def recommending_seconds(case: Case) -> float:
@@ -211,11 +216,14 @@ def ways_to_fit(case: Case, megabytes: int) -> Iterator[str]:
         yield f"a model that you name (--model {case.settings.model})"
     if fits(insights=False):
         yield "`insights: false`"
+    if largest_job(replace(case, neighbourhood="flip"))[1] <= megabytes:
+        yield "`neighbourhood: flip`"
 
 
 def analysis_seconds(case: Case) -> float:
     """Estimate the time of the analysis at one epsilon, on one core."""
-    return _needs_of(case).analysis_seconds()
+    for_swaps = _SWAP_SECONDS * case.subsets if case.neighbourhood == "swap" else 0
+    return _needs_of(case).analysis_seconds() + for_swaps
 
 
 def handling_minutes(case: Case) -> int:

@@ -13,6 +13,8 @@ from featscape.scoring.losses import REGRESSION
 
 # An epsilon that takes this long to analyse is worth a process of its own.
 _OWN_JOB_SECONDS = 1
+# A case gets each of these figures if it gets the table beside it.
+_INSIGHT_FIGURES = dict(zip(paths.INSIGHT_FIGURES, ("optima-by-epsilon", "walsh"), strict=True))
 
 
 @dataclass(frozen=True)
@@ -139,13 +141,14 @@ def drawing_task(case: Case, batch: Batch) -> Drawing:
     at_each_epsilon = products.epsilon_figures(case.figures)
     if not batch.across_epsilons:
         return Drawing(batch.epsilons, at_each_epsilon)
+    tables = case.insight_tables
     shows_recommendation = case.recommends and (case.figures or case.page)
     curves = ("predicted",) if case.settings.task == REGRESSION else ("roc", "calibration")
     return Drawing(
         batch.epsilons,
         at_each_epsilon,
-        comparisons=products.comparison_figures if case.figures else (),
-        insights=paths.INSIGHT_FIGURES if case.has_difficulty else (),
+        comparisons=products.comparison_figures(case.scope) if case.figures else (),
+        insights=tuple(name for name, table in _INSIGHT_FIGURES.items() if table in tables),
         recommendation=("recommendation", *curves) if shows_recommendation else (),
     )
 

@@ -78,10 +78,16 @@ class BestSubsets(ScoredSpace):
         Returns:
             Whether it is. With no cap, it always is.
         """
+        threshold = self.certified_above
+        return threshold is None or parse_epsilon(epsilon) > threshold
+
+    @property
+    def certified_above(self) -> Fraction | None:
+        """Return the epsilon above which `is_certified` holds, or None if there is no cap."""
         if not self.is_capped:
-            return True
-        beyond_cap = parse_epsilon(epsilon) * (self.space.max_size + 1)
-        return beyond_cap > min(self._lowest_energies(epsilon))
+            return None
+        beyond_cap = self.space.max_size + 1
+        return min(error / (beyond_cap - size) for size, error in self._lowest_errors.items())
 
     def best_by_size(self) -> pd.DataFrame:
         """Find the subset with the lowest error of each size.

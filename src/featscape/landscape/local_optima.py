@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
+from numpy.typing import NDArray
 
 from featscape.analysis import NEIGHBOURHOODS
 from featscape.analysis.epsilon_intervals import (
@@ -20,6 +21,7 @@ from featscape.analysis.layered.layered_terrain import LayeredTerrain
 from featscape.analysis.layered.layers import CubeLayers, Layers
 from featscape.analysis.layered.swap_terrain import SwapTerrain
 from featscape.analysis.listing import refuse_long_list
+from featscape.analysis.moves import best_moves
 from featscape.analysis.survey import Bounds, Survey
 from featscape.analysis.surveying import take_survey
 from featscape.analysis.terrain import Terrain
@@ -77,6 +79,14 @@ class LocalOptima(BestSubsets):
         terrain = self.terrain(epsilon, neighbourhood)
         assert isinstance(terrain, Terrain)
         return terrain
+
+    def _best_moves(self, epsilon: EpsilonLike, neighbourhood: str) -> NDArray:
+        """Return the moves of a cube's terrain, and keep neither it nor its layers in memory."""
+        _check_neighbourhood(neighbourhood)
+        energy = self.energy_at(epsilon)
+        if neighbourhood == "flip":
+            return best_moves(energy)
+        return SwapTerrain(energy, CubeLayers(energy.counts, self.with_empty)).moves
 
     @cached_property
     def _cube_layers(self) -> CubeLayers:
@@ -196,7 +206,9 @@ class LocalOptima(BestSubsets):
             LayeredTerrain(layers, price, self.denominator, neighbourhood) for price in prices
         ]
         pairs = self._pair_columns(PAIRED_FEATURES) if self.space.max_size > 1 else {}
-        yield from survey_capped(terrains, self.feature_names, limits, self.is_certified, pairs)
+        threshold = self.certified_above
+        assert threshold is not None
+        yield from survey_capped(terrains, self.feature_names, limits, threshold, pairs)
 
     def _sweep(self, neighbourhood: str) -> Sweep:
         _check_neighbourhood(neighbourhood)

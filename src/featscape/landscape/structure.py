@@ -111,13 +111,17 @@ class Structure(LocalOptima):
         return self._named_columns(find_funnels(terrain, distance).sinks)
 
     def searches(
-        self, epsilon: EpsilonLike = 0, restarts: int | Iterable[int] = (1, 10, 100)
+        self,
+        epsilon: EpsilonLike = 0,
+        restarts: int | Iterable[int] = (1, 10, 100),
+        neighbourhood: str = "flip",
     ) -> pd.DataFrame:
         """Work out exactly how well forward selection, backward elimination and hill climbing do.
 
         Args:
             epsilon: The price of one feature.
             restarts: How many hill climbs to keep the best of. Each number gets a row.
+            neighbourhood: The moves of a hill climb: `flip`, or `swap` to exchange a feature too.
 
         Returns:
             A row for each search. `success` is the probability that it ends on a global optimum,
@@ -127,7 +131,7 @@ class Structure(LocalOptima):
         Raises:
             FeatscapeError: If a number of restarts is not a whole number, 1 or more.
         """
-        return judge_searches(self._whole_terrain("searches", epsilon, "flip"), restarts)
+        return judge_searches(self._whole_terrain("searches", epsilon, neighbourhood), restarts)
 
     @cached_property
     def _decomposition(self) -> Decomposition:

@@ -45,9 +45,11 @@ class OptimaCounts(NamedTuple):
 def follows_the_paper(case: "Case") -> bool:
     """Say whether a case is one of the paper's datasets, scored in full as the paper did.
 
-    That is with an unpruned tree, on a new 70/30 split for each subset.
+    That is with an unpruned tree, on a new 70/30 split for each subset, and with flips alone.
     """
     if not case.is_bundled or case.holdout or not case.products.is_whole or case.recommends:
+        return False
+    if case.neighbourhood != "flip":
         return False
     settings = case.settings
     return settings == Settings(split="per-subset", seed=settings.seed, control=settings.control)

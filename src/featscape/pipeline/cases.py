@@ -48,6 +48,7 @@ class Case:
         sampling: The `budget` and the `epsilons` to search at, if only a sample is scored.
         max_size: The most features in a subset, if only those subsets are scored.
         shards: How many MPI jobs score it, or 0 if one plain job makes the store.
+        neighbourhood: The moves under which it is analysed. They change no error, and so no key.
         figures: Whether its maps and networks are drawn.
         insights: Whether its difficulty is measured, or "brief" for the tables of features alone.
         page: Whether the report gives it a page.
@@ -77,6 +78,7 @@ class Case:
     sampling: dict[str, Any] | None = None
     max_size: int | None = None
     shards: int = 0
+    neighbourhood: str = "flip"
     figures: bool = True
     insights: bool | str = True
     page: bool = True
@@ -243,13 +245,17 @@ class Case:
     def insight_tables(self) -> tuple[str, ...]:
         """Name the tables that go in the case's insights folder."""
         products = self.products
+        brief = products.brief_tables(self.scope)
         if not self.insights:
             return ()
         if self.subsets > 2**MAX_DIFFICULTY_FEATURES or self.insights == "brief":
-            return products.brief_tables
+            return brief
         if self.stored_repeats == 1:
-            return products.brief_tables + products.further_tables
-        return products.brief_tables + products.further_tables + products.repeat_tables
+            return brief + products.further_tables
+        tables = brief + products.further_tables + products.repeat_tables
+        if self.neighbourhood == "swap":  # stability is measured against flips alone
+            return tuple(table for table in tables if table != "stability")
+        return tables
 
     @property
     def has_difficulty(self) -> bool:

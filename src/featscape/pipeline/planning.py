@@ -13,6 +13,7 @@ from featscape.pipeline.config import Config, recommends
 from featscape.pipeline.digests import digest
 from featscape.pipeline.error_sizes import errors_bytes
 from featscape.pipeline.paths import RunFolder
+from featscape.pipeline.swaps import refuse_unfit_for_swaps
 from featscape.pipeline.table_facts import Known, TableFacts
 from featscape.sampling.scopes import choose_scope
 from featscape.scoring.settings import Settings
@@ -91,6 +92,7 @@ def _plan_case(
         classes=shape["classes"],
         repeats=shape.get("repeats", settings.scores_per_subset),
         settings=settings,
+        neighbourhood=options["neighbourhood"],
         figures=options["figures"],
         insights=options["insights"],
         page=options["pages"],
@@ -102,6 +104,8 @@ def _plan_case(
     case = replace(case, holdout=_holdout(case, options))
     if not case.is_imported:
         case = _with_scope(case, options, config["epsilons"])
+    if case.neighbourhood == "swap":
+        refuse_unfit_for_swaps(case, config["analysis"]["max_nodes"])
     case = facts.with_problem(case)
     test_file = config["datasets"].get(dataset, {}).get("test")
     return facts.with_test(case, test_file) if test_file and case.recommends else case

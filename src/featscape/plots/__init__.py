@@ -12,13 +12,16 @@ from featscape.plots.continuous import continuous_function, continuous_functions
 from featscape.plots.fitness_distance import hexbin, scatter
 from featscape.plots.juxtapose import juxtapose_hbm, juxtapose_hexbin, juxtapose_lon
 from featscape.plots.maps import hbm, hbm_position
+from featscape.plots.membership import best_subsets
 from featscape.plots.networks import lon, lon_on_hbm, overlay_lon
+from featscape.plots.pair_map import pairs
 from featscape.plots.predictions import calibration, predicted_against_true, roc
 from featscape.plots.saving import save_figure
 from featscape.plots.trends import best_energies, optima_counts
 
 __all__ = [
     "best_energies",
+    "best_subsets",
     "calibration",
     "continuous_function",
     "continuous_functions",
@@ -32,6 +35,7 @@ __all__ = [
     "lon_on_hbm",
     "optima_counts",
     "overlay_lon",
+    "pairs",
     "predicted_against_true",
     "recommendation",
     "roc",

@@ -17,10 +17,8 @@ from featscape.plots.layout import SUBTITLED_PANEL, axes_for, panel_with_row_lab
 from featscape.plots.typography import MAX_NAME_LENGTH, literal
 from featscape.scoring.losses import ErrorRate, Loss
 
-_LOWERS_ERROR = "#2166ac"
-_RAISES_ERROR = "#b35806"
 _EFFECT_COLOURS = LinearSegmentedColormap.from_list(
-    "effect", [_LOWERS_ERROR, "#f7f7f7", _RAISES_ERROR]
+    "effect", [style.LOWERS_ERROR, "#f7f7f7", style.RAISES_ERROR]
 ).with_extremes(bad=style.RULE)
 
 
@@ -39,7 +37,7 @@ def shapley(values: pd.Series, ax: Axes | None = None, *, loss: Loss | None = No
     labels = _numbered_names(values.index)
     ax = axes_for(ax, panel_with_row_labels(labels))
     rows = range(len(values))
-    colours = [_LOWERS_ERROR if value < 0 else _RAISES_ERROR for value in values]
+    colours = [style.LOWERS_ERROR if value < 0 else style.RAISES_ERROR for value in values]
     ax.barh(rows, 100 * values if loss.is_rate else values, height=0.7, color=colours)
     ax.axvline(0, color=style.RULE, lw=0.6)
     ax.set_yticks(rows, labels)

@@ -19,7 +19,8 @@ from featscape.plots.inputs import LandscapeLike, survey_of, surveys_among
 from featscape.plots.layout import PanelSize, axes_for
 from featscape.plots.legends import add_legend_below, marker_handle
 from featscape.plots.slots import shows_legend, shows_subtitle
-from featscape.plots.style import COUNT_COLOURS, GLOBAL, INK, LOCAL, count_label, epsilon_label
+from featscape.plots.style import COUNT_COLOURS, GLOBAL, INK, LOCAL, count_label
+from featscape.plots.survey_kinds import kind_of, survey_title
 
 HEXBIN_PANEL = PanelSize(3.7, 2.9)
 SCATTER_PANEL = PanelSize(4.35, 2.9)
@@ -49,6 +50,7 @@ def hexbin(
     source: LandscapeLike,
     epsilon: EpsilonLike | None = None,
     *,
+    neighbourhood: str | None = None,
     ax: Axes | None = None,
     title: str | None = None,
     subtitle: bool | None = None,
@@ -65,6 +67,7 @@ def hexbin(
         source: A `Landscape`, a `Sample`, or a `Survey` of either.
         epsilon: The price of one feature, such as `"1/32"`. By default it is 0, or the survey's
             own.
+        neighbourhood: `"flip"` or `"swap"`. By default it is `"flip"`, or the survey's own.
         ax: The Axes to draw on. By default, a new figure is made.
         title: The title. By default, it gives the epsilon.
         subtitle: Whether to give the count and the correlation under the title. By default, where
@@ -77,7 +80,7 @@ def hexbin(
     Returns:
         The Axes that were drawn on.
     """
-    survey = survey_of(source, epsilon)
+    survey = survey_of(source, epsilon, neighbourhood)
     others = surveys_among(among, survey)
     subtitle, legend = shows_subtitle(subtitle, ax), shows_legend(legend, ax)
     # Plots on one scale all keep the margin of a bar, so that they have one size.
@@ -118,6 +121,7 @@ def scatter(
     source: LandscapeLike,
     epsilon: EpsilonLike | None = None,
     *,
+    neighbourhood: str | None = None,
     ax: Axes | None = None,
     title: str | None = None,
     subtitle: bool | None = None,
@@ -132,6 +136,7 @@ def scatter(
         source: A `Landscape`, a `Sample`, or a `Survey` of either.
         epsilon: The price of one feature, such as `"1/32"`. By default it is 0, or the survey's
             own.
+        neighbourhood: `"flip"` or `"swap"`. By default it is `"flip"`, or the survey's own.
         ax: The Axes to draw on. By default, a new figure is made.
         title: The title. By default, it gives the epsilon.
         subtitle: Whether to give the count and the correlation under the title. By default, where
@@ -142,7 +147,7 @@ def scatter(
     Returns:
         The Axes that were drawn on.
     """
-    survey = survey_of(source, epsilon)
+    survey = survey_of(source, epsilon, neighbourhood)
     others = surveys_among(among, survey)
     subtitle, legend = shows_subtitle(subtitle, ax), shows_legend(legend, ax)
     ax = axes_for(ax, SCATTER_PANEL.plus(subtitle=subtitle, legend=legend))
@@ -232,12 +237,12 @@ def _annotate(
 ) -> None:
     """Add what both plots have: the global optimum, the linear fit, the labels and the legend."""
     description = count_label(survey.counts["local_optima"], "local optimum", "local optima")
-    if survey.sampled:
-        description = f"Sampled: {description} found"
-        best, best_label = "best found", "Best found"
-    else:
-        best = "global optimum"
-        best_label = "Global optimum" if survey.counts["global_optima"] == 1 else "Global optima"
+    drawn = int(survey.spread["count"].sum())
+    if drawn < survey.counts["local_optima"]:
+        description = f"Best {drawn:,} of {description}"
+    kind = kind_of(survey)
+    description, best = kind.prefix + kind.optima.format(description), kind.best
+    best_label = (best if survey.counts["global_optima"] == 1 else kind.several_best).capitalize()
     lowest = survey.spread["energy"].min()
     size = 5.5 * mark_scale(ax)
     ax.plot(0, lowest, marker="D", ms=size, mfc=GLOBAL, mec="white", mew=0.8, zorder=4)
@@ -256,7 +261,7 @@ def _annotate(
     ax.yaxis.set_major_locator(tick_locator(ax, "y", 6))
     add_grid(ax)
     if title is None:
-        title = epsilon_label(survey.epsilon)
+        title = survey_title(survey)
     add_title(ax, title, description if subtitle else "")
     if legend:
         add_legend_below(ax, handles)

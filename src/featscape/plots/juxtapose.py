@@ -17,20 +17,20 @@ from featscape.plots.inputs import (
     check_choice,
     listed_axes,
     named_surveys,
-    require_exhaustive,
     survey_of,
 )
 from featscape.plots.layout import PanelSize, column_count, panels
 from featscape.plots.maps import MapParts, choose_map_parts, hbm, map_panel
 from featscape.plots.networks import LON_PANEL, lon, lon_on_hbm
 from featscape.plots.slots import SlotLike, shows_legend, shows_subtitle, slot_of
-from featscape.plots.style import epsilon_label
+from featscape.plots.survey_kinds import require, survey_title
 
 
 def juxtapose_hbm(
     source: Landscapes,
     epsilons: Iterable[EpsilonLike] | None = None,
     *,
+    neighbourhood: str | None = None,
     axes: Iterable[Axes] | None = None,
     title: str = "",
     width: float | None = None,
@@ -46,6 +46,7 @@ def juxtapose_hbm(
         source: A landscape, a list of landscapes or surveys, or a mapping from names to them.
         epsilons: The epsilons at which to draw each landscape. By default, one landscape is drawn
             at 0, 1/32, 1/16 and 1/8, and each of several at 0. Surveys have their own.
+        neighbourhood: `"flip"` or `"swap"`. By default it is `"flip"`, or the survey's own.
         axes: The Axes to draw on, one for each panel. By default, a new figure is made.
         title: The words with which each panel's title starts.
         width: The width of a new figure, in inches. By default, its panels have their usual size.
@@ -61,9 +62,12 @@ def juxtapose_hbm(
         The Axes of the panels, row by row.
 
     Raises:
-        FeatscapeError: If there is nothing to draw, or the panels do not fit `axes` or `width`.
+        FeatscapeError: If there is nothing to draw, a source is a sample or capped, or the panels
+            do not fit `axes` or `width`.
     """
-    named = named_surveys(source, epsilons)
+    named = named_surveys(source, epsilons, neighbourhood)
+    for _, survey in named:
+        require(survey, "map")
     if axes is None:
         largest = max((survey for _, survey in named), key=lambda survey: survey.n)
         wanted = {part: options.get(part) for part in MapParts._fields}
@@ -80,6 +84,7 @@ def juxtapose_hexbin(
     source: Landscapes,
     epsilons: Iterable[EpsilonLike] | None = None,
     *,
+    neighbourhood: str | None = None,
     axes: Iterable[Axes] | None = None,
     title: str = "",
     width: float | None = None,
@@ -94,6 +99,7 @@ def juxtapose_hexbin(
         source: A landscape, a list of landscapes or surveys, or a mapping from names to them.
         epsilons: The epsilons at which to draw each landscape. By default, one landscape is drawn
             at 0, 1/32, 1/16 and 1/8, and each of several at 0. Surveys have their own.
+        neighbourhood: `"flip"` or `"swap"`. By default it is `"flip"`, or the survey's own.
         axes: The Axes to draw on, one for each panel. By default, a new figure is made.
         title: The words with which each panel's title starts.
         width: The width of a new figure, in inches. By default, its panels have their usual size.
@@ -110,7 +116,7 @@ def juxtapose_hexbin(
     Raises:
         FeatscapeError: If there is nothing to draw, or the panels do not fit `axes` or `width`.
     """
-    named = named_surveys(source, epsilons)
+    named = named_surveys(source, epsilons, neighbourhood)
     if axes is None:
         axes, options = _new_panels(HEXBIN_PANEL, len(named), columns, width, managed, options)
     return _draw_panels(hexbin, named, listed_axes(axes, len(named)), title, shared, options)
@@ -120,7 +126,8 @@ def juxtapose_lon(
     source: Landscapes,
     epsilon: EpsilonLike | Iterable[EpsilonLike] | None = None,
     *,
-    edges: Sequence[str] = EDGE_KINDS,
+    neighbourhood: str | None = None,
+    edges: Sequence[str] | None = None,
     axes: Iterable[Axes] | None = None,
     title: str = "",
     width: float | None = None,
@@ -136,7 +143,9 @@ def juxtapose_lon(
     Args:
         source: A landscape, a list of landscapes or surveys, or a mapping from names to them.
         epsilon: The price of one feature, or a list of them. By default it is 0, or a survey's own.
+        neighbourhood: `"flip"` or `"swap"`. By default it is `"flip"`, or the survey's own.
         edges: The kinds of edge, of `"basin"`, `"near"` and `"escape"`. The first places the nodes.
+            By default they are all three, less any that a capped space is too wide for.
         axes: The Axes to draw on, one for each panel. By default, a new figure is made.
         title: The words with which each panel's title starts.
         width: The width of a new figure, in inches. By default, its panels have their usual size.
@@ -152,17 +161,20 @@ def juxtapose_lon(
         FeatscapeError: If `source` is a sample, `edges` is no list of known kinds, or the panels
             do not fit `axes` or `width`.
     """
-    if isinstance(edges, str) or not edges:
+    if edges is not None and (isinstance(edges, str) or not edges):
         raise FeatscapeError(f"edges must be a list such as ['basin', 'near'], not {edges!r}")
-    for kind in edges:
+    for kind in edges or ():
         check_choice("edges", kind, EDGE_KINDS)
     if isinstance(epsilon, Iterable) and not isinstance(epsilon, str):
-        named = named_surveys(source, epsilon)
+        named = named_surveys(source, epsilon, neighbourhood)
     elif isinstance(source, Iterable):
-        named = named_surveys(source, None if epsilon is None else [epsilon])
+        named = named_surveys(source, None if epsilon is None else [epsilon], neighbourhood)
     else:
-        named = [("", survey_of(source, epsilon))]
-    shown = [(name, require_exhaustive(survey), kind) for name, survey in named for kind in edges]
+        named = [("", survey_of(source, epsilon, neighbourhood))]
+    networks = [require(survey, "counts").networks for _, survey in named]
+    if edges is None:
+        edges = [kind for kind in EDGE_KINDS if all(kind in each for each in networks)]
+    shown = [(name, survey, kind) for name, survey in named for kind in edges]
     if axes is None:
         row_length = len(edges) if len(edges) > 1 else None
         columns = column_count(len(shown), columns, width, preferred=row_length)
@@ -171,9 +183,9 @@ def juxtapose_lon(
 
     for index, (ax, (name, survey, kind)) in enumerate(zip(axes, shown, strict=True)):
         if shows_subtitle(options.get("subtitle"), ax):  # which names the kind
-            heading = title_with_epsilon(survey, title, name)
+            heading = survey_title(survey, title, name)
         else:
-            heading = title_with_epsilon(survey, title, name, kind)
+            heading = survey_title(survey, title, name, kind)
         defaults: dict[str, Any] = {
             "colour_bar": kind == edges[-1],
             "layout_edges": edges[0],
@@ -181,11 +193,6 @@ def juxtapose_lon(
         }
         lon(survey, ax=ax, edges=kind, title=_lettered(index, heading), **(defaults | options))
     return axes
-
-
-def title_with_epsilon(survey: Survey, *parts: str) -> str:
-    """Join those `parts` that are not empty, and the survey's epsilon, with commas."""
-    return ", ".join(part for part in (*parts, epsilon_label(survey.epsilon)) if part)
 
 
 def _draw_panels(
@@ -201,7 +208,7 @@ def _draw_panels(
     left_edges = [slot_of(ax).x0 for ax in axes]
     ends_row = np.diff(left_edges, append=-1) <= 0
     for index, (ax, (name, survey)) in enumerate(zip(axes, named, strict=True)):
-        heading = title_with_epsilon(survey, title, name)
+        heading = survey_title(survey, title, name)
         if len(axes) > 1:
             heading = _lettered(index, heading)
         if shared is None:

@@ -74,8 +74,12 @@ SUBTITLED_PANEL = PanelSize(3.8, 3.5).plus(subtitle=True)
 
 def panel_with_row_labels(labels: Sequence[str]) -> PanelSize:
     """Return the size of a subtitled panel whose left margin holds these tick labels."""
-    widest = max(text_width(label, RUN_TICK_SIZE) for label in labels)
-    return SUBTITLED_PANEL._replace(left=0.15 + widest)
+    return SUBTITLED_PANEL._replace(left=labels_margin(labels))
+
+
+def labels_margin(labels: Sequence[str]) -> float:
+    """Return the margin that these tick labels take, when they run away from their axis."""
+    return 0.15 + max(text_width(label, RUN_TICK_SIZE) for label in labels)
 
 
 def panels(

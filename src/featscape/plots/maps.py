@@ -20,11 +20,12 @@ from featscape.plots.axis_scales import AxisName, nonempty_range, tick_count
 from featscape.plots.decorations import add_colour_bar, add_title, style_axes
 from featscape.plots.geometry import POINTS_PER_INCH, mark_scale
 from featscape.plots.guides import draw_guides, names_margin, strips_margin
-from featscape.plots.inputs import LandscapeLike, require_exhaustive, survey_of, surveys_among
+from featscape.plots.inputs import LandscapeLike, survey_of, surveys_among
 from featscape.plots.layout import PanelSize, axes_for
 from featscape.plots.legends import add_legend_below, marker_handle
 from featscape.plots.map_markers import mark_optima
-from featscape.plots.style import ENERGY_COLOURS, count_label, epsilon_label
+from featscape.plots.style import ENERGY_COLOURS, count_label
+from featscape.plots.survey_kinds import require, survey_title
 from featscape.plots.typography import text_scale
 
 _NO_SOLUTION_COLOUR = "#d5d9dd"
@@ -62,7 +63,7 @@ def choose_map_parts(
 
 def map_panel(survey: Survey, parts: MapParts = _ALL_PARTS, bar: bool = True) -> PanelSize:
     """Return the size of a panel in which the map has square cells and space for its parts."""
-    x_bits, y_bits = hinge(survey.n)
+    x_bits, y_bits = hinge(require(survey, "map").n)
     width, height = (5.2, 2.6) if x_bits > y_bits else (4.2, 4.2)
     size = PanelSize(width, height, left=0.3 + _DIGIT_WIDTH * len(str(2**y_bits)))
     size = size.plus(bar=bar, subtitle=parts.subtitle, legend=parts.legend)
@@ -80,6 +81,7 @@ def hbm(
     source: LandscapeLike,
     epsilon: EpsilonLike | None = None,
     *,
+    neighbourhood: str | None = None,
     ax: Axes | None = None,
     title: str | None = None,
     rings: bool = True,
@@ -101,6 +103,7 @@ def hbm(
         source: A `Landscape`, or a `Survey` of one.
         epsilon: The price of one feature, such as `"1/32"`. By default it is 0, or the survey's
             own.
+        neighbourhood: `"flip"` or `"swap"`. By default it is `"flip"`, or the survey's own.
         ax: The Axes to draw on. By default, a new figure is made.
         title: The title. By default, it gives the epsilon.
         rings: Whether to mark local optima with rings, and global optima with diamonds.
@@ -117,11 +120,11 @@ def hbm(
         The Axes that were drawn on.
 
     Raises:
-        FeatscapeError: If `source` is a sample, or a survey at another epsilon.
+        FeatscapeError: If `source` is a sample or capped, or a survey at another epsilon.
     """
-    survey = require_exhaustive(survey_of(source, epsilon))
+    survey = require(survey_of(source, epsilon, neighbourhood), "map")
     x_bits, y_bits = hinge(survey.n)
-    others = surveys_among(among, survey)
+    others = [require(other, "map") for other in surveys_among(among, survey)]
     parts = choose_map_parts(survey, ax, guides, subtitle, legend)
     # Maps on one scale all keep the margin of a bar, so that they have one size.
     ax = axes_for(ax, map_panel(survey, parts, bar=colour_bar or bool(others)))
@@ -151,7 +154,7 @@ def hbm(
         inches_beside = text_scale() * strips_margin(y_bits)
     add_title(
         ax,
-        epsilon_label(survey.epsilon) if title is None else title,
+        survey_title(survey) if title is None else title,
         description if parts.subtitle else "",
         raised_by=POINTS_PER_INCH * inches_above,
     )

@@ -72,9 +72,12 @@ def node_diameters(network: Network, side: float) -> NDArray:
 
 
 def draw_nodes(
-    ax: Axes, network: Network, positions: NDArray, diameters: NDArray, colours: NDArray
-) -> tuple[Line2D, Line2D]:
-    """Draw local optima as circles and global ones as diamonds, and return their legend entries."""
+    ax: Axes, network: Network, positions: NDArray, diameters: NDArray, colours: NDArray, best: str
+) -> list[Line2D]:
+    """Draw local optima as circles and the `best` as diamonds, and return their legend entries.
+
+    In a capped space, those at the cap have a dot, whose entry comes last.
+    """
     largest_first = np.argsort(-diameters, kind="stable")
     is_global = network.nodes["is_global"][largest_first]
     circles, diamonds = largest_first[~is_global], largest_first[is_global]
@@ -100,8 +103,21 @@ def draw_nodes(
         markers.set_in_layout(False)
     local_handle = marker_handle("Local optimum", "o", 6, INK)
     local_handle.set_markeredgewidth(0.5)
-    global_label = "Best found" if network.edges == "sampled" else "Global optimum"
-    return local_handle, marker_handle(global_label, "D", 5.5, GLOBAL)
+    handles = [local_handle, marker_handle(best.capitalize(), "D", 5.5, GLOBAL)]
+    at_cap = np.flatnonzero(network.nodes.get("at_cap", []))
+    if len(at_cap):
+        ax.scatter(
+            positions[at_cap, 0],
+            positions[at_cap, 1],
+            s=np.minimum(0.45 * diameters[at_cap], 3.5 * mark_scale(ax)) ** 2,
+            facecolors=INK,
+            edgecolors="white",
+            linewidths=0.4,
+            zorder=4,
+            gid="at-cap",
+        )
+        handles.append(marker_handle("At the cap", "o", 3, "none", INK))
+    return handles
 
 
 def draw_edges(

@@ -15,6 +15,7 @@ from featscape.analysis.network import Network
 from featscape.analysis.survey import Survey
 from featscape.core.epsilon import EpsilonLike
 from featscape.core.errors import FeatscapeError
+from featscape.core.limits import MAX_FEATURES
 from featscape.core.subsets import hinge
 from featscape.plots.decorations import add_colour_bar, add_title
 from featscape.plots.forces import force_layout, strongest_edges
@@ -32,7 +33,8 @@ from featscape.plots.network_marks import (
     node_diameters,
 )
 from featscape.plots.slots import shows_legend, shows_subtitle, width_for_text
-from featscape.plots.style import INK, count_label, epsilon_label
+from featscape.plots.style import INK, count_label
+from featscape.plots.survey_kinds import kind_of, require, survey_title
 from featscape.plots.typography import first_to_fit, small_size, text_scale
 
 LON_PANEL = PanelSize(4.3, 4.1, left=0.15, bottom=0.12)
@@ -49,6 +51,7 @@ def lon(
     source: LandscapeLike,
     epsilon: EpsilonLike | None = None,
     *,
+    neighbourhood: str | None = None,
     edges: str = "basin",
     colour: str = "basin",
     ax: Axes | None = None,
@@ -70,6 +73,7 @@ def lon(
         source: A `Landscape`, a `Sample`, or a `Survey` of either.
         epsilon: The price of one feature, such as `"1/32"`. By default it is 0, or the survey's
             own.
+        neighbourhood: `"flip"` or `"swap"`. By default it is `"flip"`, or the survey's own.
         edges: The kind of edge: `"basin"`, `"near"` or `"escape"`.
         colour: What a node's colour shows: the size of its `"basin"`, or its `"energy"`.
         ax: The Axes to draw on. By default, a new figure is made.
@@ -86,14 +90,15 @@ def lon(
         The Axes that were drawn on.
 
     Raises:
-        FeatscapeError: If `edges` or `colour` is unknown, or `max_edges` is negative.
+        FeatscapeError: If `edges` or `colour` is unknown, the survey has no such edges, or
+            `max_edges` is negative.
     """
-    survey = survey_of(source, epsilon)
+    survey = survey_of(source, epsilon, neighbourhood)
     network = _network_of(survey, edges)
     colour_scale, values = node_colour_scale(network, colour, cmap)
     shown = _edges_to_draw(network, max_edges)
     positions = force_layout(_network_of(survey, layout_edges or edges))
-    widths = edge_scale([_network_of(survey, kind) for kind in (edges, *among_edges)], max_edges)
+    widths = edge_scale([_network_of(survey, each) for each in (edges, *among_edges)], max_edges)
 
     subtitle, legend = shows_subtitle(subtitle, ax), shows_legend(legend, ax)
     # Networks on one scale all keep the margin of a bar, so that they have one size.
@@ -103,7 +108,8 @@ def lon(
     ax.set_axis_off()
     side = size_in_points(ax).min()
     diameters = node_diameters(network, side)
-    node_handles = draw_nodes(ax, network, positions, diameters, colour_scale.to_rgba(values))
+    colours, kind = colour_scale.to_rgba(values), kind_of(survey)
+    node_handles = draw_nodes(ax, network, positions, diameters, colours, kind.best)
     edge_handles = draw_edges(ax, network, shown, positions, diameters, widths)
     if (
         side > _MIN_LABELLED_SIDE * text_scale()
@@ -113,10 +119,11 @@ def lon(
         label_nodes(ax, network, positions, diameters)
 
     if title is None:
-        title = epsilon_label(survey.epsilon)
-    add_title(ax, title, _describe(network, len(shown)) if subtitle else "")
+        title = survey_title(survey)
+    add_title(ax, title, _describe(survey, network, len(shown)) if subtitle else "")
     if colour_bar:
-        add_colour_bar(ax, colour_scale, _bar_label(survey, colour), integer=colour == "basin")
+        is_basin = colour == "basin"
+        add_colour_bar(ax, colour_scale, kind.basin if is_basin else "Energy", integer=is_basin)
     if legend:
         add_legend_below(ax, [*node_handles, *edge_handles], gap=0.08)
     return ax
@@ -126,6 +133,7 @@ def lon_on_hbm(
     source: LandscapeLike,
     epsilon: EpsilonLike | None = None,
     *,
+    neighbourhood: str | None = None,
     edges: str = "basin",
     ax: Axes | None = None,
     title: str | None = None,
@@ -139,6 +147,7 @@ def lon_on_hbm(
         source: A `Landscape`, or a `Survey` of one.
         epsilon: The price of one feature, such as `"1/32"`. By default it is 0, or the survey's
             own.
+        neighbourhood: `"flip"` or `"swap"`. By default it is `"flip"`, or the survey's own.
         edges: The kind of edge: `"basin"`, `"near"` or `"escape"`.
         ax: The Axes to draw on. By default, a new figure is made.
         title: The title. By default, it gives the epsilon.
@@ -150,10 +159,10 @@ def lon_on_hbm(
         The Axes that were drawn on.
 
     Raises:
-        FeatscapeError: If `source` is a sample, `edges` or `colour` is unknown, or `max_edges` is
-            negative.
+        FeatscapeError: If `source` is a sample or capped, `edges` or `colour` is unknown, or
+            `max_edges` is negative.
     """
-    survey = survey_of(source, epsilon)
+    survey = require(survey_of(source, epsilon, neighbourhood), "map")
     _edges_to_draw(_network_of(survey, edges), max_edges)  # refuse before anything is drawn
     wanted = {part: options.pop(part, None) for part in MapParts._fields}
     parts = choose_map_parts(survey, ax, **wanted)
@@ -167,6 +176,7 @@ def overlay_lon(
     source: LandscapeLike,
     epsilon: EpsilonLike | None = None,
     *,
+    neighbourhood: str | None = None,
     ax: Axes,
     edges: str = "basin",
     max_edges: int = MAX_EDGES_ON_MAP,
@@ -179,6 +189,7 @@ def overlay_lon(
         source: A `Landscape`, a `Sample`, or a `Survey` of either.
         epsilon: The price of one feature, such as `"1/32"`. By default it is 0, or the survey's
             own.
+        neighbourhood: `"flip"` or `"swap"`. By default it is `"flip"`, or the survey's own.
         ax: Axes on which `hbm` has drawn a map of as many features. It may be of another epsilon
             or another model.
         edges: The kind of edge: `"basin"`, `"near"` or `"escape"`.
@@ -194,12 +205,18 @@ def overlay_lon(
         FeatscapeError: If `ax` holds no such map, `edges` or `colour` is unknown, or `max_edges`
             is negative.
     """
-    survey = survey_of(source, epsilon)
+    survey = survey_of(source, epsilon, neighbourhood)
     network = _network_of(survey, edges)
     shown = _edges_to_draw(network, max_edges)
-    map_shape = 2 ** np.array(hinge(survey.n))
-    if not ax.has_data() or not np.allclose(ax.dataLim.size, map_shape):
-        raise FeatscapeError(f"ax must hold a map of {survey.n} features; draw one with hbm first")
+    if (
+        survey.n > MAX_FEATURES
+        or not ax.has_data()
+        or not np.allclose(ax.dataLim.size, 2 ** np.array(hinge(survey.n)))
+    ):
+        raise FeatscapeError(
+            f"ax must hold a map of {survey.n} features; draw one with hbm first, or use "
+            "plots.lon, which needs none"
+        )
     positions = hbm_position(network.nodes["subset"], survey.n)
     diameters = node_diameters(network, 0.8 * np.sqrt(size_in_points(ax).prod()))
     colour_scale, values = node_colour_scale(network, colour)
@@ -211,19 +228,27 @@ def overlay_lon(
     if legend:
         # The arrows are shaped for the size of the Axes, so that is settled first.
         widen_bottom_margin(ax, (X_AXIS_HEIGHT + 2 * LEGEND_ROW_HEIGHT) * text_scale())
-    _, global_handle = draw_nodes(ax, network, positions, diameters, colours)
+    _, global_handle, *_ = draw_nodes(
+        ax, network, positions, diameters, colours, kind_of(survey).best
+    )
     widths = edge_scale([network], max_edges)
     edge_handles = draw_edges(ax, network, shown, positions, diameters, widths)
     if legend:
         handles = [*_basin_handles(network, diameters, colours), global_handle, *edge_handles]
-        _extend_map_legend(ax, handles, _describe(network, len(shown)))
+        _extend_map_legend(ax, handles, _describe(survey, network, len(shown)))
     return ax
 
 
 def _network_of(survey: Survey, edges: str) -> Network:
     """Return the survey's network with this kind of edge, or a sample's only network."""
     check_choice("edges", edges, EDGE_KINDS)
-    return survey.networks["sampled" if survey.sampled else edges]
+    edges = kind_of(survey).only_edges or edges
+    if edges not in survey.networks:
+        raise FeatscapeError(
+            f"the survey has no {edges} edges, as too many subsets lie within their reach; "
+            f"use edges={' or '.join(map(repr, survey.networks))}"
+        )
+    return survey.networks[edges]
 
 
 def _edges_to_draw(network: Network, max_edges: int) -> NDArray:
@@ -233,16 +258,7 @@ def _edges_to_draw(network: Network, max_edges: int) -> NDArray:
     return strongest_edges(network, max_edges)
 
 
-def _bar_label(survey: Survey, colour: str) -> tuple[str, ...]:
-    """Return the wordings, longest first, that say what the nodes' colours show."""
-    if colour == "energy":
-        return ("Energy",)
-    if survey.sampled:
-        return ("Climbs that ended there", "Climbs")
-    return ("Subsets in the basin", "Basin")
-
-
-def _describe(network: Network, edges_shown: int) -> str:
+def _describe(survey: Survey, network: Network, edges_shown: int) -> str:
     """Say how many of the network's optima and edges are drawn."""
     kind = f"{network.edges.capitalize()} edges"
     if network.distance is not None:
@@ -251,13 +267,13 @@ def _describe(network: Network, edges_shown: int) -> str:
     optima = count_label(network.total_optima, "optimum", "optima")
     if node_count < network.total_optima:
         optima = f"best {node_count:,} of {optima}"
-    if network.edges == "sampled":
-        kind, optima = "Sampled", f"{optima} found"
+    optima = kind_of(survey).optima.format(optima)
     edge_count = int(np.sum(network.source != network.target))
     edges = count_label(edge_count, "edge", "edges")
     if edges_shown < edge_count:
         edges = f"strongest {edges_shown:,} of {edges}"
-    return f"{kind}: {optima}; {edges}; no loops"
+    prefix = kind_of(survey).prefix or f"{kind}: "
+    return f"{prefix}{optima}; {edges}; no loops"
 
 
 def _basin_handles(network: Network, diameters: NDArray, colours: NDArray) -> list[Line2D]:

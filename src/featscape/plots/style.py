@@ -18,6 +18,8 @@ RULE = "#9aa5b1"  # spines and ticks
 FAINT = "#e6eaee"  # grid lines and backgrounds
 LOCAL = "#1238b8"  # local optima
 GLOBAL = "#e0201b"  # global optima
+LOWERS_ERROR = "#2166ac"
+RAISES_ERROR = "#b35806"
 # Paul Tol's "muted" colours and a grey: ten that colour-blind readers can tell apart.
 SERIES = (
     *("#332288", "#cc6677", "#117733", "#88ccee", "#882255"),

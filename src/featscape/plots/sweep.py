@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
 from featscape.core.epsilon import EpsilonLike, parse_epsilon
+from featscape.core.limits import MAX_FEATURES
+from featscape.core.subsets import positions_of
 from featscape.plots import style
 from featscape.plots.axis_scales import tick_count, tick_locator
 from featscape.plots.decorations import add_title, style_axes
@@ -70,23 +72,34 @@ def optima_by_epsilon(
     return ax
 
 
-def global_path(path: pd.DataFrame, feature_names: Sequence[str], ax: Axes | None = None) -> Axes:
+def global_path(
+    path: pd.DataFrame,
+    feature_names: Sequence[str],
+    ax: Axes | None = None,
+    *,
+    title: str = "Path of the global optimum",
+) -> Axes:
     """Draw which features the global optimum holds, with a column for each interval of epsilon.
+
+    Past 36 features, only those that it ever holds get a row.
 
     Args:
         path: What `Landscape.global_path` returns.
         feature_names: The names of the landscape's features.
         ax: The Axes to draw on. By default, a new figure is made.
+        title: The title.
 
     Returns:
         The Axes that were drawn on.
     """
-    labels = [literal(name, MAX_NAME_LENGTH) for name in feature_names]
+    intervals = path[path["low"] < path["high"]]
+    members = [positions_of(subset, len(feature_names)) for subset in intervals["subset"]]
+    features: Sequence[int] = range(len(feature_names))
+    if len(features) > MAX_FEATURES:
+        features = sorted({feature for held in members for feature in held}) or [0]
+    labels, n = [literal(feature_names[each], MAX_NAME_LENGTH) for each in features], len(features)
     ax = axes_for(ax, panel_with_row_labels(labels)._replace(bottom=0.75))
-    intervals, n = path[path["low"] < path["high"]], len(feature_names)
-    shifts = np.arange(n)[::-1]  # the first feature is the most significant bit
-    is_selected = (intervals["subset"].to_numpy()[:, np.newaxis] >> shifts) & 1
-    interval, feature = np.nonzero(is_selected)
+    interval, feature = np.nonzero([np.isin(features, held) for held in members])
     ax.hlines(range(n), 0, len(intervals), color=style.FAINT, lw=0.6, zorder=0)
     ax.vlines(range(1, len(intervals) + 1), -0.5, n - 0.5, color=style.RULE, lw=0.5)
     ax.barh(feature, width=1, height=0.6, left=interval, color=style.SERIES[0], lw=0)
@@ -98,7 +111,7 @@ def global_path(path: pd.DataFrame, feature_names: Sequence[str], ax: Axes | Non
     subtitle = "Its features"
     if (intervals["ties"] > 1).any():
         subtitle += "; the first of tied subsets"
-    add_title(ax, "Path of the global optimum", subtitle)
+    add_title(ax, title, subtitle)
     return ax
 
 

@@ -18,10 +18,11 @@ from featscape.plots import slots
 from featscape.plots.axis_scales import nonempty_range, short_count, tick_locator
 from featscape.plots.decorations import add_grid, add_title, style_axes
 from featscape.plots.geometry import mark_scale, size_in_points
-from featscape.plots.inputs import Sweep, check_choice, require_exhaustive, surveys_of
+from featscape.plots.inputs import Sweep, check_choice, surveys_of
 from featscape.plots.layout import PanelSize, axes_for
 from featscape.plots.legends import add_legend, add_legend_below
 from featscape.plots.style import MARKERS, RULE, SERIES, count_label
+from featscape.plots.survey_kinds import require, with_moves
 from featscape.plots.typography import Wordings, font_size, literal
 
 _COUNTS_PANEL_WITHOUT_LEGEND = PanelSize(3.6, 3.1)
@@ -37,6 +38,7 @@ def optima_counts(
     sources: Mapping[str, Sweep] | Sweep,
     epsilons: Iterable[EpsilonLike] | None = None,
     *,
+    neighbourhood: str | None = None,
     kind: str = "local",
     ax: Axes | None = None,
     title: str | None = None,
@@ -48,6 +50,7 @@ def optima_counts(
         sources: A `Landscape` or a list of its surveys, or a mapping from names to either.
         epsilons: The epsilons at which to count. By default, they are 0, 1/32, 1/16 and 1/8.
             Surveys have their own.
+        neighbourhood: `"flip"` or `"swap"`. By default it is `"flip"`, or the survey's own.
         kind: Which optima to count: `"local"` or `"global"`.
         ax: The Axes to draw on. By default, a new figure is made.
         title: The title. By default, it names the kind of optima.
@@ -67,10 +70,12 @@ def optima_counts(
         epsilons = list(epsilons)  # an iterator would serve only the first landscape
     series: dict[str, list[tuple[Fraction, int]]] = {}
     for name, sweep in named.items():
-        surveys = map(require_exhaustive, surveys_of(sweep, epsilons))
-        series[name] = sorted((each.epsilon, each.counts[f"{kind}_optima"]) for each in surveys)
+        points = []
+        for survey in surveys_of(sweep, epsilons, neighbourhood):
+            points.append((survey.epsilon, require(survey, "counts").counts[f"{kind}_optima"]))
+        series[with_moves(literal(name, 24), survey.neighbourhood)] = sorted(points)
 
-    legend = legend and any(named)
+    legend = legend and any(series)
     legend_is_beside = legend and slots.is_at_least(ax, 4.5, 0.2 * len(named))
     ax = axes_for(ax, COUNTS_PANEL if legend_is_beside else _COUNTS_PANEL_WITHOUT_LEGEND)
     lines: list[Line2D] = []
@@ -84,7 +89,7 @@ def optima_counts(
             ms=5 * mark_scale(ax),
             mec="white",
             mew=0.5,
-            label=literal(name, 24),
+            label=name.replace(", with", ",\nwith") if legend_is_beside else name,
         )
     highest = max(count for points in series.values() for _, count in points)
     ax.set(yscale="log", ylim=(0.75, max(1.6 * highest, 6)))
@@ -105,6 +110,7 @@ def best_energies(
     source: Sweep,
     epsilons: Iterable[EpsilonLike] | None = None,
     *,
+    neighbourhood: str | None = None,
     ax: Axes | None = None,
     title: str = "Energy of the best subsets",
 ) -> Axes:
@@ -117,8 +123,9 @@ def best_energies(
         source: A `Landscape`, or a list of its surveys.
         epsilons: The epsilons at which to find the best subsets. By default, they are 0, 1/32,
             1/16 and 1/8. Surveys have their own.
+        neighbourhood: `"flip"` or `"swap"`. By default it is `"flip"`, or the survey's own.
         ax: The Axes to draw on. By default, a new figure is made.
-        title: The title.
+        title: The title. Any swaps are named after it.
 
     Returns:
         The Axes that were drawn on.
@@ -130,8 +137,8 @@ def best_energies(
     wins: dict[int, list[tuple[Fraction, float]]] = {}
     error_and_size: dict[int, tuple[float, int]] = {}
     all_epsilons = set()
-    for survey in map(require_exhaustive, surveys_of(source, epsilons)):
-        best, names = survey.best, survey.feature_names
+    for survey in surveys_of(source, epsilons, neighbourhood):
+        best, names = require(survey, "counts").best, survey.feature_names
         all_epsilons.add(survey.epsilon)
         for row, subset in enumerate(best["subset"][:_LINES_PER_EPSILON].tolist()):
             error_and_size[subset] = best["error"][row], int(best["size"][row])
@@ -164,7 +171,7 @@ def best_energies(
     ax.set_ylim(low - 0.22 * (high - low), high + 0.35 * (high - low))
     ax.yaxis.set_major_locator(tick_locator(ax, "y", 5))
     _style_epsilon_axes(ax, all_epsilons, "Energy")
-    add_title(ax, title)
+    add_title(ax, with_moves(title, survey.neighbourhood))
     add_legend(ax, handles, loc="lower right", labelspacing=0.3)
     return ax
 

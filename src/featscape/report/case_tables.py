@@ -21,22 +21,27 @@ MAX_STEPS = 10_000
 
 
 def save_insights(
-    land: "Landscape", epsilons: Sequence[Fraction], paths: Mapping[str, Path], case: str
+    land: "Landscape",
+    epsilons: Sequence[Fraction],
+    paths: Mapping[str, Path],
+    case: str,
+    neighbourhood: str = "flip",
 ) -> None:
     """Write some tables of a landscape's difficulty. `paths` has the path of each, by its name."""
     at_one_epsilon: dict[str, Callable[[Fraction], pd.DataFrame]] = {
-        "metrics": lambda epsilon: pd.DataFrame([land.metrics(epsilon)]).astype(
+        "metrics": lambda epsilon: pd.DataFrame([land.metrics(epsilon, neighbourhood)]).astype(
             {"compressed_optima": int, "funnels": int}
         ),
-        "searches": land.searches,
+        "searches": lambda epsilon: land.searches(epsilon, neighbourhood=neighbourhood),
         "walsh": lambda epsilon: land.walsh_spectrum(epsilon).reset_index(),
         "stability": lambda epsilon: land.stability(epsilon, limit=MAX_SUBSETS),
     }
     at_all_epsilons: dict[str, Callable[[], pd.DataFrame]] = {
         "best-by-size": land.best_by_size,
         "shapley": lambda: land.shapley().reset_index(),
-        "optima-by-epsilon": lambda: _thinned(land.optima_by_epsilon(), epsilons),
+        "optima-by-epsilon": lambda: _thinned(land.optima_by_epsilon(neighbourhood), epsilons),
         "global-path": land.global_path,
+        "pairs": land.pairs,
         "interactions": lambda: _pairs(land.interactions()),
         "contenders": lambda: _with_total(land.contenders(limit=MAX_SUBSETS)),
     }

@@ -15,9 +15,10 @@ from featscape.paper.published import OptimaCounts
 from featscape.pipeline.cases import Case
 from featscape.pipeline.paths import RunFolder
 from featscape.report.answer import Answer, Score
-from featscape.report.rendering import thousands, two_digits
+from featscape.report.rendering import thousands
 from featscape.report.results import CaseResults, Results
 from featscape.report.rows import CountsRow, counts_rows, has_transcribed
+from featscape.report.scope_lines import scope_lines
 from featscape.scoring.losses import REGRESSION, Loss
 from featscape.scoring.losses.wording import capitalised, with_interval
 
@@ -148,20 +149,10 @@ def _regression_lines(result: CaseResults, loss: Loss) -> Iterator[str]:
 
 
 def print_results(results: Results, console: Console) -> None:
-    """Print Table 1, the samples' estimates, and the best subsets of the user's own data.
-
-    If every case recommends, all that is left to the report, so the run ends with its answer.
-    """
-    if all(result.case.recommends for result in results.all_cases):
-        return
+    """Print Table 1, the samples' estimates, and the best subsets of the user's own data."""
     if results.cases:
         print_table1(results, console)
-    lines = []
-    for result in results.samples:
-        lines += ["", *_estimate_lines(result)]
-    for result in results.cases:
-        if result.case.max_size:
-            lines += ["", *_cap_lines(result)]
+    lines = [line for result in results.all_cases for line in scope_lines(result)]
     for result in results.user_cases:
         # A recommendation is the answer, and the best subset would be a second one.
         if not result.case.recommends:
@@ -173,30 +164,6 @@ def print_places(run: RunFolder, console: Console) -> None:
     """Print where the results and the report are."""
     paths = f"Results: {run.path}\nReport:  {run.report.resolve().as_uri()}"
     console.print(paths, markup=False, emoji=False, soft_wrap=True)
-
-
-def _cap_lines(result: CaseResults) -> Iterator[str]:
-    """Yield the size of a capped space, and the epsilons at which its best subset is certified."""
-    case = result.case
-    yield (
-        f"{case.name}: the counts are among the {case.subsets:,} subsets of up to {case.max_size} "
-        f"of its {case.n:,} features"
-    )
-    if certified := [str(price) for price, each in result.summaries.items() if each.is_certified]:
-        yield f"  At ε = {', '.join(certified)}, no larger subset can beat the best of them."
-    else:
-        yield "  At every ε here, a larger subset may be better."
-
-
-def _estimate_lines(result: CaseResults) -> Iterator[str]:
-    """Yield the size of a sample, and its estimated number of local optima at each epsilon."""
-    rows = result.table(result.case.folder.estimates)
-    yield f"{result.name}, a sample of {int(rows[0]['scored']):,} of 2^{result.case.n} subsets"
-    for row in rows:
-        yield (
-            f"  ε = {row['epsilon']}: {row['hits']} of {row['probes']} random subsets are local "
-            f"optima, so there are {two_digits(row['low'])} to {two_digits(row['high'])} (95%)"
-        )
 
 
 def _best_subset_lines(result: CaseResults) -> Iterator[str]:
@@ -255,9 +222,11 @@ def _table1(studies: dict[str, list[CountsRow]], epsilons: list[Fraction]) -> Ta
 
     for study, rows in studies.items():
         table.add_row(Text(f"study {study}", "bold"))
+        if moves := rows[0].result.moves:
+            table.add_row(Text(moves, "dim"))
         for row in rows:
             result = row.result
-            n, m = str(result.case.n), thousands(result.about["rows"])
+            n, m = thousands(result.case.n), thousands(result.about["rows"])
             table.add_row(Text(result.dataset), n, m, *cells(row.ours))
             theirs = cells(row.theirs)
             if any(theirs):

@@ -10,8 +10,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from featscape.core.limits import MAX_FEATURES
 from featscape.pipeline.paths import CaseFolder
 from featscape.plots import difficulty, style, sweep, typography
+from featscape.report.results import index_of_written
 from featscape.scoring.losses import loss_of_header
 from featscape.store.files import header_of
 
@@ -19,22 +21,34 @@ from featscape.store.files import header_of
 _MARGIN, _MARGIN_FOR_AN_AXIS = 0.25, 0.95
 
 
-def draw_insight(name: str, folder: CaseFolder, epsilons: Sequence[Fraction], title: str) -> Figure:
-    """Draw a case's figure `sweep` or `difficulty`, from the tables in its insights folder."""
+def draw_insight(
+    name: str,
+    folder: CaseFolder,
+    epsilons: Sequence[Fraction],
+    title: str,
+    optimum: str = "global optimum",
+) -> Figure:
+    """Draw a case's figure `sweep` or `difficulty`, from the tables in its insights folder.
+
+    `optimum` is what the sweep calls the best subset at an epsilon.
+    """
 
     def read(table: str) -> pd.DataFrame:
         return _read(folder.insight(table))
 
-    shapley = read("shapley").set_index("feature")["shapley"]
-    names, loss = shapley.index.tolist(), loss_of_header(header_of(folder.store))
-    height = max(2.8, 0.14 * len(names))  # in inches, with a line for each feature's name
+    header = header_of(folder.store)
+    names, loss = header["feature_names"], loss_of_header(header)
+    # In inches, with a line for each feature's name, unless only a few of them are drawn.
+    height = max(2.8, 0.14 * len(names)) if len(names) <= MAX_FEATURES else 2.8
     if name == "sweep":
         margin = _MARGIN if loss.unit_label is None else _MARGIN_FOR_AN_AXIS
         figure, axes = _panels(title, height, (0.8, 3.2), (5.5, 2.8), (9.1, 2.7), margin=margin)
         sweep.optima_by_epsilon(read("optima-by-epsilon"), epsilons, axes[0])
-        sweep.global_path(read("global-path"), names, axes[1])
+        heading = f"Path of the {optimum}"
+        sweep.global_path(read("global-path"), names, axes[1], title=heading)
         sweep.best_by_size(read("best-by-size"), axes[2], loss=loss)
         return figure
+    shapley = pd.Series(read("shapley")["shapley"].to_numpy(), names)
     matrix = np.zeros((len(names), len(names)))
     matrix[np.triu_indices(len(names), 1)] = read("interactions")["interaction"]
     spectra = read("walsh").pivot(index="order", columns="epsilon", values="share")
@@ -59,15 +73,11 @@ def _panels(
 
 
 def _read(path: Path) -> pd.DataFrame:
-    """Read a table back with exact epsilons, and with its features' names as they were."""
+    """Read a table back with exact epsilons and subsets."""
     converters = dict.fromkeys(("epsilon", "next_epsilon", "low", "high"), _exact)
-    table = pd.read_csv(
-        path, converters=converters, dtype={"feature": str}, keep_default_na=False, na_values=[""]
-    )
-    if "feature" in table:
-        # Undo the guard that keeps a spreadsheet from reading a name as a formula.
-        names = table["feature"].fillna("")
-        table["feature"] = names.str.replace(r"^'([-=+@\t\r])", r"\1", regex=True)
+    table = pd.read_csv(path, converters=converters, dtype={"subset": str, "bits": str})
+    if "bits" in table:
+        table["subset"] = pd.Series(list(map(index_of_written, table["bits"])), dtype=object)
     return table
 
 

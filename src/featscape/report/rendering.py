@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from decimal import ROUND_CEILING, Context
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -56,6 +57,7 @@ def _environment(suffix: str) -> Environment:
         thousands=thousands,
         two_digits=two_digits,
         listed=listed,
+        rounded_up=rounded_up,
         slug=epsilon_slug,
         four_places=_number_filter("z.4f"),
         two_places=_number_filter("z.2f"),
@@ -82,6 +84,13 @@ def two_digits(estimate: float | str) -> str:
     if rounded < 1e9:
         return f"{rounded:,.0f}"
     return f"{rounded:.1e}".replace("e+", "e")
+
+
+def rounded_up(threshold: float) -> str:
+    """Write a threshold to three significant digits, so that all that is above this is above it."""
+    return (
+        f"{Context(prec=3, rounding=ROUND_CEILING).create_decimal(repr(threshold)).normalize():f}"
+    )
 
 
 def _as_loss(cell: float | str, loss: Loss) -> str:

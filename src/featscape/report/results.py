@@ -33,6 +33,7 @@ class Optimum:
     is_global: bool
     basin_size: int
     distance: int
+    at_cap: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class SurveySummary:
     best: list[Optimum]
     shuffled_optima: int | None
     is_certified: bool
+    certified_above: float | None
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,10 @@ class BestSubset:
     @property
     def size(self) -> int:
         """The number of its features."""
-        return _index_of(self.bits).bit_count()
+        return index_of_written(self.bits).bit_count()
 
 
-def _index_of(bits: str) -> int:
+def index_of_written(bits: str) -> int:
     """Return the index of a subset that `bitstring` wrote."""
     short_form = read_short_form(bits)
     return short_form[0] if short_form else int(bits, 2)
@@ -67,7 +69,8 @@ def _index_of(bits: str) -> int:
 
 def best_optima(survey: Survey, most: int) -> list[Optimum]:
     """Return up to `most` of a survey's optima, best first."""
-    columns = (survey.best[field.name][:most].tolist() for field in fields(Optimum))
+    names = [field.name for field in fields(Optimum) if field.name in survey.best]
+    columns = (survey.best[name][:most].tolist() for name in names)
     rows = zip(*columns, strict=True)
     return [Optimum(printable(subset, survey.n), *others) for subset, *others in rows]
 
@@ -121,10 +124,21 @@ class CaseResults:
         return self.about["feature_names"]
 
     @property
+    def moves(self) -> str:
+        """Say "with swaps" if the case is analysed so. Flips alone go unsaid."""
+        return "with swaps" if self.case.neighbourhood == "swap" else ""
+
+    @property
+    def qualifiers(self) -> list[str]:
+        """List how the case's optima differ from those of all subsets under flips."""
+        restriction = self.case.products.restriction.format(case=self.case)
+        return [phrase for phrase in (restriction, self.moves) if phrase]
+
+    @property
     def scoring_description(self) -> str:
         """Describe in words the settings that matter most."""
         if self.case.is_imported:
-            return "an imported table of scores"
+            return ", ".join(["an imported table of scores", *self.qualifiers])
         settings = self.case.settings
         repeats, folds = settings.repeats, settings.folds
         if folds:
@@ -144,8 +158,7 @@ class CaseResults:
             parts.append(self.loss.label)
         if self.about["settings"].get("weighted"):
             parts.append("rows weighted")
-        if self.case.max_size:
-            parts.append(f"only the subsets of up to {self.case.max_size} features")
+        parts += self.qualifiers
         if settings.control:
             parts.append("a control that fits all the features, whatever the subset")
         if self.about.get("pool"):
@@ -167,7 +180,7 @@ class CaseResults:
 
     def feature_list(self, bits: str) -> str:
         """Return the names of the features in a bitstring, with commas between them."""
-        return ", ".join(features_of(_index_of(bits), self.feature_names))
+        return ", ".join(features_of(index_of_written(bits), self.feature_names))
 
     def best(self, epsilon: Fraction) -> BestSubset:
         """Return the subset of the lowest known energy at `epsilon`."""
@@ -206,6 +219,7 @@ class CaseResults:
                 best_optima(survey, _OPTIMA_IN_SUMMARY),
                 survey.shuffled_optima,
                 survey.is_certified,
+                survey.certified_above,
             )
             for survey in self.surveys()
         }
@@ -248,6 +262,11 @@ class Results:
         for answer in self.answers:
             found.setdefault(answer.case.dataset, []).append(answer)
         return {dataset: answers for dataset, answers in found.items() if len(answers) > 1}
+
+    @property
+    def has_swaps(self) -> bool:
+        """Say whether any case is analysed with swaps."""
+        return any(result.moves for result in self.all_cases)
 
     @property
     def are_rates(self) -> bool:

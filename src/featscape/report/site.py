@@ -1,6 +1,7 @@
 """Write the HTML report: a front page and a page per case, which open from disk with no network.
 
-Each page is a list of sections. To add one, write a template and name it in that list.
+Each page is a list of sections. To add one, write a template and name it in that list: a case's
+is `Products.sections`.
 """
 
 import json
@@ -22,7 +23,7 @@ from featscape.pipeline.paths import ASSETS, RunFolder
 from featscape.report.mapdata import map_script
 from featscape.report.noise_rows import noise_rows, noise_studies
 from featscape.report.rendering import PACKAGE, render
-from featscape.report.results import CaseResults, Results, best_optima
+from featscape.report.results import CaseResults, Results, SurveySummary, best_optima
 from featscape.report.rows import SubsetRow, counts_rows, has_transcribed, subset_rows
 from featscape.scoring.losses import Loss
 
@@ -30,13 +31,8 @@ RUN_SECTIONS = (
     *("answers", "differences", "noise", "counts", "samples"),
     *("posters", "overview", "studies", "comparisons", "cases", "record"),
 )
-CASE_SECTIONS = (
-    *("counts", "map", "best", "answer", "shares", "figures", "comparisons"),
-    *("sweep", "difficulty", "stability", "record"),
-)
-# These need every subset, or list every feature.
-_WHOLE_SECTIONS = ("map", "shares", "figures", "comparisons")
 _BEST_LISTED = 10
+_PAIRS_LISTED = 5
 _MAP_SHADES = 128
 # The way from a case's page, which is in <study>/<dataset>, to the run's folder.
 _ROOT_FROM_CASE = "../../"
@@ -58,6 +54,7 @@ class EpsilonView:
     epsilon: Fraction
     folder: str
     counts: dict[str, int]
+    summary: SurveySummary
     transcribed: OptimaCounts | None
     shuffled_optima: int | None
     network_nodes: int
@@ -93,6 +90,9 @@ def _front_page(results: Results) -> str:
         studies=studies,
         main_studies=results.main_studies,
         has_transcribed=has_transcribed(studies),
+        has_shuffled=any(
+            each.shuffled_optima for result in results.cases for each in result.summaries.values()
+        ),
         agreements=results.agreements,
         posters=figures_of(results.run),
         cases_with_difficulty=[result for result in results.cases if result.case.has_difficulty],
@@ -104,34 +104,36 @@ def _front_page(results: Results) -> str:
 
 
 def _save_case_page(result: CaseResults, run: RunFolder) -> None:
-    """Write a case's page and, if it has every subset, the scripts that hold its maps."""
-    common: dict[str, Any] = {
-        "root": _ROOT_FROM_CASE,
-        "version": __version__,
-        "result": result,
-        "credit": DATASETS[result.dataset].credit if result.case.is_bundled else None,
-    }
-    products = result.case.products
-    if products.has_estimates:
-        page = render("sample.html", **common)
-    else:
-        views = []
-        for survey in result.surveys():
-            if products.is_whole:
-                write_text(run.map(result.name, survey.epsilon), map_script(survey))
-            views.append(_view_of(result, survey))
-        left_out = () if products.is_whole else _WHOLE_SECTIONS
-        page = render(
-            "case.html",
-            **common,
-            sections=[name for name in CASE_SECTIONS if name not in left_out],
-            views=views,
-            map_folder=f"assets/maps/{result.name}",
-            map_units=_map_units(result.loss),
-            energy_colours=_energy_colours(),
-            edge_kinds=products.edges,
-        )
+    """Write a case's page and, if that has a map, the scripts that hold it."""
+    case, products = result.case, result.case.products
+    views, pairs = [], []
+    for survey in result.surveys() if products.sections else ():
+        if "map" in products.sections:
+            write_text(run.map(result.name, survey.epsilon), map_script(survey))
+        views.append(_view_of(result, survey))
+        pairs = _best_pairs(survey)
+    page = render(
+        products.template,
+        root=_ROOT_FROM_CASE,
+        version=__version__,
+        result=result,
+        credit=DATASETS[result.dataset].credit if case.is_bundled else None,
+        sections=products.sections,
+        figures=products.epsilon_figures(case.figures) + products.comparison_figures(case.scope),
+        views=views,
+        pairs=pairs,
+        map_folder=f"assets/maps/{result.name}",
+        map_units=_map_units(result.loss),
+        energy_colours=_energy_colours(),
+        edge_kinds=products.edges,
+    )
     write_text(run.case(result.study, result.dataset).page, page)
+
+
+def _best_pairs(survey: Survey) -> list[dict[str, Any]]:
+    """Return the rows of a survey's pairs that gain the most, if it has any."""
+    rows = np.argsort(-survey.pairs.get("gain", np.empty(0)), kind="stable")[:_PAIRS_LISTED]
+    return [{name: column[row].item() for name, column in survey.pairs.items()} for row in rows]
 
 
 def _view_of(result: CaseResults, survey: Survey) -> EpsilonView:
@@ -142,6 +144,7 @@ def _view_of(result: CaseResults, survey: Survey) -> EpsilonView:
         epsilon=survey.epsilon,
         folder=result.case.folder.at(survey.epsilon).name,
         counts=survey.counts,
+        summary=result.summaries[survey.epsilon],
         transcribed=transcribed(result.case, survey.epsilon),
         shuffled_optima=survey.shuffled_optima,
         network_nodes=len(survey.networks["basin"].nodes["subset"]),

@@ -23,8 +23,6 @@ _SUMMARY_COLUMNS = (
 )
 # These follow if any case has a loss that is no rate of mistakes.
 _LOSS_COLUMNS = ("loss", "unit", "best_error_in_units")
-# These follow if any case is capped.
-_CAP_COLUMNS = ("max_size", "at_cap", "is_certified")
 
 
 def save_tables(results: Results, run: RunFolder) -> None:
@@ -32,8 +30,10 @@ def save_tables(results: Results, run: RunFolder) -> None:
     studies = counts_rows(results)
     columns: tuple[str, ...]
     columns = _SUMMARY_COLUMNS if results.are_rates else _SUMMARY_COLUMNS + _LOSS_COLUMNS
-    if any(result.case.max_size for result in results.cases):
-        columns += _CAP_COLUMNS
+    of_scopes = (name for each in results.all_cases for name in each.case.products.summary_columns)
+    columns += tuple(dict.fromkeys(of_scopes))
+    if results.has_swaps:
+        columns += ("neighbourhood",)
     write_csv(run.summary, columns, _summary_rows(results, columns))
     _save_table1_csv(run, studies, results.epsilons)
     for name in SUMMARY_TABLES:
@@ -53,18 +53,20 @@ def save_tables(results: Results, run: RunFolder) -> None:
 
 def _summary_rows(results: Results, columns: Sequence[str]) -> Iterator[list[object]]:
     """Yield a row for each case and epsilon, with None in the columns that do not apply."""
-    for result in (*results.cases, *results.samples):
+    found = [(result, _exhaustive_findings(result)) for result in results.cases]
+    found += [(result, _sample_findings(result)) for result in results.samples]
+    for result, findings in found:
         of_case = {
             "study": result.study,
             "dataset": result.dataset,
             "n": result.case.n,
             "m": result.about["rows"],
             "max_size": result.case.max_size,
+            "neighbourhood": result.case.neighbourhood,
             "loss": result.loss.name,
             "unit": result.loss.unit_label,
         }
-        findings = _sample_findings if result.case.sampling else _exhaustive_findings
-        for of_epsilon in findings(result):
+        for of_epsilon in findings:
             cells = of_case | of_epsilon
             if result.loss.unit_label is not None:
                 cells["best_error_in_units"] = result.loss.in_units(float(cells["best_error"]))

@@ -163,6 +163,12 @@ RUN_OPTIONS = (
 
 # What a run makes of the scores. Python takes none of these.
 OUTPUT_OPTIONS = (
+    Option(
+        "neighbourhood",
+        one_of("flip", "swap"),
+        "The moves between subsets: flip adds or drops a feature, and swap also exchanges one.",
+        "flip",
+    ),
     Option("figures", SWITCH, "Draw the maps, hexbins and networks.", True),
     Option(
         "insights",

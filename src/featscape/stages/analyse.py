@@ -34,12 +34,13 @@ def analyse(
     """
     land = open_store(case.folder.store)
     if isinstance(land, Landscape):
-        for survey in land.surveys(task.epsilons, "flip", **bounds) if task.epsilons else ():
-            optima.save_survey(survey, out)
+        if task.epsilons:
+            for survey in land.surveys(task.epsilons, case.neighbourhood, **bounds):
+                optima.save_survey(survey, out)
         if task.noise:
             case_tables.save_optima_by_repeats(case, land, epsilons, out.noise)
         tables = {name: out.insight(name) for name in task.insights}
-        case_tables.save_insights(land, epsilons, tables, case.name)
+        case_tables.save_insights(land, epsilons, tables, case.name, case.neighbourhood)
     else:
         for epsilon in task.epsilons:
             sample_tables.save_found(land, epsilon, bounds["max_nodes"], out)

@@ -19,7 +19,8 @@ def save_comparisons(
     tables = {}
     for dataset, cases in cases_by_dataset.items():
         landscapes = {case.study: open_store(case.folder.store) for case in cases}
+        neighbourhoods = {case.study: case.neighbourhood for case in cases}
         for epsilon in epsilons:
-            tables[dataset, str(epsilon)] = compare(landscapes, epsilon)
+            tables[dataset, str(epsilon)] = compare(landscapes, epsilon, neighbourhoods)
     table = pd.concat(tables, names=["dataset", "epsilon"])
     write_frame(path, table.reset_index(["dataset", "epsilon"]))

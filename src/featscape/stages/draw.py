@@ -12,8 +12,11 @@ from featscape.execution.tasks import Drawing, Overview
 from featscape.pipeline.cases import Case, Run
 from featscape.pipeline.paths import CaseFolder, RunFolder
 from featscape.plots import run_figures
+from featscape.plots.survey_kinds import with_moves
 from featscape.report.figures import Drawings, draw_comparison, draw_overview
 from featscape.report.results import Results
+from featscape.scoring.losses import loss_of_header
+from featscape.store.files import header_of
 
 
 def case_drawings(
@@ -35,18 +38,24 @@ def case_drawings(
         out: The folder that the figures go in.
     """
     surveys, drawings = _surveys(case, task.surveyed(list(epsilons)), max_nodes), Drawings()
+    loss = loss_of_header(header_of(case.folder.store))
     for name in task.insights:
         from featscape.report.insight_figures import draw_insight
 
-        drawings[out.insights / name] = partial(draw_insight, name, case.folder, epsilons, title)
+        heading, optimum = with_moves(title, case.neighbourhood), case.products.optimum_label
+        drawings[out.insights / name] = partial(
+            draw_insight, name, case.folder, epsilons, heading, optimum
+        )
     for name in task.comparisons:
         drawings[out.path / name] = partial(
-            run_figures.across_epsilons, name, [*surveys.values()], title
+            run_figures.across_epsilons, name, [*surveys.values()], title, loss
         )
     for epsilon in task.epsilons:
         for name in task.at_each_epsilon:
             survey = surveys.get(epsilon)
-            drawings[out.at(epsilon) / name] = partial(run_figures.at_epsilon, name, survey, title)
+            drawings[out.at(epsilon) / name] = partial(
+                run_figures.at_epsilon, name, survey, title, loss
+            )
     for name in task.recommendation:
         drawings[out.path / name] = partial(_draw_recommendation, name, case, title)
     return drawings

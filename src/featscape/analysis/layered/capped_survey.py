@@ -1,6 +1,6 @@
 """Summarise a capped space at several epsilons, with the same two passes for them all."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -20,7 +20,7 @@ def survey_capped(
     terrains: Sequence[LayeredTerrain],
     feature_names: Sequence[str],
     bounds: Bounds,
-    is_certified: Callable[[Fraction], bool],
+    certified_above: Fraction,
     pairs: dict[str, NDArray],
 ) -> list[Survey]:
     """Survey the terrains of one capped space and one neighbourhood."""
@@ -51,7 +51,8 @@ def survey_capped(
             networks=terrain_networks,
             neighbourhood=terrain.neighbourhood,
             max_size=layers.space.max_size,
-            is_certified=is_certified(terrain.epsilon),
+            is_certified=terrain.epsilon > certified_above,
+            certified_above=float(certified_above),
             pairs=pairs,
         )
         surveys.append(survey)
