@@ -117,3 +117,12 @@ def test_a_long_choice_goes_to_the_queue_with_threads_that_fit_the_node(tmp_path
         replace(tall, choosing=None)
     )
     assert Machine({}, cores=2).recommending_threads(small) == 2
+
+
+def test_the_command_divides_a_small_case_as_the_workflow_does_under_a_profile(tmp_path):
+    def shards(**execution):
+        config = {"studies": {"s": {"datasets": ["seeds"]}}, "execution": execution}
+        return planned(config, tmp_path).cases[0].shards
+
+    assert shards() == 0
+    assert shards(mode="slurm") == shards(mode="slurm", launcher="srun --mpi=pmi2") == 1

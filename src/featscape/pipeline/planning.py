@@ -189,7 +189,9 @@ def _plan_fold(case: Case, number: int, execution: Config) -> Case:
 def _count_shards(case: Case, execution: Config) -> int:
     """Decide how many MPI jobs score a case. With 0, one plain job does."""
     wanted = execution.get("shards") or _shards_begun(case)
-    asks_for_mpi = wanted or {"ranks", "launcher", "nodes"} & set(execution)
+    # A SLURM profile names a launcher, which the workflow sees and the command does not.
+    submits = execution.get("mode") == "slurm"
+    asks_for_mpi = wanted or submits or {"ranks", "launcher", "nodes"} & set(execution)
     # A large control draws its errors from one pool of fits, which every rank would make again.
     if case.is_imported or case.settings.pool(case.size):
         return 0
