@@ -39,7 +39,7 @@ def test_a_case_takes_the_settings_that_its_copies_allow(tmp_path):
     X, y, _ = tables.oversampled(np.random.default_rng(0))
     X.assign(y=y).to_csv(tmp_path / "t.csv", index=False)
     case, said = plan(tmp_path, {}, split="per-subset")
-    assert case.key == plan(tmp_path, {}, split="shared")[0].key
+    assert case.key == plan(tmp_path, {}, split="shared", model="tree")[0].key
     assert "scored on shared splits" in said[-1]
     assert plan(tmp_path, {}, split="per-subset", recommend=False)[0].settings.split == "per-subset"
 

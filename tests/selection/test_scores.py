@@ -112,3 +112,13 @@ def test_models_that_agree_on_every_tested_row_may_still_differ():
 def test_keeping_all_the_features_of_one_model_has_no_gap(holdout):
     choice = fs.recommend(X, X.a + X.b > 0, model="lda", repeats=2, holdout=holdout)
     assert choice.features == ["a", "b"] and choice.gap == (0, 0, 0)
+
+
+def test_predictions_have_the_users_own_rows_and_labels():
+    y, weights = np.where(AMOUNT > 50, "1", "0"), np.arange(ROWS) % 3
+    choice = fs.recommend(X, y, model="lda", sample_weight=weights, repeats=2)
+    rows = choice.predictions
+    assert set(rows.row) == set(np.flatnonzero(weights))
+    assert rows.truth.tolist() == y[rows.row].tolist()
+    assert set(rows.predicted) == set(choice.classes) == set(choice.estimator.classes_) == set(y)
+    assert list(choice.as_json()["curves"]["roc"]) == ["1"]

@@ -62,8 +62,7 @@ class FittedEstimator(BaseEstimator):
         estimator.feature_names_in_ = np.array(coding.names, object)
         estimator.n_features_in_ = len(coding.names)
         estimator.coding, estimator.predictor = coding, predictor
-        own_labels = training.problem.own_labels
-        estimator._classes = [own_labels.get(label, label) for label in training.problem.classes]
+        estimator._classes = training.problem.own_classes
         return estimator
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> NoReturn:

@@ -121,7 +121,7 @@ def _with_weights(problem: Problem, weights: NDArray) -> Problem:
         problem = replace(problem, weights=weights, settings=settings)
     if counts.all():
         return problem
-    problem = replace(problem.take(counts), whole_target=None)
+    problem = replace(problem.take(counts), whole_target=None, own_rows=np.flatnonzero(counts))
     values, codes = np.unique(problem.y, return_inverse=True)
     if len(values) < 2:
         raise FeatscapeError("the target has only one value in the rows whose weight is above 0")

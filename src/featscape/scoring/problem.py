@@ -25,7 +25,7 @@ ALWAYS = -1
 RowPair = tuple[NDArray, NDArray]
 
 # These attributes of a problem have an entry for each row, unless they are None.
-_BY_ROW = ("X", "y", "weights", "row_groups", "times", "held_out", "frame")
+_BY_ROW = ("X", "y", "weights", "row_groups", "times", "held_out", "frame", "own_rows")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +56,7 @@ class Problem:
         whole_target: The target of all the rows, if these are only some. It scales the loss.
         coding: How the columns were coded, which codes new rows too. It is in no key or digest.
         own_labels: For each class that reading changed, such as "1" to 1, the user's own value.
+        own_rows: For each row, its position in the user's table, if rows of weight 0 were dropped.
     """
 
     X: NDArray[np.float64]
@@ -78,6 +79,12 @@ class Problem:
     whole_target: Target | None = None
     coding: "TableCoding | None" = None
     own_labels: dict = field(default_factory=dict)
+    own_rows: NDArray[np.int64] | None = None
+
+    @property
+    def own_classes(self) -> list:
+        """The labels of the classes, as the user gave them."""
+        return [self.own_labels.get(label, label) for label in self.classes]
 
     @property
     def target(self) -> Target:

@@ -71,7 +71,7 @@ def explain(
         landscape=land,
         loss=problem.loss,
         task=problem.settings.task,
-        classes=tuple(problem.classes),
+        classes=tuple(problem.own_classes),
         copies=problem.copies,
         giveaways=dict(find_giveaways(problem)),
         blind_spots=tuple(find_blind_spots(problem, chosen, quoted, baseline)),

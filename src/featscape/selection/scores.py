@@ -130,17 +130,18 @@ def gap_to_all_features(problem: Problem, verdict: Verdict) -> Interval:
 
 def tabulate_predictions(problem: Problem, outcomes: Sequence[Outcome]) -> pd.DataFrame:
     """List each tested row with its fold, its weight, the truth and what was predicted."""
-    tables = []
+    tables, classes = [], problem.own_classes
     for fold, outcome in enumerate(outcomes):
         rows, predicted = outcome[Needs.LABEL if problem.classes else Needs.VALUE]
         truth, weights = problem.y[rows], 1.0 if problem.weights is None else problem.weights[rows]
         if problem.classes:
-            truth, predicted = (pd.Index(problem.classes)[codes] for codes in (truth, predicted))
-        columns = {"row": rows, "fold": fold, "weight": weights}
+            truth, predicted = (pd.Index(classes)[codes] for codes in (truth, predicted))
+        positions = rows if problem.own_rows is None else problem.own_rows[rows]
+        columns = {"row": positions, "fold": fold, "weight": weights}
         columns |= {"truth": truth, "predicted": predicted}
         if Needs.PROBABILITY in outcome and len(problem.classes) <= _MOST_CLASSES:
             shares = outcome[Needs.PROBABILITY].predictions
-            names = [f"probability_{label}" for label in problem.classes]
+            names = [f"probability_{label}" for label in classes]
             columns |= dict(zip(names, shares.T, strict=True))
         tables.append(pd.DataFrame(columns))
     return pd.concat(tables).sort_values(["row", "fold"], ignore_index=True)
