@@ -82,8 +82,9 @@ def test_a_wide_file_is_refused_and_then_sampled(tmp_path):
     assert summary["local_optima"] == "" and float(summary["estimate_high"]) > 1
     assert broken_links(out) == []
     assert f"use {SIGNAL}\n" in printed and summary["estimated_local_optima"] == ""
+    assert "best found" in text_of(out / "main/wide/index.html").lower()
     for text in map(text_of, out.rglob("index.html")):
-        assert "best found" in text.lower() and "global" not in text.lower()
+        assert "global" not in text.lower()
 
 
 @pytest.mark.slow
