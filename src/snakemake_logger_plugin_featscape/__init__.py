@@ -41,7 +41,7 @@ def _translate(fields: dict) -> events.Event | None:
         case LogEvent.JOB_STARTED:
             return events.WorkBegan()
         case LogEvent.JOB_INFO:
-            shard = fields["wildcards"].get("shard")
+            shard = fields["output"][0] if "shard" in fields["wildcards"] else None
             return events.JobStarted(fields["jobid"], fields["rule_name"], fields["threads"], shard)
         case LogEvent.JOB_FINISHED:
             return events.JobFinished(fields["job_id"])

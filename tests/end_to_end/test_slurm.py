@@ -116,6 +116,13 @@ def test_a_recommendation_and_its_folds_are_mpi_jobs_and_nothing_else_queues(tmp
     assert (out / "index.html").exists() and not (out / ".snakemake").exists()
 
 
+def test_a_small_case_runs_with_no_other_flag_than_slurm(tmp_path, cluster):
+    config, *_ = seeds(tmp_path, model="sklearn.naive_bayes.GaussianNB")
+    assert "Table 1" in cluster.run("featscape", "run", config, "--out", OUT, "--slurm")
+    assert cluster.jobs("%T") == ["COMPLETED"]
+    assert_is_right(tmp_path)
+
+
 def test_a_weighted_regression_is_pooled_in_shards_as_it_is_in_python(tmp_path, cluster):
     concrete = fs.load_dataset("concrete")
     weights = 1 + np.arange(len(concrete.y)) % 3

@@ -75,7 +75,8 @@ def test_progress_learns_the_real_cost_and_never_goes_back(two_shards):
     work, report = Workload(two_shards), progress_file(two_shards.cases[0].shard_files[0])
     report.parent.mkdir(parents=True)
     work.follow(events.JobsPlanned({"score/s/credit-a": 2}), 0)
-    work.follow(events.JobStarted(1, "score/s/credit-a", 4, shard="0"), 0)
+    shard = two_shards.cases[0].shard_files[0].relative_to(two_shards.folder.path)
+    work.follow(events.JobStarted(1, "score/s/credit-a", 4, str(shard)), 0)
     for now, share in [(0, 0.1), (100, 0.2), (101, 0.05)]:
         report.write_text(f"{share} 4")
         found = work.done_and_total(now)

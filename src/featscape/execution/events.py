@@ -24,7 +24,11 @@ class WorkBegan:
 
 @dataclass(frozen=True)
 class JobStarted:
-    """A job has been started or submitted. One that scores a shard has that shard's number."""
+    """A job has been started or submitted.
+
+    One that scores a shard has that shard's path within the run's folder. A number would not do,
+    since a profile may divide a case in another way than the command has planned.
+    """
 
     job: int
     rule: str

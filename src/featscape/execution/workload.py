@@ -44,6 +44,7 @@ class Workload:
 
     def __init__(self, run: Run) -> None:
         self._cases = {case.name: case for case in run.scored_cases}
+        self._folder = run.folder.path
         self._seconds = _rough_seconds(run)
         self._running: dict[int, _RunningJob] = {}
         self._finished = Counter[str]()
@@ -107,7 +108,7 @@ class Workload:
         """Return the shard or the store that a job scores, or None if it does something else."""
         stage, _, name = rule.partition("/")
         if shard is not None:
-            return self._cases[name].shard_files[int(shard)]
+            return self._folder / shard
         return self._cases[name].folder.store if stage == "evaluate" else None
 
 
