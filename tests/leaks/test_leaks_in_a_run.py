@@ -47,7 +47,8 @@ def test_a_case_takes_the_settings_that_its_copies_allow(tmp_path):
 def test_a_run_reports_copies_and_a_giveaway_and_its_store_verifies(tmp_path):
     X, y, _ = tables.oversampled(np.random.default_rng(0))
     X.assign(refund=1 - y, y=y).to_csv(tmp_path / "t.csv", index=False)
-    printed = featscape("run", "t.csv", "--target", "y", "--holdout", 0.2, cwd=tmp_path)
+    options = "--target", "y", "--holdout", 0.2, "--model", "tree"
+    printed = featscape("run", "t.csv", *options, cwd=tmp_path)
     case = tmp_path / "results/main/t"
     choice = json.loads((case / "recommendation.json").read_text())
     assert (choice["copies"], choice["giveaways"]) == (150, {"refund": 0})

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.core.subsets import blocks
 from featscape.scoring.problem import Problem
 from featscape.scoring.timeline import Timeline
 
@@ -17,6 +18,8 @@ _NORMAL_CRITICAL_VALUE = 1.959964
 # The bootstrap draws as many resamples as this many cells in all allow, within these bounds.
 _BOOTSTRAP_CELLS = 10**6
 _FEWEST_RESAMPLES, _MOST_RESAMPLES = 100, 1000
+# Resamples are drawn in blocks of about this many cells, which fit in the cache.
+_CELLS_AT_ONCE = 2**14
 # A variance below this is only rounding.
 _NO_VARIANCE = 1e-18
 # Rows with times are resampled in this many periods. They are few, so that each holds whole runs.
@@ -118,13 +121,21 @@ def _variance_over_groups(groups: NDArray, strata: NDArray, losses: NDArray, see
     rng = np.random.RandomState(seed)
     resamples = max(_FEWEST_RESAMPLES, min(_MOST_RESAMPLES, _BOOTSTRAP_CELLS // len(cells)))
     errors = []
-    for _ in range(resamples):
-        drawn = rng.randint(group_count, size=group_count)
-        copies = np.bincount(drawn, minlength=group_count)[group_of_cell]
-        sizes = np.bincount(stratum_of_cell, copies * cell_sizes)
-        wrong = np.bincount(stratum_of_cell, copies * cell_losses)
-        errors.append(np.mean(wrong[sizes > 0] / sizes[sizes > 0]))
-    return float(np.var(errors)) * group_count / max(group_count - 1, 1)
+    for block in blocks(resamples, max(1, _CELLS_AT_ONCE // len(cells))):
+        drawn = rng.randint(group_count, size=(block.stop - block.start, group_count))
+        copies = _sums_by_code(drawn, np.ones(drawn.shape), group_count)[:, group_of_cell]
+        sizes = _sums_by_code(stratum_of_cell, copies * cell_sizes, stratum_count)
+        wrong = _sums_by_code(stratum_of_cell, copies * cell_losses, stratum_count)
+        # A stratum that was not drawn has no part in the mean.
+        errors.append(np.mean(wrong / sizes.clip(min=1), axis=1, where=sizes > 0))
+    return float(np.var(np.concatenate(errors))) * group_count / max(group_count - 1, 1)
+
+
+def _sums_by_code(codes: NDArray, values: NDArray, code_count: int) -> NDArray:
+    """Add up each resample's `values` by their `codes`, and return the sums by [resample, code]."""
+    places = codes + code_count * np.arange(len(values))[:, np.newaxis]
+    sums = np.bincount(places.ravel(), values.ravel(), len(values) * code_count)
+    return sums.reshape(-1, code_count)
 
 
 def effective_rows(problem: Problem) -> float:
