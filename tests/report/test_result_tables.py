@@ -10,13 +10,16 @@ import pytest
 from example_runs import AWKWARD, BUNDLED, IMPORTED, noisy, with_best, write_report, write_run
 from rich.console import Console
 
+from featscape.core import csvtext
 from featscape.core.errors import FeatscapeError
 from featscape.paper.published import TRANSCRIBED
 from featscape.pipeline.paths import SUMMARY_TABLES
 from featscape.report.console import print_table1
 from featscape.report.escaping import latex
 from featscape.report.optima import save_optima
-from featscape.report.results import Results
+from featscape.report.rendering import rounded_up
+from featscape.report.results import Optimum, Results
+from featscape.report.rows import subset_rows
 
 GLASS = with_best(9, [0b110000001, 0b101000001], list("abcdefghi"))
 
@@ -140,3 +143,19 @@ def test_a_broken_input_is_named(tmp_path):
     survey.write_bytes(b"PK\x03\x04 cut short")
     with pytest.raises(FeatscapeError, match=re.escape(f"cannot read {survey}")):
         write_report(run)
+
+
+def test_a_cell_that_names_every_column_of_a_wide_table_is_read_back(tmp_path):
+    names, limit = ", ".join(f"gene_{k}" for k in range(50_000)), csv.field_size_limit()
+    csvtext.write_csv(tmp_path / "t.csv", ["features"], [[names]])
+    assert csvtext.read_csv(tmp_path / "t.csv") == [{"features": names}]
+    assert csv.field_size_limit() == limit
+
+
+def test_table_2_writes_a_subset_of_many_features_in_short_form():
+    (row,) = subset_rows([Optimum(2**63 + 1, 2, 0, 0, True, 1, 0)], ["name"] * 64)
+    assert row.bits == [("1+64 of 64", False)]
+
+
+def test_the_epsilon_above_which_the_best_is_certified_is_never_rounded_down():
+    assert list(map(rounded_up, [0.02201, 0.125, 0.0, 100.0])) == ["0.0221", "0.125", "0", "100"]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 # This goes between the names of a subset's features.
 SEPARATOR = ", "
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_MAX_CELL_LENGTH = 2**31 - 1
 
 
 def write_csv(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -38,8 +39,13 @@ def write_frame(path: Path, table: "pd.DataFrame") -> None:
 
 def read_csv(path: Path) -> list[dict[str, str]]:
     """Read the rows that `write_csv` wrote. Escaped text keeps its leading apostrophe."""
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+    # A cell that names all the columns of a wide table is past the usual limit.
+    usual_limit = csv.field_size_limit(_MAX_CELL_LENGTH)
+    try:
+        with path.open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file))
+    finally:
+        csv.field_size_limit(usual_limit)
 
 
 def _escape_formula(cell: object) -> object:

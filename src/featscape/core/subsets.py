@@ -50,6 +50,11 @@ def bitstring(subset: int, n: int) -> str:
     """Write a subset as n digits with a 1 for each feature, or past 1,000 in short form."""
     if n <= MAX_WRITTEN_BITS:
         return format(subset, f"0{n}b")
+    return short_form(subset, n)
+
+
+def short_form(subset: int, n: int) -> str:
+    """Write a subset by the numbers of its features, from 1, as in "3+17+200 of 20000"."""
     numbers = "+".join(str(position + 1) for position in positions_of(subset, n))
     return f"{numbers or 'none'} of {n}"
 

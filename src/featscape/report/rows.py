@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from featscape.core.subsets import MAX_WRITTEN_BITS, bitstring, positions_of
+from featscape.core.subsets import bitstring, positions_of, short_form
 from featscape.paper.published import CountPair, OptimaCounts, transcribed
 from featscape.report.results import CaseResults, Optimum, Results
+
+# A longer bitstring would not fit across a page, so its subset is written in short form.
+_MAX_DIGITS = 40
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,10 @@ def subset_rows(optima: Sequence[Optimum], names: Sequence[str]) -> list[SubsetR
                 differing_bits |= other.subset ^ optimum.subset
         differing = positions_of(differing_bits, n)
         features = [(names[place], place in differing) for place in positions_of(optimum.subset, n)]
-        written = bitstring(optimum.subset, n)
-        bits = [(written, False)]  # the short form has no digit for each feature
-        if n <= MAX_WRITTEN_BITS:
+        if n > _MAX_DIGITS:
+            bits = [(short_form(optimum.subset, n), False)]
+        else:
+            written = bitstring(optimum.subset, n)
             bits = [(bit, place in differing) for place, bit in enumerate(written)]
         rows.append(SubsetRow(optimum, bits, features))
     return rows
