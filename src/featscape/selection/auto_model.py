@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featscape.scoring.losses import LOSSES
-from featscape.scoring.losses.wording import noun
+from featscape.data.phrases import counted
+from featscape.scoring.losses import LOSSES, RESOLUTION
+from featscape.scoring.losses.wording import capitalised, noun
 from featscape.scoring.problem import Problem
 from featscape.selection.candidates import Candidate, judges_for, smooth_metric
 from featscape.selection.choosing import FeatureCosts
@@ -21,6 +22,8 @@ from featscape.selection.thinning import thin_keeping_rare_classes
 
 # A pair is about as good as the best if it is within this many standard errors of their gap.
 _TOLERANCE = 2 / 3
+# To overrule the screening and keep all the features, their lead must be this many.
+_TOLERANCE_OF_UNSCREENED = 1.5
 # Several folds of a table with more cells than this are not held in memory at once.
 _MOST_CELLS_SIDE_BY_SIDE = 10**7
 _SECONDS_PER_CELL = 3e-4
@@ -73,35 +76,38 @@ class AutoModel:
 
     def _choose_from(self, evidence: _Evidence) -> Choice:
         jury, costs = evidence.jury, self.costs
-        # Of pairs with one subset, the best comes first. Python's sort keeps the judges' order.
         pairs_of: dict[int, list[Pair]] = {}
-        in_order = sorted(jury.errors, key=lambda pair: evidence.judges.index(pair[0]))
-        for pair in sorted(in_order, key=jury.errors.__getitem__):
+        for pair in sorted(jury.errors, key=lambda pair: evidence.judges.index(pair[0])):
             pairs_of.setdefault(pair[1], []).append(pair)
-        errors = {subset: jury.errors[pairs[0]] for subset, pairs in pairs_of.items()}
-        front = [pairs_of[point.subset][0] for point in front_of_some(errors, costs)]
-        best = min(front, key=jury.errors.__getitem__)
+        best_of = {subset: min(pairs, key=jury.error) for subset, pairs in pairs_of.items()}
+        errors = {subset: jury.error(pair) for subset, pair in best_of.items()}
+        front = [best_of[point.subset] for point in front_of_some(errors, costs)]
         # Where classes are nearly always told right, one row makes all of a gap and of its standard
         # error. So a gap of less than guessing loses on one row counts for nothing.
-        negligible = errors[0] / jury.tested_rows if self._problem.classes else 0
+        negligible = errors[0] / jury.tested_rows if self._problem.classes else RESOLUTION
 
-        def is_about_best(pair: Pair) -> bool:
-            gap = jury.errors[pair] - jury.errors[best]
+        def is_close(pair: Pair, to: Pair, tolerance: float = _TOLERANCE) -> bool:
+            gap = jury.error(pair) - jury.error(to)
             if gap <= negligible:
                 return True
             # Too few groups give an infinite standard error, within which all would be alike.
-            return gap <= _TOLERANCE * min(jury.standard_error(pair, best), jury.errors[best])
+            is_near = gap <= tolerance * jury.error(to)
+            return is_near and gap <= tolerance * jury.standard_error(pair, to)
 
-        place = next(place for place, pair in enumerate(front) if is_about_best(pair))
-        readable = [pair for pair in in_order if pair[1] == front[place][1] and not pair[0].is_slow]
-        front[place] = next(filter(is_about_best, readable), front[place])
+        best = min(front, key=jury.error)
+        if best[1] not in evidence.search.shortlist:
+            runner_up = min(front[:-1], key=jury.error)
+            best = runner_up if is_close(runner_up, best, _TOLERANCE_OF_UNSCREENED) else best
+        place = next(place for place, pair in enumerate(front) if is_close(pair, best))
+        readable = [pair for pair in pairs_of[front[place][1]] if not pair[0].is_slow]
+        front[place] = next((pair for pair in readable if is_close(pair, best)), front[place])
 
         def as_option(pair: Pair) -> Option:
             candidate, subset = pair
             return Option(costs.point(subset, jury.quoted_error(pair)), candidate)
 
         options = list(map(as_option, front))
-        return Choice(options, options[place], as_option(pairs_of[2**self._problem.n - 1][0]))
+        return Choice(options, options[place], as_option(best_of[2**self._problem.n - 1]))
 
     def stand_ins(self, chosen: Option) -> dict[str, tuple[str, ...]]:
         """List the features that can take the place of each chosen one, under the chosen model."""
@@ -123,6 +129,8 @@ class AutoModel:
                 f"The {self._problem.n:,} features were ranked by their association with the "
                 f"target, alone and together, and {found.screening.passed:,} beat chance."
             )
+        if not found.spaces:
+            return " ".join([*sentences, "So no subset of them was searched."])
         models_of: dict[str, list[str]] = {}
         for model, space in found.spaces.items():
             scope = describe_scope(space, among=self._problem.n)
@@ -130,13 +138,19 @@ class AutoModel:
         searches = [f"{joined(models)} scored {scope}" for scope, models in models_of.items()]
         loss = LOSSES[smooth_metric(self._problem.settings.task)].label
         splits = describe_splits(found.searched)
-        sentences.append(f"In a search by {loss} on {splits}, {'; '.join(searches)}.")
-        models = joined(list(dict.fromkeys(describe_model(judge.model) for judge in judges)))
-        splits = "one split" if jury.folds == 1 else f"{jury.folds} splits"
-        sentences.append(
-            f"A short list of {len(found.shortlist) - 1} subsets was then judged by "
-            f"{noun(self.deciding.loss)} on {splits} of {judged_rows:,} rows, with {models}. The "
-            f"{self.costs.least} subset within two thirds of a standard error of the best pair of "
-            "model and subset was chosen, with the simplest model that was as close."
-        )
+
+        def names(is_slow: bool) -> str:
+            models = [describe_model(judge.model) for judge in judges if judge.is_slow == is_slow]
+            return joined(list(dict.fromkeys(models)))
+
+        sentences += [
+            f"In a search by {loss} on {splits}, {'; '.join(searches)}.",
+            f"A short list of {counted(len(found.shortlist) - 1, 'subset')} was then judged by "
+            f"{noun(self.deciding.loss)} on {counted(jury.folds, 'split')} of {judged_rows:,} "
+            f"rows, with {names(is_slow=False)}.",
+            f"{capitalised(names(is_slow=True))} judged a few of them, and all if one did best.",
+            f"The {self.costs.least} subset within two thirds of a standard error of the best pair "
+            "of model and subset, or at a negligible distance, was chosen, with the simplest model "
+            "that was as close.",
+        ]
         return " ".join(sentences)

@@ -70,11 +70,11 @@ def searchers_for(problem: Problem) -> list[Searcher]:
     metric = smooth_metric(task)
     neighbours = max(1, min(15, rows // 8, round(math.sqrt(rows) / 2)))
     leaf = max(1, min(8, rows // 12), rows // 100)
-    return [
-        Searcher(Candidate(linear_model(task), {}, metric), 16),
-        Searcher(Candidate("knn", {"n_neighbors": neighbours}, metric), 13),
-        Searcher(Candidate("tree", {"min_samples_leaf": leaf}, metric), 13),
-    ]
+    linear = Searcher(Candidate(linear_model(task), {}, metric), 16)
+    knn = Searcher(Candidate("knn", {"n_neighbors": neighbours}, metric), 13)
+    tree = Searcher(Candidate("tree", {"min_samples_leaf": leaf}, metric), 13)
+    # kNN cannot learn from the rows' weights.
+    return [linear, knn, tree] if problem.weights is None else [linear, tree]
 
 
 def judges_for(problem: Problem) -> list[Candidate]:
@@ -85,7 +85,8 @@ def judges_for(problem: Problem) -> list[Candidate]:
     tree = Candidate("tree", {"max_depth": _READABLE_DEPTH, "min_samples_leaf": leaf})
     if is_regression:
         judges = [
-            Candidate("linear", {"alpha": 1.0}, most_columns=_MOST_COEFFICIENTS),
+            Candidate("linear", most_columns=_MOST_COEFFICIENTS),
+            Candidate("linear", {"alpha": 3.0}, most_columns=_MOST_COEFFICIENTS),
             tree,
             _kernel(gamma=0.1, alpha=0.3),
             _kernel(gamma=0.5, alpha=0.03),
@@ -105,12 +106,14 @@ def judges_for(problem: Problem) -> list[Candidate]:
             replace(_forest(min_samples_leaf=5), most_columns=_MOST_FEATURES_AT_ONCE),
         ]
     if problem.loss.balances_classes:
-        judges = [
-            replace(judge, params={**judge.params, "class_weight": "balanced"})
-            for judge in judges
-            if judge.model not in ("lda", "naive-bayes")  # which have no such parameter
-        ]
+        judges = list(map(_with_balanced_classes, judges))
     return [replace(judge, metric=smooth_metric(problem.settings.task)) for judge in judges]
+
+
+def _with_balanced_classes(judge: Candidate) -> Candidate:
+    if judge.model in ("lda", "naive-bayes"):
+        return judge  # which has no such parameter, and wins only where the classes are about even
+    return replace(judge, params={**judge.params, "class_weight": "balanced"})
 
 
 def candidate_for(problem: Problem, subset: int) -> Candidate:

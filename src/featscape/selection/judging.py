@@ -98,6 +98,10 @@ class Jury:
             self.errors[pair] = error_of(self._ranking, self._ranked(pair))
         return self.errors[pair]
 
+    def error(self, pair: Pair) -> float:
+        """Return a judged pair's ranking loss."""
+        return self.errors[pair]
+
     def quoted_error(self, pair: Pair) -> float:
         """Return a judged pair's error by the problem's own loss."""
         return error_of(self._problem, as_needed(self._tests[pair], self._problem.loss.needs))

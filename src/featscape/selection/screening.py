@@ -23,9 +23,9 @@ from featscape.core.interrupts import raise_if_stopped
 from featscape.scoring.preprocessing import preprocess, table_columns
 from featscape.scoring.problem import ALWAYS, Problem
 
-# Of the features that pass alone, this share is expected to pass by chance.
-_FALSE_DISCOVERY_RATE = 0.1
-# A step of forward selection, or a product, passes unless chance would give one this often.
+# In pure noise, some feature passes alone this often, and some product at most this often.
+_FALSE_DISCOVERY_RATE = 0.05
+# Forward selection stops at a step that chance would give this often, or after so many.
 _CHANCE_OF_A_STEP, _MOST_STEPS = 0.25, 32
 # A cell counts as at most this many standard deviations, so that one row passes no feature.
 _MOST_DEVIATIONS = 4
@@ -54,12 +54,13 @@ def screen(problem: Problem) -> Screening:
     with one_thread():
         regression = _Regression(problem, cells, feature_of)
         alone = regression.chances()
-        rankings = [regression.select_forward(), _passing_alone(alone)]
+        passing, forward = _passing_alone(alone), regression.select_forward()
+        products, trees = [], []
         if cells.shape[1] <= min(_MOST_COLUMNS_TOGETHER, n_rows):
-            rankings[1:1] = [
-                _passing_in_products(cells, regression.residuals(), feature_of),
-                _passing_in_trees(problem, cells, feature_of),
-            ]
+            products = _passing_in_products(cells, regression.residuals(), feature_of)
+            trees = _passing_in_trees(problem, cells, feature_of)
+    # The other two tests are lenient, and count only once these have shown that there is a signal.
+    rankings = [forward, products, trees, passing] if passing or products else []
     in_turns = [feature for turn in zip_longest(*rankings) for feature in turn]
     passed = dict.fromkeys(feature for feature in in_turns if feature is not None)
     order = passed | dict.fromkeys(alone.argsort(kind="stable").tolist())
@@ -158,7 +159,7 @@ def _passing_in_products(
         statistics += np.square((cells * residual).T @ cells) / variances.clip(min=_COLLINEAR)
     products = n_columns * (n_columns + 1) / 2
     best_of_column = statistics.max(axis=1)
-    passing = np.flatnonzero(best_of_column > chdtri(rank, _CHANCE_OF_A_STEP / products))
+    passing = np.flatnonzero(best_of_column > chdtri(rank, _FALSE_DISCOVERY_RATE / products))
     best_first = passing[np.argsort(-best_of_column[passing], kind="stable")]
     return [feature for feature in feature_of[best_first].tolist() if feature != ALWAYS]
 

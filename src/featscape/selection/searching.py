@@ -63,7 +63,9 @@ def search(problem: Problem, costs: FeatureCosts) -> Search:
         rows = max(_FEWEST_SCREENED_ROWS, _MOST_SCREENED_CELLS // problem.X.shape[1])
         screening = screen(thin_keeping_rare_classes(problem, min(SCREENED_ROWS, rows)))
         is_few = problem.n <= _FEW_FEATURES
-        order = screening.order[: problem.n if is_few else max(screening.passed, 1)]
+        order = screening.order[: problem.n if is_few else screening.passed]
+    if not order:
+        return Search([0], [0], {}, screening, searched)
 
     fronts, spaces = [], {}
     for searcher in searchers:
