@@ -16,10 +16,11 @@ import featscape as fs
 
 
 class Selected(NamedTuple):
-    """This holds the number of features that a method kept, and its model's `predict`."""
+    """This holds how many features a method kept, its model's `predict`, and any interval."""
 
     size: int
     predict: Callable[[NDArray], NDArray]
+    interval: tuple[float, float] | None = None
 
 
 def _forest(task: str, seed: int, **params: Any) -> Any:
@@ -35,7 +36,8 @@ def _refitted(model: Any, X: NDArray, y: NDArray, is_kept: NDArray) -> Selected:
 def featscape(X: NDArray, y: NDArray, task: str, seed: int, **options: Any) -> Selected:
     """Recommend with the defaults. Every column is kept, as no other method checks for leaks."""
     choice = fs.recommend(X, y, task=task, seed=seed, keep=list(range(X.shape[1])), **options)
-    return Selected(len(choice.features), choice.estimator.predict)
+    ends = choice.low, choice.high
+    return Selected(len(choice.features), choice.estimator.predict, ends)
 
 
 def lasso(X: NDArray, y: NDArray, task: str, seed: int) -> Selected:

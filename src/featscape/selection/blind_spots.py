@@ -19,7 +19,8 @@ from featscape.leaks.suspects import chance_of_agreeing, single_suspects
 from featscape.leaks.value_codes import Codes, level_codes, surprise
 from featscape.scoring.problem import Problem
 from featscape.selection.confidence import Estimate
-from featscape.selection.predicting import estimate_tests, fit_and_test
+from featscape.selection.jackknife import error_of
+from featscape.selection.predicting import estimate_tests, fit_and_test, guess
 from featscape.selection.procedure import Option
 
 _FOLDS, _FOLDS_IF_SLOW = 10, 4
@@ -69,6 +70,10 @@ def find_blind_spots(
     if subset == 0 and not problem.with_empty:
         return []
     used = np.flatnonzero(problem.columns_of(np.array([subset], object))[0]).tolist()
+    if problem.with_empty:
+        # The columns that are always included may be the blind spot, so their gain counts too.
+        rows = np.arange(len(problem.y))
+        baseline = error_of(problem, [guess(problem, rows, rows)[problem.loss.needs]])
 
     def rising(apart: Apart, divisions: Iterator[_Division]) -> Iterator[BlindSpot]:
         for column, fold_of_row, is_ordered in divisions:
@@ -78,20 +83,21 @@ def find_blind_spots(
             if error is not None and error > bound:
                 yield BlindSpot(apart, column, error)
 
-    found = list(rising(Apart.VALUES, _folds_by_value(problem, used)))
+    folds = _FOLDS_IF_SLOW if chosen.candidate.is_slow else _FOLDS
+    found = list(rising(Apart.VALUES, _folds_by_value(problem, used, folds)))
     if found or problem.times is not None:
         return found
     first = next(rising(Apart.STRETCHES, _folds_by_stretch(problem, used)), None)
     return [] if first is None else [first]
 
 
-def _folds_by_value(problem: Problem, used: list[int]) -> Iterator[_Division]:
+def _folds_by_value(problem: Problem, used: list[int], folds: int) -> Iterator[_Division]:
     """Yield each used column whose values repeat, with folds that divide none of its values."""
     rng = np.random.default_rng(problem.settings.seed)
     y = with_two_classes(problem).y
     for suspect in single_suspects(problem, used):
         place, codes = suspect.columns[0], level_codes(suspect.codes)
-        fold_of_level = rng.permutation(codes.max() + 1) % _FOLDS
+        fold_of_level = rng.permutation(codes.max() + 1) % folds
         is_scale = not problem.categorical[place] and Sign.SCATTERED not in signs_of(
             problem, suspect
         )
@@ -136,8 +142,6 @@ def _without_labels(problem: Problem, column: str | None) -> Problem:
 def _error_across(problem: Problem, chosen: Option, fold_of_row: Codes) -> float | None:
     """Return an option's error over these folds, or None if the groups leave too few rows."""
     groups, needs, tests = problem.row_groups, problem.loss.needs, []
-    if chosen.candidate.is_slow:
-        fold_of_row = fold_of_row * _FOLDS_IF_SLOW // _FOLDS
     for fold in np.unique(fold_of_row):
         is_tested = fold_of_row == fold
         is_unseen = is_tested if groups is None else np.isin(groups, groups[is_tested])
