@@ -9,6 +9,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
+from featscape.analysis.objectives import DRAWN_OPTIMA
 from featscape.core.errors import FeatscapeError, require_whole
 from featscape.plots import style
 from featscape.plots.axis_scales import count_norm, tick_locator
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
 
     from featscape.landscape import Landscape
 
-# A network shows so many optima, by default and at most.
-DRAWN_OPTIMA = 200
 _MAX_DRAWN_OPTIMA = 2000
 # Optima of one size and error lie this far apart, or closer if they would pass the widest spread.
 _TIE_GAP, _WIDEST_SPREAD = 0.12, 0.7
