@@ -47,6 +47,7 @@ nav:
       - docs/method.md
       - docs/figures.md
       - docs/difficulty.md
+      - docs/objectives.md
       - docs/searches.md
       - docs/wide.md
       - docs/sampling.md

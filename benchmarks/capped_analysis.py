@@ -1,4 +1,4 @@
-"""Time the analysis of a capped space beside its scoring, and count the optima under swaps."""
+"""Time the analysis of a capped space beside its scoring."""
 
 import tempfile
 from pathlib import Path
@@ -9,7 +9,6 @@ import featscape as fs
 from benchmarks.timing import format_duration, print_header, print_row, time_call
 from featscape.core import passes
 from featscape.core.epsilon import PAPER_EPSILONS
-from featscape.paper.published import TRANSCRIBED
 
 _ROWS, _INFORMATIVE = 100, 10
 
@@ -51,16 +50,3 @@ def analysis(n: int = 1200) -> None:
     print_header(f"{land.space.size:,} subsets", "time", "for each subset")
     for name, taken in seconds.items():
         print_row(name, format_duration(taken), f"{taken / land.space.size * 1e9:.1f} ns")
-
-
-def swaps() -> None:
-    """Print the local optima of the `shared` study under flips, and under swaps too."""
-    print_header("dataset", *(f"epsilon {epsilon}" for epsilon in PAPER_EPSILONS))
-    for name in TRANSCRIBED:
-        data = fs.load_dataset(name)
-        land = fs.evaluate(data.X, data.y, repeats=1)
-        cells = [
-            " / ".join(str(land.counts(epsilon, kind)["local_optima"]) for kind in ("flip", "swap"))
-            for epsilon in PAPER_EPSILONS
-        ]
-        print_row(name, *cells)

@@ -5,7 +5,6 @@ import pytest
 from matplotlib.figure import Figure
 
 import featscape as fs
-from featscape.plots import pareto
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -28,7 +27,7 @@ def places(points):
 
 @pytest.mark.parametrize("neighbourhood", ["flip", "swap"])
 def test_the_network_has_the_nodes_and_edges_of_the_graph(land, neighbourhood, ax):
-    assert pareto.pareto_network(land, neighbourhood, ax=ax) is ax
+    assert fs.plots.pareto_network(land, neighbourhood, ax=ax) is ax
     graph = land.pareto_network(neighbourhood, compressed=False)
     point = {b: (node["size"], node["error"]) for b, node in graph.nodes(data=True)}
     marks = {line.get_label(): line.get_xydata().tolist() for line in ax.lines}
@@ -43,19 +42,19 @@ def test_the_network_has_the_nodes_and_edges_of_the_graph(land, neighbourhood, a
 
 
 def test_a_cut_network_says_so(land, ax):
-    pareto.pareto_network(land, max_nodes=3, ax=ax)
+    fs.plots.pareto_network(land, max_nodes=3, ax=ax)
     assert sum(len(line.get_xdata()) for line in ax.lines) == 3
     assert ax.texts[0].get_text().startswith(f"The best 3 of {len(land.pareto_optima())} optima")
 
 
 def test_the_density_holds_every_subset_under_the_front(land, ax):
-    assert pareto.pareto_density(land, ax=ax) is ax
+    assert fs.plots.pareto_density(land, ax=ax) is ax
     assert ax.collections[0].get_array().sum() == 63
     front = land.pareto_front()[["size", "error"]]
     assert ax.lines[-1].get_xydata().tolist() == front.to_numpy().tolist()
 
 
-@pytest.mark.parametrize("draw", [pareto.pareto_network, pareto.pareto_density])
+@pytest.mark.parametrize("draw", [fs.plots.pareto_network, fs.plots.pareto_density])
 def test_a_flat_landscape_is_drawn_and_a_survey_refused(draw, ax):
     flat = fs.Landscape.from_values([0, 0])
     draw(flat, ax=ax).figure.draw_without_rendering()

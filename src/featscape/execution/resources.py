@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from featscape.core.limits import largest_max_size
+from featscape.core.limits import MAX_NODES, largest_max_size
 from featscape.core.spaces import Cube, UpToSize, space_of
 from featscape.parallel.pieces import MAX_CHUNK_BITS
 from featscape.pipeline.cases import Case
@@ -157,6 +157,10 @@ def analysis_across_epsilons_mb(case: Case) -> int:
         megabytes += math.ceil((2**case.n * 10 + min(errors_bytes(case), 2**28)) / 1e6)
         # Up to a tenth of a fine loss's values may be breakpoints of epsilon, each a Fraction.
         megabytes += math.ceil(30 * _distinct_totals(case) / 1e6)
+    if case.has_objectives:
+        # Every subset may be a Pareto local optimum, and a network lists the faces of its nodes.
+        faces = min(case.subsets, MAX_NODES) * (case.max_size or case.n // 2)
+        megabytes += math.ceil(80 * (case.subsets + faces) / 1e6)
     if case.noise:
         megabytes = max(megabytes, _process_mb(2 * errors_bytes(case)))
     return megabytes

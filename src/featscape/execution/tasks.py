@@ -14,7 +14,9 @@ from featscape.scoring.losses import REGRESSION
 # An epsilon that takes this long to analyse is worth a process of its own.
 _OWN_JOB_SECONDS = 1
 # A case gets each of these figures if it gets the table beside it.
-_INSIGHT_FIGURES = dict(zip(paths.INSIGHT_FIGURES, ("optima-by-epsilon", "walsh"), strict=True))
+_INSIGHT_FIGURES = dict(
+    zip(paths.INSIGHT_FIGURES, ("optima-by-epsilon", "walsh", "density"), strict=True)
+)
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class LocalOptima(BestSubsets):
         Raises:
             FeatscapeError: If the neighbourhood is unknown, or the terrain would not fit in memory.
         """
-        _check_neighbourhood(neighbourhood)
+        check_neighbourhood(neighbourhood)
         wanted = (parse_epsilon(epsilon), neighbourhood)
         if self._terrain is None or (self._terrain.epsilon, self._terrain.neighbourhood) != wanted:
             self._terrain = None  # so that two are never in memory together
@@ -82,7 +82,7 @@ class LocalOptima(BestSubsets):
 
     def _best_moves(self, epsilon: EpsilonLike, neighbourhood: str) -> NDArray:
         """Return the moves of a cube's terrain, and keep neither it nor its layers in memory."""
-        _check_neighbourhood(neighbourhood)
+        check_neighbourhood(neighbourhood)
         energy = self.energy_at(epsilon)
         if neighbourhood == "flip":
             return best_moves(energy)
@@ -192,7 +192,7 @@ class LocalOptima(BestSubsets):
         Yields:
             The survey at each distinct epsilon, in their order.
         """
-        _check_neighbourhood(neighbourhood)
+        check_neighbourhood(neighbourhood)
         prices, limits = parse_epsilons(epsilons), Bounds(**bounds)
         if not self.is_capped:
             for price in prices:
@@ -211,7 +211,7 @@ class LocalOptima(BestSubsets):
         yield from survey_capped(terrains, self.feature_names, limits, threshold, pairs)
 
     def _sweep(self, neighbourhood: str) -> Sweep:
-        _check_neighbourhood(neighbourhood)
+        check_neighbourhood(neighbourhood)
         if self.is_capped:
             return partial(sweep_layers, self._capped_layers, self.denominator, neighbourhood)
         # A swap keeps the size, so whether it helps does not depend on epsilon.
@@ -253,7 +253,8 @@ class LocalOptima(BestSubsets):
         return count_by_epsilon(self._sweep(neighbourhood))
 
 
-def _check_neighbourhood(neighbourhood: str) -> None:
+def check_neighbourhood(neighbourhood: str) -> None:
+    """Raise unless a neighbourhood of this name exists."""
     if neighbourhood not in NEIGHBOURHOODS:
         raise FeatscapeError(
             f"neighbourhood must be one of {', '.join(NEIGHBOURHOODS)}, not {neighbourhood!r}"

@@ -15,7 +15,7 @@ from featscape.analysis.objectives.pareto_optima import FRONT_RANK, ParetoOptima
 from featscape.core.csvtext import SEPARATOR
 from featscape.core.errors import FeatscapeError, require_whole
 from featscape.core.limits import MAX_EDGES, MAX_NODES
-from featscape.landscape.local_optima import LocalOptima, _check_neighbourhood
+from featscape.landscape.local_optima import LocalOptima, check_neighbourhood
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -156,7 +156,7 @@ class TwoObjectives(LocalOptima):
 
     def _pareto_optima(self, neighbourhood: str) -> ParetoOptima:
         """Return the optima. Those of the last neighbourhood are kept, with their network."""
-        _check_neighbourhood(neighbourhood)
+        check_neighbourhood(neighbourhood)
         if self._last_optima is None or self._last_optima.neighbourhood != neighbourhood:
             self._last_optima = self._last_network = None  # so that two are never in memory
             if self.is_capped:

@@ -25,6 +25,8 @@ from featscape.selection.nesting import Nesting, plan_nesting
 
 # Funnels need a label for every subset, and several numbers for every optimum.
 MAX_DIFFICULTY_FEATURES = 30
+# Every subset may be a Pareto local optimum, and ranking more could outlast a fast scoring.
+MAX_OBJECTIVES_SUBSETS = 2**22
 
 
 @dataclass(frozen=True)
@@ -250,9 +252,11 @@ class Case:
             return ()
         if self.subsets > 2**MAX_DIFFICULTY_FEATURES or self.insights == "brief":
             return brief
-        if self.stored_repeats == 1:
-            return brief + products.further_tables
-        tables = brief + products.further_tables + products.repeat_tables
+        tables = brief + products.further_tables
+        if self.subsets <= MAX_OBJECTIVES_SUBSETS:
+            tables += products.objective_tables
+        if self.stored_repeats > 1:
+            tables += products.repeat_tables
         if self.neighbourhood == "swap":  # stability is measured against flips alone
             return tuple(table for table in tables if table != "stability")
         return tables
@@ -261,6 +265,11 @@ class Case:
     def has_difficulty(self) -> bool:
         """Tell whether the case gets the tables that say how hard its landscape is to search."""
         return "metrics" in self.insight_tables
+
+    @property
+    def has_objectives(self) -> bool:
+        """Tell whether the case gets the tables that set error against size."""
+        return "pareto-metrics" in self.insight_tables
 
     def as_json(self) -> dict[str, str]:
         """Return what the results of the case's analysis depend on."""

@@ -15,7 +15,7 @@ EPSILON_FIGURES = ("hbm", "lon-hbm", *SAMPLE_FIGURES)
 # The figures of a case that set its epsilons side by side.
 COMPARISON_FIGURES = ("hbm-hbm", "hexbin-hexbin", "lon-lon")
 OVERVIEW_FIGURES = ("optima-counts", "best-energies")
-INSIGHT_FIGURES = ("sweep", "difficulty")
+INSIGHT_FIGURES = ("sweep", "difficulty", "objectives")
 # A landscape of any size gets these tables.
 FEATURE_TABLES = ("best-by-size", "shapley")
 # One that is small enough also gets these.
@@ -29,6 +29,8 @@ DIFFICULTY_TABLES = (
 )
 # One that also has several repeats gets these too.
 REPEAT_TABLES = ("stability", "contenders")
+# A whole or capped one that is smaller still gets these.
+OBJECTIVE_TABLES = ("pareto-metrics", "pareto-optima", "density")
 SUMMARY_TABLES = ("table1.csv", "table1.md", "table1.tex", "table2.md", "table2.tex", "table2.html")
 ASSETS = ("report.css", "switch.js", "tables.js", "map.js")
 # These are folders of the run itself, so no study may take their names.

@@ -31,7 +31,8 @@ class Products:
         summary_columns: The columns that summary.csv gains.
         edges: The kinds of network at each epsilon.
         further_tables: The tables that follow the brief ones if the space is small enough.
-        repeat_tables: Those that it then gets if it has several repeats.
+        objective_tables: Those of two objectives, which need a smaller space still.
+        repeat_tables: Those that follow the further ones if it has several repeats.
     """
 
     is_whole = False
@@ -50,6 +51,7 @@ class Products:
     summary_columns: tuple[str, ...] = ()
     edges: tuple[str, ...] = ()
     further_tables: tuple[str, ...] = ()
+    objective_tables: tuple[str, ...] = ()
     repeat_tables: tuple[str, ...] = ()
 
     def epsilon_figures(self, are_wanted: bool) -> tuple[str, ...]:
@@ -85,10 +87,11 @@ class _CubeProducts(Products):
     optimum_label = "global optimum"
     sections = (
         *("counts", "map", "best", "answer", "shares", "figures", "comparisons"),
-        *("sweep", "difficulty", "stability", "record"),
+        *("sweep", "objectives", "difficulty", "stability", "record"),
     )
     edges = EDGE_KINDS
     further_tables = paths.DIFFICULTY_TABLES
+    objective_tables = paths.OBJECTIVE_TABLES
     repeat_tables = paths.REPEAT_TABLES
 
     def epsilon_figures(self, are_wanted: bool) -> tuple[str, ...]:
@@ -112,13 +115,14 @@ class _CappedProducts(Products):
     restriction = "only the subsets of up to {case.max_size} features"
     sections = (
         *("counts", "cap", "best", "answer", "pairs", "figures", "comparisons"),
-        *("sweep", "record"),
+        *("sweep", "objectives", "record"),
     )
     terminal_sections = ("cap", "sizes")
     summary_columns = ("max_size", "at_cap", "is_certified")
     # A wide table has too many subsets within reach for the `escape` network.
     edges = ("basin", "near")
     further_tables = ("optima-by-epsilon",)
+    objective_tables = paths.OBJECTIVE_TABLES
 
     def epsilon_figures(self, are_wanted: bool) -> tuple[str, ...]:
         """Name the figures that need no map, if they are wanted."""

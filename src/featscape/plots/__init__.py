@@ -15,6 +15,7 @@ from featscape.plots.maps import hbm, hbm_position
 from featscape.plots.membership import best_subsets
 from featscape.plots.networks import lon, lon_on_hbm, overlay_lon
 from featscape.plots.pair_map import pairs
+from featscape.plots.pareto import pareto_density, pareto_network
 from featscape.plots.predictions import calibration, predicted_against_true, roc
 from featscape.plots.saving import save_figure
 from featscape.plots.trends import best_energies, optima_counts
@@ -36,6 +37,8 @@ __all__ = [
     "optima_counts",
     "overlay_lon",
     "pairs",
+    "pareto_density",
+    "pareto_network",
     "predicted_against_true",
     "recommendation",
     "roc",

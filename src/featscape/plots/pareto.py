@@ -30,8 +30,8 @@ _MAX_DRAWN_OPTIMA = 2000
 _TIE_GAP, _WIDEST_SPREAD = 0.12, 0.7
 _COLUMN_WIDTH = 0.9
 _PANEL = SUBTITLED_PANEL.plus(legend=True)
-NETWORK_TITLE = "Pareto local optima"
-DENSITY_TITLE = "All subsets"
+_NETWORK_TITLE = "Pareto local optima"
+_DENSITY_TITLE = "All subsets"
 
 
 def pareto_network(
@@ -40,7 +40,7 @@ def pareto_network(
     *,
     max_nodes: int = DRAWN_OPTIMA,
     ax: Axes | None = None,
-    title: str = NETWORK_TITLE,
+    title: str = _NETWORK_TITLE,
 ) -> Axes:
     """Draw the network of the Pareto local optima, with each at its size and its error.
 
@@ -67,7 +67,7 @@ def pareto_network(
 
 
 def pareto_density(
-    land: "Landscape", *, ax: Axes | None = None, title: str = DENSITY_TITLE
+    land: "Landscape", *, ax: Axes | None = None, title: str = _DENSITY_TITLE
 ) -> Axes:
     """Draw how many subsets lie at each size and error, with the Pareto front over them.
 
@@ -92,7 +92,7 @@ def draw_network(
     neighbourhood: str,
     loss: Loss,
     ax: Axes | None = None,
-    title: str = NETWORK_TITLE,
+    title: str = _NETWORK_TITLE,
 ) -> Axes:
     """Draw the first rows of `pareto_optima`, out of a `total`. Network columns are optional."""
     ax = axes_for(ax, _PANEL)
@@ -159,7 +159,7 @@ def draw_density(
     front: "pd.DataFrame",
     loss: Loss,
     ax: Axes | None = None,
-    title: str = DENSITY_TITLE,
+    title: str = _DENSITY_TITLE,
 ) -> Axes:
     """Draw the tables that `Landscape.density` and `Landscape.pareto_front` return."""
     ax = axes_for(ax, _PANEL.plus(bar=True))

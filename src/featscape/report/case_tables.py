@@ -11,6 +11,7 @@ import pandas as pd
 from featscape.analysis.noise import COLUMNS, summarise_noise
 from featscape.core.csvtext import write_csv, write_frame
 from featscape.pipeline.cases import Case
+from featscape.report.objective_tables import best_pareto_optima, pareto_measures
 
 if TYPE_CHECKING:
     from featscape.landscape import Landscape
@@ -43,6 +44,9 @@ def save_insights(
         "global-path": land.global_path,
         "pairs": land.pairs,
         "interactions": lambda: _pairs(land.interactions()),
+        "pareto-metrics": lambda: pareto_measures(land, neighbourhood),
+        "pareto-optima": lambda: best_pareto_optima(land, neighbourhood),
+        "density": land.density,
         "contenders": lambda: _with_total(land.contenders(limit=MAX_SUBSETS)),
     }
     parts: dict[str, dict[str, pd.DataFrame]] = {n: {} for n in paths if n in at_one_epsilon}

@@ -1,4 +1,4 @@
-"""Draw the sweep over epsilon and the measures of difficulty, from their tables."""
+"""Draw the sweep over epsilon, the difficulty and the two objectives, from their tables."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from featscape.core.limits import MAX_FEATURES
 from featscape.pipeline.paths import CaseFolder
-from featscape.plots import difficulty, style, sweep, typography
+from featscape.plots import difficulty, pareto, style, sweep, typography
 from featscape.report.results import index_of_written
 from featscape.scoring.losses import loss_of_header
 from featscape.store.files import header_of
@@ -28,7 +28,7 @@ def draw_insight(
     title: str,
     optimum: str = "global optimum",
 ) -> Figure:
-    """Draw a case's figure `sweep` or `difficulty`, from the tables in its insights folder.
+    """Draw a case's figure `sweep`, `difficulty` or `objectives`, from its insights folder.
 
     `optimum` is what the sweep calls the best subset at an epsilon.
     """
@@ -47,6 +47,15 @@ def draw_insight(
         heading = f"Path of the {optimum}"
         sweep.global_path(read("global-path"), names, axes[1], title=heading)
         sweep.best_by_size(read("best-by-size"), axes[2], loss=loss)
+        return figure
+    if name == "objectives":
+        figure, axes = _panels(title, 3.2, (0.8, 5.2), (6.9, 4.3), margin=_MARGIN_FOR_AN_AXIS)
+        measures, best = read("pareto-metrics").iloc[0], read("best-by-size")
+        pareto.draw_network(
+            read("pareto-optima"), measures["optima"], measures["neighbourhood"], loss, axes[0]
+        )
+        density = read("density").astype({"low": float, "high": float})
+        pareto.draw_density(density, best[best["is_pareto"]], loss, axes[1])
         return figure
     shapley = pd.Series(read("shapley")["shapley"].to_numpy(), names)
     matrix = np.zeros((len(names), len(names)))
