@@ -16,7 +16,7 @@ from featscape import __version__
 from featscape.analysis.survey import Survey
 from featscape.core.atomic import write_text
 from featscape.core.colours import ENERGY_RAMP
-from featscape.data.catalog import DATASETS
+from featscape.data.catalog import BUNDLED
 from featscape.paper import figures_of
 from featscape.paper.published import OptimaCounts, transcribed
 from featscape.pipeline.paths import ASSETS, RunFolder
@@ -117,7 +117,7 @@ def _save_case_page(result: CaseResults, run: RunFolder) -> None:
         root=_ROOT_FROM_CASE,
         version=__version__,
         result=result,
-        credit=DATASETS[result.dataset].credit if case.is_bundled else None,
+        credit=BUNDLED[result.dataset].credit if case.is_bundled else None,
         sections=products.sections,
         figures=products.epsilon_figures(case.figures) + products.comparison_figures(case.scope),
         views=views,
