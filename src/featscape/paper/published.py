@@ -49,7 +49,7 @@ def follows_the_paper(case: "Case") -> bool:
     """
     if not case.is_bundled or case.holdout or not case.products.is_whole or case.recommends:
         return False
-    if case.neighbourhood != "flip":
+    if case.dataset not in TRANSCRIBED or case.neighbourhood != "flip":
         return False
     settings = case.settings
     return settings == Settings(split="per-subset", seed=settings.seed, control=settings.control)
