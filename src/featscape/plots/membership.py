@@ -107,7 +107,7 @@ def best_subsets(
         ax,
         survey_title(survey) if title is None else title,
         description if subtitle else "",
-        raised_by=0.4 * font_size("xtick.labelsize"),
+        raised_by=font_size("xtick.labelsize"),  # above the headings of the numbers
     )
     return ax
 
@@ -123,7 +123,7 @@ def best_subsets_panel(
         left=0.5,
         bottom=labels_margin(labels) + 0.05,
         right=_NUMBERS_MARGIN,
-        top=0.36,
+        top=0.42,
     )
     return size.plus(subtitle=subtitle, legend=legend)
 

@@ -131,6 +131,8 @@ def best_by_size(best: pd.DataFrame, ax: Axes | None = None, *, loss: Loss | Non
     front = best[best["is_pareto"]]
     ax.plot(best["size"], best["error"], "o-", c=style.RULE, mfc="white", ms=4, lw=0.8)
     ax.plot(front["size"], front["error"], "o", c=style.SERIES[0], ms=5.5, label="Pareto front")
+    if len(best) == 1:  # a narrower range would have no two whole numbers to tick
+        ax.set_xlim(best["size"].iloc[0] - 1, best["size"].iloc[0] + 1)
     ax.xaxis.set_major_locator(tick_locator(ax, "x", 9, characters=2, integer=True))
     ax.legend(edgecolor=style.RULE).get_frame().set_linewidth(0.5)
     style_axes(ax, "Features", (f"Lowest {noun(loss)}", capitalised(noun(loss)), "Error"))
