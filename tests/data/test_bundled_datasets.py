@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import featscape as fs
 from featscape import FeatscapeError, load_dataset, read_table
 from featscape.data.catalog import BUNDLED, DATASETS, TABLES
 
@@ -85,6 +86,12 @@ def test_concrete_is_a_regression_that_the_reader_takes_in_the_same_way():
     assert data.y == pytest.approx(read.y, rel=1e-14)
     assert np.round([data.y.min(), data.y.mean(), data.y.max()], 2).tolist() == [2.33, 35.82, 82.6]
     assert entry.doi in (TABLES / "CREDITS.md").read_text()
+
+
+def test_concrete_gets_a_recommendation_with_a_second_error_for_new_values():
+    data = load_dataset("concrete")
+    choice = fs.recommend(data.X, data.y, min_samples_leaf=2, repeats=2)
+    assert "age" in choice.features and choice.blind_spots
 
 
 def test_categories_are_coded_in_sorted_order():

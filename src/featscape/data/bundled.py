@@ -33,4 +33,6 @@ def load_dataset(name: str) -> Dataset:
         columns[str(feature)] = Coded(cells.to_numpy(float)) if is_numeric else code_labels(cells)
     y = target.to_numpy(dtype=None if pd.api.types.is_numeric_dtype(target) else str)
     task = "classification" if BUNDLED[name].classes else "regression"
-    return Dataset.from_columns(columns, y=y, task=task, name=name, target=target.name)
+    # A recommendation then does not stop at the subjects, but gives the error for new ones too.
+    kept = list(columns) if BUNDLED[name].has_subjects else []
+    return Dataset.from_columns(columns, y=y, task=task, kept=kept, name=name, target=target.name)

@@ -10,7 +10,8 @@ TABLES = Path(__file__).parent / "tables"
 class Entry:
     """An entry holds a bundled table's size, and its citation in the UCI repository.
 
-    A table whose target holds numbers has None for its `classes`.
+    A table whose target holds numbers has None for its `classes`. One that `has_subjects` has
+    several rows for each, which its columns identify.
     """
 
     name: str
@@ -19,6 +20,7 @@ class Entry:
     classes: int | None
     citation: str
     doi: str
+    has_subjects: bool = False
 
     @property
     def path(self) -> Path:
@@ -52,4 +54,6 @@ DATASETS: dict[str, Entry] = {
     )
 }
 _CONCRETE = "Yeh (1998). Concrete Compressive Strength"
-BUNDLED = DATASETS | {"concrete": Entry("concrete", 1030, 8, None, _CONCRETE, "10.24432/C5PK67")}
+BUNDLED = DATASETS | {
+    "concrete": Entry("concrete", 1030, 8, None, _CONCRETE, "10.24432/C5PK67", has_subjects=True)
+}
