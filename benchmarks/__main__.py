@@ -10,6 +10,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 from llvmlite import binding
 
 from benchmarks import (
+    answers,
     capped,
     capped_analysis,
     choosing,
@@ -53,6 +54,9 @@ PARTS = {
     "reproduction": reproduction.reproduction,
     "second-study": reproduction.second_study,
     "cluster": cluster.projections,
+    "answers": answers.true_errors,
+    "answer-times": answers.beside_rfecv,
+    "large-answers": answers.large_tables,
     "recommendation": choosing.recommendation,
     "recommendation-by-loss": choosing_by_loss.recommendation_by_loss,
     "time": time_splits.time_splits,
