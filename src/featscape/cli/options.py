@@ -58,7 +58,11 @@ STUDY = {
 }
 RUN = {
     "epsilons": _flag(
-        list[str], "Analysing", "A price of one feature, as in 1/32. May be repeated.", "--epsilon"
+        list[str],
+        "Analysing",
+        "A price of one feature, at which the landscape is analysed. May be repeated. "
+        "Default: 0, 1/32, 1/16 and 1/8.",
+        "--epsilon",
     ),
 }
 EXECUTION = {

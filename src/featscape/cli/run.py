@@ -35,7 +35,10 @@ def run(
     *,
     choices: Choices,
 ) -> None:
-    """Score, analyse, draw and report. Arguments after `--` go to Snakemake."""
+    """Recommend features, score landscapes and write a report.
+
+    Arguments after `--` go to Snakemake.
+    """
     from featscape.execution.environment import set_for_snakemake
     from featscape.execution.failures import JobFailedError
     from featscape.execution.launch import Snakemake, find_profile
