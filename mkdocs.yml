@@ -34,16 +34,14 @@ plugins:
 nav:
   - Home: README.md
   - Choose features:
-      - docs/tutorial.md
+      - "Start here: from a file to a model": docs/tutorial.md
       - docs/choosing.md
       - docs/predicting.md
-      - docs/losses.md
       - docs/regression.md
-      - docs/time.md
       - docs/leaks.md
-      - docs/data.md
-      - docs/models.md
+      - docs/time.md
   - Study landscapes:
+      - "Start here: a first landscape": docs/landscapes.md
       - docs/method.md
       - docs/figures.md
       - docs/difficulty.md
@@ -52,7 +50,10 @@ nav:
       - docs/wide.md
       - docs/sampling.md
       - docs/reproduction.md
-  - Run it:
+  - Set it up and run it:
+      - docs/data.md
+      - docs/models.md
+      - docs/losses.md
       - docs/config.md
       - config/README.md
       - docs/cluster.md
@@ -60,6 +61,7 @@ nav:
   - Look it up:
       - docs/api.md
       - docs/reference.md
+      - docs/model-rules.md
       - docs/store.md
       - CHANGELOG.md
       - src/featscape/data/tables/CREDITS.md

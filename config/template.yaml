@@ -15,6 +15,7 @@ datasets:
     # group_by: patient # rows with the same value stay on one side of a split
     # time_by: date # every split trains on the past and tests on what follows
     # weight_by: weight # how much each row counts
+    # test: other.csv # rows to test the recommendation on
 
 studies:
   main:
@@ -23,14 +24,16 @@ studies:
     # random-forest, kernel, svm, or an import path.
     model: auto
     # params: { max_depth: 5 } # of a model that you name
-    split: shared # the same splits for all subsets; per-subset draws new ones for each
+    split: shared # the same splits for all subsets; per-subset, with a named model, draws new ones
     # repeats: 32 # by default a few for auto, and 32 for a model that you name
     test_size: 0.3
     # folds: 5 # k-fold splits, in place of test_size
     # stratify: true
     # metric: balanced # or brier, log-loss, auc; for a number, squared or absolute
     # costs: { scan: 250 } # recommend the cheapest subset; other features cost 1
-    # max_size: 5 # the most features to recommend
+    # max_size: 5 # the most features to recommend, and to score in a subset
     # holdout: 0.2 # quote the error on rows that are kept out of the search
     seed: 0
-    # budget: 100000 # score only this many subsets, if there are too many features
+    # budget: 100000 # sample this many subsets, if a named model has too many features
+    # neighbourhood: swap # in the landscape, a move may also exchange a feature
+    # recommend: false # with a named model, make only the landscape

@@ -1,4 +1,4 @@
-"""Fit the models of docs/method.md other than the tree, slowly and obviously.
+"""Fit the models of docs/model-rules.md other than the tree, slowly and obviously.
 
 Each gives a score for every test row and class. `classes` are those of the training rows.
 """
@@ -36,7 +36,7 @@ def in_tie_order(y, train, state):
 
 
 def target_code(problem, column, train):
-    """Return the smoothed shares of the classes in each row's level, as docs/method.md has them."""
+    """Return the smoothed shares of the classes in each row's level (docs/model-rules.md)."""
     y, levels = problem.y, np.nan_to_num(problem.X[:, column], nan=-1)
     groups = range(len(y)) if problem.row_groups is None else problem.row_groups
     draws = [(mix(child_state(0, int(group))) >> 11) * 2.0**-53 for group in groups]

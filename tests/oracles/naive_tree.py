@@ -1,4 +1,4 @@
-"""The decision tree of docs/method.md, written slowly and obviously."""
+"""The decision tree of docs/model-rules.md, written slowly and obviously."""
 
 from collections import Counter
 from fractions import Fraction

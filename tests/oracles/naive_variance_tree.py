@@ -1,4 +1,4 @@
-"""Grow the trees and forests of docs/method.md for any target and weights, slowly and obviously.
+"""Grow the trees and forests of docs/model-rules.md for any target and weights.
 
 A target is a matrix: one column of numbers, or a column of 0s and 1s for each class. A leaf
 predicts the weighted mean of its rows, and a cut is scored by the variance that it explains.
