@@ -311,6 +311,8 @@ def test_accounts_and_a_qos_that_takes_one_job_at_a_time(tmp_path, start_cluster
     limits = ["MaxSubmitJobsPerUser=1", "MaxWall=3"]
     cluster.run("sacctmgr", "--immediate", "add", "qos", "narrow", *limits)
     cluster.run("sacctmgr", "--immediate", "modify", "user", "root", "set", "qos+=narrow")
+    profile = tmp_path / "site/config.yaml"  # whose QOS the flag must beat
+    write_config(profile, **yaml.safe_load(profile.read_text()) | {"slurm-qos": "normal"})
     comment = """a b; $(touch hit) `touch hit` "c" 'd' {e} \\f"""
     site = [*brisk, *SITE, "--qos", "narrow", "--sbatch-option", f"--comment={comment}"]
     command, target = ["featscape", "run", *seeds(tmp_path, shards=2), *site], ["--", STORE]

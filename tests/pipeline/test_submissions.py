@@ -3,7 +3,7 @@
 import pytest
 
 from featscape.core.atomic import write_text
-from featscape.execution import slurm
+from featscape.execution import launch, slurm
 from featscape.execution.submissions import Submission, Submitter, Success
 from featscape.pipeline.paths import RunFolder
 from featscape.store.journal import journal_of
@@ -14,6 +14,7 @@ class ScriptedSlurm:
 
     def __init__(self):
         self.names, self.states, self.cancelled, self.errors = {}, {}, [], {}
+        self.reason, self.prints_number, self.more_rows = "None", True, []
 
     def add(self, name, state="RUNNING"):
         job = str(len(self.names) + 1)
@@ -25,11 +26,12 @@ class ScriptedSlurm:
             raise slurm.SlurmError(self.errors[program])
         if program == "sbatch":
             name = next(word for word in words if word.startswith("--job-name="))
-            return f"Welcome to room 101\n{self.add(name.partition('=')[2])}\n"
+            job = self.add(name.partition("=")[2])
+            return f"Welcome to room 101\n{job}\n" if self.prints_number else ""
         if program == "scancel":
             self.cancelled += words
-        rows = [f"{job}|{state}|None|p|{self.names[job]}" for job, state in self.states.items()]
-        return "\n".join(rows)
+        rows = [*self.states.items(), *self.more_rows]
+        return "\n".join(f"{job}|{state}|{self.reason}|p|{self.names[job]}" for job, state in rows)
 
 
 @pytest.fixture
@@ -118,6 +120,8 @@ def test_nothing_is_submitted_while_an_earlier_runs_job_lives(site, output):
         ("sbatch: error: AssocMaxSubmitJobLimit", False, False),  # the limit is 0
         ("sbatch: error: AssocGrpSubmitJobsLimit", False, True),
         ("Unable to contact slurm controller (connect failure)", False, True),
+        ("Batch job submission failed: Unexpected message received", False, True),
+        ("Unable to create job record, try again", False, True),
         ("Name your project, and try again", True, False),
     ],
 )
@@ -127,3 +131,67 @@ def test_a_job_waits_only_for_what_can_pass(site, output, said, has_other_job, w
     site.errors["sbatch"] = said
     outcome = follow(output)()
     assert outcome is None if waits else said in outcome.cause
+
+
+def test_a_job_that_the_site_renames_is_not_given_up(site, output):
+    look = follow(output)
+    look()
+    site.names["1"] = "physics-" + site.names["1"]
+    assert [look(), look(), look()] == [None] * 3
+    site.states["1"] = "FAILED"
+    assert "'FAILED'" in look().cause
+
+
+def test_a_job_that_is_accepted_and_never_seen_is_submitted_only_once(site, output):
+    site.prints_number = False
+    look = follow(output)
+    look()
+    site.states.clear()
+    assert look() is None
+    assert "squeue shows no such job" in look().cause and len(site.names) == 1
+
+
+def test_a_job_that_has_moved_within_a_federation_is_judged_where_it_ran(site, output):
+    look = follow(output)
+    look()
+    site.states["1"] = "REVOKED"
+    assert look() is None
+    site.states["1"], site.more_rows = "COMPLETED", [("1", "REVOKED")]
+    assert look() == Success()
+
+
+@pytest.mark.parametrize(
+    ("reason", "waits"),
+    [("PartitionTimeLimit", False), ("QOSMaxCpuPerNode", False), ("QOSMaxCpuPerUserLimit", True)],
+)
+def test_a_job_that_can_never_start_is_cancelled(site, output, reason, waits):
+    look = follow(output)
+    look()
+    site.states["1"], site.reason = "PENDING", reason
+    outcome = look()
+    assert outcome is None if waits else f"for ever ({reason})" in outcome.cause
+    assert site.cancelled == ([] if waits else ["1"])
+
+
+def test_a_halted_job_is_shown_as_waiting(site, output):
+    submitter = Submitter(RunFolder(output.parent), 0)
+    submissions = [Submission([], "true", [output], output.parent / "logs", True)]
+    submitter.advance(submissions)
+    site.states["1"] = "REQUEUE_HOLD"
+    assert submitter.advance(submissions) == {}
+    assert (submitter.queue.waiting, submitter.queue.running) == ({"REQUEUE_HOLD": 1}, 0)
+
+
+def test_ctrl_c_tries_scancel_again_and_says_if_jobs_are_left(site, tmp_path, monkeypatch):
+    folder, notes = RunFolder(tmp_path), []
+    job = site.add(slurm.job_prefix(folder) + "own")
+    monkeypatch.setattr(launch, "kill_descendants", lambda: None)
+    monkeypatch.setattr(launch, "note", notes.append)
+    monkeypatch.setattr(launch.signal, "signal", lambda *_: None)
+    site.errors["scancel"] = "Socket timed out"
+    monkeypatch.setattr(slurm, "_SECONDS_BETWEEN_TRIES", 0)
+    launch._stop(folder, cancels=True)
+    assert len(notes) == 1 and "jobs may be left" in notes[0]
+    monkeypatch.setattr(slurm.time, "sleep", lambda _: site.errors.clear())
+    launch._stop(folder, cancels=True)
+    assert job in site.cancelled and len(notes) == 1

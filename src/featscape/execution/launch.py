@@ -28,6 +28,8 @@ from featscape.pipeline.paths import RunFolder
 
 # A line that Snakemake printed, or an event from its logger.
 Message = str | events.Event
+# On a busy login node, a killed Snakemake may hold the folder's lock for so long.
+_SECONDS_TO_DIE = 10
 
 
 def find_profile(name: str) -> Path:
@@ -141,8 +143,8 @@ def _stop(folder: RunFolder, cancels: bool) -> None:
     # Every file is written whole or not at all, so no job needs time to clean up.
     kill_descendants()
     if cancels:
-        with suppress(BusyError), locked(folder):
-            try:
+        try:
+            with locked(folder, _SECONDS_TO_DIE):
                 cancel_jobs(folder)
-            except SlurmError as error:
-                note(f"jobs may be left in the queue, until the next run cancels them: {error}")
+        except (BusyError, SlurmError) as error:
+            note(f"jobs may be left in the queue, until the next run cancels them: {error}")

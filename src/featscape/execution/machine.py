@@ -152,7 +152,11 @@ class Machine:
         """Return the resources that say where a job goes, and for how long."""
         keys = {"account": "slurm_account", "partition": "slurm_partition", "qos": "qos"}
         site = {keys[name]: value for name, value in site_settings(self.execution).items()}
-        if options := self.execution.get("sbatch_options"):
+        options = self.execution.get("sbatch_options", [])
+        if qos := self.execution.get("qos"):
+            # These options come last, so that it also beats a profile's `slurm-qos`.
+            options = [f"--qos={qos}", *options]
+        if options:
             site["slurm_extra"] = shlex.join(options)
         return site | {"runtime": _doubling(minutes, self.partition.minutes)}
 

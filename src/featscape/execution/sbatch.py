@@ -23,6 +23,8 @@ _SUBMIT_LIMIT = re.compile(r"\w*SubmitJob\w*")
 _NO_ANSWER = re.compile(
     "Socket timed out|sbatch timed out|Unable to contact slurm controller|Zero Bytes were"
     "|Resource temporarily unavailable|Communication connection failure|in standby mode"
+    "|Unexpected message received|Message (send|receive) failure|Communication shutdown failure"
+    "|Unable to create job record"
 )
 NO_ANSWER = "SLURM does not answer"
 

@@ -29,6 +29,8 @@ _FINAL_STATES = {
     "PREEMPTED",
     "TIMEOUT",
 }
+# A job in one of these states has been stopped, and stays so until something releases it.
+_HALTED_STATES = {"REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT", "STOPPED", "SUSPENDED"}
 _THREADS_PER_CORE = (1, 2, 4, 8)
 
 
@@ -49,6 +51,13 @@ class QueuedJob(NamedTuple):
     def is_live(self) -> bool:
         """Tell whether the job runs, or may yet run."""
         return self.state not in _FINAL_STATES
+
+    @property
+    def waits_for(self) -> str | None:
+        """Return why a live job is not at work, or None if it is."""
+        if self.state == "PENDING":
+            return self.reason
+        return self.state if self.state in _HALTED_STATES else None
 
 
 def ask(*command: str, without: Collection[str] = ()) -> str:
@@ -118,17 +127,20 @@ def cancel_jobs(run: RunFolder) -> None:
     """Cancel a folder's jobs. Call this only with its lock, which shows that no run owns them.
 
     Raises:
-        SlurmError: If `squeue` fails several times.
+        SlurmError: If `squeue` or `scancel` fails several times.
     """
+    prefix = job_prefix(run)
     for tries_left in reversed(range(_TRIES)):
         try:
-            jobs = users_jobs()
-            break
+            jobs = [job for job in users_jobs() if job.is_live and job.name.startswith(prefix)]
+            if jobs:
+                # With --quiet, a job that has ended in the meantime is no error.
+                ask("scancel", "--quiet", *(job.id for job in jobs))
+            return
         except SlurmError as error:
             if not tries_left:
                 raise SlurmError(f"SLURM does not answer: {error}") from None
             time.sleep(_SECONDS_BETWEEN_TRIES)
-    cancel(job.id for job in jobs if job.is_live and job.name.startswith(job_prefix(run)))
 
 
 def this_allocation() -> dict[str, Any]:

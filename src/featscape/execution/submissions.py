@@ -30,6 +30,8 @@ from featscape.store.journal import journal_of
 _CUT_SHORT = {"TIMEOUT", "NODE_FAIL", None}
 # SLURM names a limit that is shared with other users like AssocGrpSubmitJobsLimit.
 _SHARED_LIMIT = re.compile("Grp|PerAccount")
+# No waiting gets a job under a limit on each job or node, or under the partition's time limit.
+_TOO_LARGE = re.compile("PerJob|PerNode|PartitionTimeLimit")
 _EARLIER_JOB = "an earlier job is still ending"
 
 
@@ -58,7 +60,8 @@ class Submission:
         logs: The folder for the logs of its jobs.
         is_last_try: Whether Snakemake would give up if this one failed.
         name: The name of the present job, or None if `sbatch` has not been called for it.
-        id: SLURM's number for that job, or None if it is not known to be submitted.
+        is_accepted: Whether SLURM is known to have taken that job.
+        id: SLURM's number for that job, or None if that is not known.
         missing_since: When `squeue` first answered without that job.
     """
 
@@ -78,6 +81,7 @@ class Submission:
     def start_again(self) -> None:
         """Forget the present job, so that another is submitted."""
         self.name: str | None = None
+        self.is_accepted = False
         self.id: str | None = None
         self.missing_since: float | None = None
         self._saved_before = self._saved_pieces()
@@ -124,12 +128,13 @@ class Submitter:
         except SlurmError:
             self.queue = events.QueueSeen({NO_ANSWER: len(submissions)}, self.queue.running)
             return {}
-        jobs = {job.id: job for job in users_jobs if job.name.startswith(self._prefix)}
+        jobs = self._own_jobs(users_jobs, submissions)
         outcomes: dict[Submission, Outcome] = {}
         for submission in submissions:
             if submission.id is None:  # sbatch may have worked, though its answer was lost
                 named = (job.id for job in jobs.values() if job.name == submission.name)
                 submission.id = next(named, None)
+                submission.is_accepted |= submission.id is not None
             if outcome := self._judge(submission, jobs.get(submission.id or "")):
                 outcomes[submission] = outcome
 
@@ -138,22 +143,37 @@ class Submitter:
         live = [job for job in jobs.values() if job.is_live]
         unknown_ids = [job.id for job in live if job.id not in known_ids]
         slurm.cancel(unknown_ids)
-        waiting = Counter(job.reason for job in live if job.state == "PENDING")
+        waiting = Counter(job.waits_for for job in live if job.waits_for)
         running = len(live) - waiting.total()
 
         obstacle = _EARLIER_JOB if unknown_ids else None
         for submission in unfinished:
-            if submission.id is None and not obstacle:
+            if not submission.is_accepted and not obstacle:
                 try:
                     self._submit(submission)
                 except SlurmError as error:
                     obstacle = _obstacle(error, users_jobs)
                     if not obstacle:
                         outcomes[submission] = _refusal(submission, error)
-            if submission.id is None and obstacle:
+            if not submission.is_accepted and obstacle:
                 waiting[obstacle] += 1
         self.queue = events.QueueSeen(dict(waiting), running)
         return outcomes
+
+    def _own_jobs(
+        self, users_jobs: list[QueuedJob], submissions: Sequence[Submission]
+    ) -> dict[str, QueuedJob]:
+        """Return the folder's jobs by their numbers, also those that a site has renamed."""
+        ids = {submission.id for submission in submissions}
+        jobs: dict[str, QueuedJob] = {}
+        for job in users_jobs:
+            if job.name.startswith(self._prefix):
+                # A federation lists a job that has moved twice: as revoked, and as it is.
+                if job.state != "REVOKED" or job.id not in jobs:
+                    jobs[job.id] = job
+            elif job.id in ids:
+                jobs.setdefault(job.id, job)
+        return jobs
 
     def _judge(self, submission: Submission, job: QueuedJob | None) -> Outcome | None:
         """Return the outcome of a submission, or None if it goes on. `job` is what SLURM has."""
@@ -163,8 +183,11 @@ class Submitter:
         # Snakemake itself waits for the files of a job that SLURM calls completed.
         if submission.is_done or (job and job.state == "COMPLETED"):
             return Success()
-        if submission.id is None or (job is None and not self._stays_missing(submission)):
+        if not submission.is_accepted or (job is None and not self._stays_missing(submission)):
             return None
+        if submission.id is None:
+            options = shlex.join(submission.options)
+            return Failure(f"sbatch accepted `{options}`, but squeue shows no such job.")
 
         state = job.state if job else None
         ending = f"its SLURM status is: '{state}'" if state else "SLURM no longer has it"
@@ -193,6 +216,7 @@ class Submitter:
         # If a request whose answer was lost arrives late, its twin must not run beside it.
         options = ["--dependency=singleton", *submission.options, *own]
         answer = slurm.ask("sbatch", *options, f"--wrap={submission.command}")
+        submission.is_accepted = True
         # A site may print more than the number. The job is then found by its name.
         numbers = re.findall(r"^(\d+)(?:;\S+)?$", answer, re.M)
         if len(numbers) == 1:
@@ -200,12 +224,12 @@ class Submitter:
 
 
 def _never_starts(job: QueuedJob) -> Failure | None:
-    """Return the failure of a job that is over a limit on each job, which no waiting can mend."""
+    """Return the failure of a job that is over a limit that no waiting can mend."""
     # With several partitions, the reason may hold for only one of them.
-    if job.state == "PENDING" and "PerJob" in job.reason and "," not in job.partitions:
+    if job.state == "PENDING" and _TOO_LARGE.search(job.reason) and "," not in job.partitions:
         return Failure(
             f"Job {job.id} would wait for ever ({job.reason}). "
-            "Ask for less, with --max-minutes or --ranks, or choose another --qos."
+            "Ask for less, with --max-minutes or --ranks, or choose another --qos or --partition."
         )
     return None
 
