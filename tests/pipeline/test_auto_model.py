@@ -13,6 +13,7 @@ from featscape.execution import resources
 from featscape.execution.machine import Machine
 from featscape.execution.partitions import Partition
 from featscape.pipeline.problems import read_problem
+from featscape.selection.effort import search_repeats
 from featscape.stages.recommend import save_recommendation
 
 
@@ -104,7 +105,8 @@ def test_a_cap_that_nobody_asked_for_is_announced(tmp_path, features, study, adv
 def test_a_long_choice_goes_to_the_queue_with_threads_that_fit_the_node(tmp_path):
     write_table(tmp_path)
     (small,) = plan(tmp_path).cases
-    long, tall = replace(small, rows=5000, n=30, max_size=2), replace(small, rows=100_000, n=20)
+    long = replace(small, rows=5000, n=30, max_size=2)
+    tall = replace(small, rows=10**6, n=5, repeats=1)
     machine = Machine({"mode": "slurm"}, cores=2)
     machine.partition = Partition(node_cpus=16, node_mb=8000)
     assert [machine.queues_recommending(case) for case in (small, long, tall)] == [
@@ -112,11 +114,40 @@ def test_a_long_choice_goes_to_the_queue_with_threads_that_fit_the_node(tmp_path
         True,
         True,
     ]
-    assert [machine.recommending_threads(case) for case in (small, long, tall)] == [1, 6, 2]
+    assert [machine.recommending_threads(case) for case in (small, long, tall)] == [1, 6, 3]
     assert resources.handling_minutes(tall) > resources.handling_minutes(
         replace(tall, choosing=None)
     )
     assert Machine({}, cores=2).recommending_threads(small) == 2
+
+
+@pytest.mark.parametrize(
+    ("rows", "n", "seconds", "megabytes"),
+    [  # as measured on one thread
+        (300, 10, 1.2, None),
+        (4000, 5, 4, None),
+        (5000, 30, 20, 450),
+        (14_000, 10, 15, None),
+        (100_000, 20, 20, 630),
+        (100_000, 20, 70, None),  # where a forest wins
+        (1000, 3000, 12, 810),
+        (200, 20_000, 50, 1700),
+    ],
+)
+def test_the_needs_of_choosing_are_right_to_a_factor_of_two(tmp_path, rows, n, seconds, megabytes):
+    write_table(tmp_path)
+    case = replace(
+        plan(tmp_path).cases[0], rows=rows, n=n, repeats=search_repeats(rows), max_size=1
+    )
+    assert 1 / 2 < resources.recommending_seconds(case) / seconds < 2
+    if megabytes:
+        assert 1 / 2 < resources.recommending_mb(case) / megabytes < 2
+
+
+def test_a_million_rows_are_not_refused_in_eight_gigabytes(tmp_path):
+    write_table(tmp_path)
+    case = replace(plan(tmp_path).cases[0], rows=10**6, n=20, repeats=1, max_size=2)
+    assert resources.largest_job(case)[1] < 8000
 
 
 def test_the_command_divides_a_small_case_as_the_workflow_does_under_a_profile(tmp_path):

@@ -29,10 +29,13 @@ _SMALL_STORE_BYTES = 2**24
 _BELOW_CAP_BYTES = 340
 # Swaps add about this much time for each subset, at one epsilon.
 _SWAP_SECONDS = 2e-6
-# Choosing the model takes so many seconds x the root of the table's cells, as it thins a large one.
-_CHOOSING_SECONDS = 0.075
-# Each of its folds that is at work holds this much for each row, most of it for a forest.
-_CHOOSING_ROW_BYTES = 14_000
+# Choosing the model searches and judges on a table that is thinned and screened to about this
+# shape. That takes so many seconds x the root of its cells.
+_JUDGED_ROWS, _JUDGED_FEATURES, _JUDGING_SECONDS = 10_000, 40, 0.04
+# Every row adds this to the fits, a forest's above all. The bytes are for each fold at work.
+_CHOOSING_ROW_SECONDS, _CHOOSING_ROW_BYTES = 2e-4, 700
+# Every feature adds this to the screening.
+_CHOOSING_FEATURE_SECONDS, _CHOOSING_FEATURE_BYTES = 2e-3, 30_000
 
 
 def _distinct_totals(case: Case) -> int:
@@ -177,7 +180,9 @@ def comparing_mb(cases: list[Case]) -> int:
 def recommending_seconds(case: Case) -> float:
     """Estimate the time of the job that recommends, on one core."""
     if case.chooses_model:
-        return _CHOOSING_SECONDS * math.sqrt(case.rows * case.n)
+        judged_cells = min(case.rows, _JUDGED_ROWS) * min(case.n, _JUDGED_FEATURES)
+        seconds = _CHOOSING_ROW_SECONDS * case.rows + _CHOOSING_FEATURE_SECONDS * case.n
+        return seconds + _JUDGING_SECONDS * math.sqrt(judged_cells)
     return 0 if case.folds else case.seconds * case.nested_work
 
 
@@ -185,7 +190,8 @@ def recommending_mb(case: Case, threads: int = 1) -> int:
     """Estimate the memory of the job that recommends. Each thread may hold a fold of its own."""
     if not case.chooses_model:
         return max(reading_mb(case), analysis_mb(case))
-    return reading_mb(case) + math.ceil(threads * _CHOOSING_ROW_BYTES * case.rows / 1e6)
+    fold_bytes = (_CHOOSING_ROW_BYTES + 8 * case.n) * case.rows + _CHOOSING_FEATURE_BYTES * case.n
+    return reading_mb(case) + math.ceil(threads * fold_bytes / 1e6)
 
 
 def largest_job(case: Case) -> tuple[str, int]:
