@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import featscape as fs
 from featscape.cli import app
-from featscape.folder.data_files import remember_data_files
+from featscape.folder.data_files import find_data_file, remember_data_files
 from featscape.pipeline.problems import read_problem
 from featscape.stages.outside_test import save_test
 from featscape.stages.recommend import save_recommendation
@@ -143,6 +143,41 @@ def test_the_table_may_move_but_not_change(folder, tmp_path):
     table.to_csv(tmp_path / "moved.csv", index=False)
     with pytest.raises(fs.FeatscapeError, match="it has changed"):
         predict(folder, new, "--data", tmp_path / "moved.csv")
+
+
+def test_new_labels_are_refused_until_the_recommendation_is_made_again(folder, tmp_path):
+    new, table = tmp_path / "new.csv", patients(80, 0)
+    patients(5, 1).to_csv(new, index=False)
+    table["site"] = table["site"].map({"arm": "leg", "leg": "toe"})  # the codes stay the same
+    table.to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(fs.FeatscapeError, match="the labels or dates in"):
+        predict(folder, new, "--data", tmp_path / "t.csv")
+    (before,), (after,) = plan(folder).cases, plan(tmp_path).cases
+    assert after.key == before.key and after.choosing != before.choosing
+
+
+@pytest.mark.parametrize("out", ["out", "far/away"])
+def test_a_table_that_is_read_in_two_ways_keeps_the_options_of_each(tmp_path, out):
+    patients(80, 0).to_csv(tmp_path / "t.csv", index=False)
+    plain = {"path": str(tmp_path / "t.csv"), "target": "label", "ignore": ["amount"]}
+    marked = plain | {"missing": [-999]}
+
+    def remember(out, **datasets):
+        run = planned({"datasets": datasets, "studies": {"s": LDA}}, tmp_path / out)
+        remember_data_files(run.folder, run.cases)
+        return run.cases
+
+    cases = remember(out, a=marked, b=plain)
+    assert {case.key for case in [*cases, *remember("other", a=plain)]} == {cases[0].key}
+    for case in cases:
+        assert find_data_file(case.folder.store, case.key) == case.source
+
+
+def test_a_file_with_no_header_is_said_to_be_matched_by_position(folder, tmp_path):
+    (tmp_path / "new.csv").write_text("Later\n3.5,arm,0\n-3.5,leg,0\n")
+    result = predict(folder, tmp_path / "new.csv")
+    assert printed(result)["predicted"].tolist() == ["ill", "well"]
+    assert "no header" in result.stderr and "is for line 2" in result.stderr
 
 
 def test_one_of_several_recommendations_must_be_named(tmp_path):

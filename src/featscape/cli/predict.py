@@ -83,6 +83,11 @@ def predict(
         columns = [*_copied_columns(cells, ids or []), *_predicted_columns(estimator, rows)]
     names, values = zip(*columns, strict=True)
     notes = describe_gaps(coding, coding.code(rows))
+    if not cells.has_header:
+        notes.append(
+            f"{new_file} has no header, so its columns were taken to be in the table's order. "
+            f"The first prediction is for {cells.unit} {cells.text.index[0]}."
+        )
     if not coding.names:
         notes.append("No feature was recommended, so every row gets the same prediction.")
     if out:

@@ -1,5 +1,6 @@
 """Record how a table's columns were coded, and code new rows in the same way."""
 
+import hashlib
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -84,6 +85,14 @@ class TableCoding:
             forms=tuple(self.forms[column] for column in columns),
             positions=tuple(self.positions[column] for column in columns),
         )
+
+    def digest(self) -> str:
+        """Return a digest of what the codes stand for, which the coded table does not show.
+
+        That is the labels of the categories, and the moment from which each date counts.
+        """
+        meanings = [(list(map(str, form.levels or ())), form.origin) for form in self.forms]
+        return hashlib.sha256(repr(meanings).encode()).hexdigest()[:16]
 
     def code(self, X: Any) -> NDArray[np.float64]:
         """Code new rows, with NaN for a missing cell and `UNSEEN` for a new category.

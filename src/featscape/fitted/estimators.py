@@ -120,6 +120,7 @@ class FittedEstimator(BaseEstimator):
         return {
             "model": self.model_name,
             **self._fitted_under,
+            "coding": self.coding.digest(),
             "columns": list(self.coding.names),
             "classes": [str(label) for label in self._classes],
             "training_rows": self.n_training_rows,

@@ -24,7 +24,10 @@ def remember_data_files(run: RunFolder, cases: Iterable[Case] = ()) -> None:
 
     What the folder has recorded before is written again in the same way.
     """
-    sources = _recorded_in(run) | {case.key: case.source for case in cases if "path" in case.source}
+    sources = _recorded_in(run)
+    for case in cases:
+        if "path" in case.source:
+            sources |= dict.fromkeys(_names_of_records(case.folder.store, case.key), case.source)
     out, publishable = run.path.resolve(), {}
     for key, source in sources.items():
         file = Path(source["path"])
@@ -52,13 +55,26 @@ def find_table_of(store: Path, moved_to: Path | None = None) -> Source | None:
 def find_data_file(store: Path, key: str) -> Source | None:
     """Return the path and the options that a run recorded for a store with this key."""
     found = []
-    for folder in store.absolute().parents:
-        if source := _recorded_in(RunFolder(folder)).get(key):
-            found.append(source)
-    with suppress(OSError, ValueError):
-        found.append(json.loads(_users_record(key).read_bytes()))
-    existing = [source for source in found if Path(source["path"]).is_file()]
-    return next(iter(existing or found), None)
+    for name in _names_of_records(store, key):
+        for folder in store.absolute().parents:
+            if source := _recorded_in(RunFolder(folder)).get(name):
+                found.append(source)
+        with suppress(OSError, ValueError):
+            found.append(json.loads(_users_record(name).read_bytes()))
+    for source in found:
+        if (file := Path(source["path"])).is_file():
+            # A run into another folder may since have read the same file with other options.
+            is_same_file = file.name == Path(found[0]["path"]).name
+            return found[0] | {"path": source["path"]} if is_same_file else source
+    return next(iter(found), None)
+
+
+def _names_of_records(store: Path, key: str) -> list[str]:
+    """List the names under which a store's table is recorded, the most exact first.
+
+    Two datasets have one key if their tables are coded alike, even if they are read differently.
+    """
+    return [f"{key}-{store.absolute().parent.name}", key]
 
 
 def _users_record(key: str) -> Path:

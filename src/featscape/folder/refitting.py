@@ -104,4 +104,10 @@ def refit(case: CaseFolder, data: Path | None, threads: int) -> tuple[FittedEsti
                 f"the model is fitted from the run's own table, but {reason}"
             ) from None
     subset = subset_of(recommendation, problem)
-    return fit_recommended(problem, recommendation, subset, threads), source
+    estimator = fit_recommended(problem, recommendation, subset, threads)
+    if estimator.coding.digest() != recommendation["estimator"].get("coding"):
+        raise FeatscapeError(
+            f"the labels or dates in {source.get('path', 'the table')} are not those that the "
+            "recommendation was made from. Give the original as --data, or run it again"
+        )
+    return estimator, source

@@ -57,7 +57,8 @@ class Case:
         noise: Whether its optima are counted with 1, 2, 4, ... of the repeats.
         keep_repeats: Whether its store holds each repeat, or None to decide that by its size.
         choosing: What else its recommendation depends on, or None if it has none: the `version` of
-            the method, any `costs` and `max_size`, and if the `model` is "auto", the `metric`.
+            the method, a digest of the table's `coding`, any `costs` and `max_size`, and if the
+            `model` is "auto", the `metric`.
         test: The `path` and the `digest` of a file to test the recommendation on, if there is one.
         folds: The searches that test the recommendation, if they are large enough to be cases.
         fold_of: If it is such a search, the case that it tests and the number of the fold.

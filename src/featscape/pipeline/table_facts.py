@@ -65,7 +65,11 @@ class TableFacts:
         question = ["problem", case.source_digest, case.settings, case.holdout, case.recommends]
         found = recall(self._known, question, lambda: self._examine_problem(case))
         settings = replace(case.settings, **found["splitting"])
-        return replace(case, problem_digest=found["digest"], settings=settings)
+        case = replace(case, problem_digest=found["digest"], settings=settings)
+        if case.choosing is None:
+            return case
+        # New labels or shifted dates change no error, but a formula and rules quote them.
+        return replace(case, choosing=case.choosing | {"coding": found["coding"]})
 
     def with_test(self, case: Case, path: str) -> Case:
         """Give a case the file to test its recommendation on, or raise if that cannot be used."""
@@ -98,7 +102,9 @@ class TableFacts:
         features = [data.target, problem.feature_names, problem.feature_of.tolist()]
         if changes := describe_changed_settings(case.settings, problem.settings):
             self._say(f"{case.name}: {changes}")
+        assert problem.coding is not None
         return {
+            "coding": problem.coding.digest(),
             "digest": digest([problem.data_digest(), features, digest_splits(problem)]),
             "splitting": {"split": problem.settings.split, "stratify": problem.settings.stratify},
         }
