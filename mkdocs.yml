@@ -22,7 +22,8 @@ plugins:
           paths: [src]
           options:
             docstring_section_style: list
-            filters: ["!^_"]
+            # Members that only featscape itself calls are left out.
+            filters: ["!^_", "!^(complement|energy_at|from_columns|from_header|named|of|predict_coded|totals_of)$"]
             heading_level: 3
             inherited_members: true
             members_order: source
