@@ -150,6 +150,48 @@ def test_a_subcube_equals_its_lone_subsets(metric, rows, n, free, parts, k, weig
     assert (scorer.join_pieces(sum(pieces)) == scorer.score(np.array(chunk), range(1))).all()
 
 
+def tall_table(rows):
+    """Make columns that are hard on a k-d tree in float32."""
+    rng = np.random.default_rng(rows)
+    X = pd.DataFrame(rng.normal(size=(rows, 7))).add_prefix("c")
+    X["c0"] += 1e7 * rng.integers(0, 3, rows)  # Float32 cannot tell a far cluster's rows apart.
+    X["c1"] = np.exp(3 * X["c1"])
+    X["c2"] = X["c2"].round()
+    X["c3"] = np.sort(X["c3"])
+    return X, rng
+
+
+# A tree has one level of nodes up to 3,072 training rows, and two up to 49,152.
+@pytest.mark.parametrize(
+    ("n_train", "k", "n_classes"),
+    [(33, 33, 2), (513, 1, 3), (3072, 5, 900), (3073, 17, 2), (4100, 70, 9), (49_153, 5, 3)],
+)
+def test_a_tall_table_gets_the_obvious_neighbours(n_train, k, n_classes):
+    n_test = 25
+    X, rng = tall_table(n_train + n_test)
+    y = rng.permutation(len(X)) % n_classes
+    scorer = scorer_of(X, y, "brier", k, test_size=n_test / len(X))
+    for subset in (0, 0b1000000, 0b0100000, 0b0010000, 0b0011000, 0b0001111, 0b1111111):
+        train, test, Z = prepared_split(scorer, subset)
+        assert len(train) == n_train
+        expected = naive_neighbours.probabilities(Z[train], y[train], Z[test], k, n_classes)
+        np.testing.assert_allclose(scorer.predict(subset), expected, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_a_tall_subcube_gets_the_same_errors_by_trees_and_by_the_walk(metric, monkeypatch):
+    X, rng = tall_table(1600)
+    y = (X["c4"] + X["c6"] + rng.normal(size=len(X))).to_numpy()
+    y = y if metric in REGRESSION else (y > 1).astype(int)
+    # The splits train on ever more rows, so the tree is at first much smaller than its memory.
+    scorer = scorer_of(X, y, metric, weighted=True, time=np.arange(len(X)), folds=2)
+    piece = Piece(range(16, 24), range(2), (0, 1))
+    monkeypatch.setattr(knn_scorer, "knn_by_walk", lambda *_: 0)
+    by_walk = scorer.score_piece(piece)
+    monkeypatch.setattr(knn_scorer, "knn_by_walk", lambda *_: np.inf)
+    assert (scorer.score_piece(piece) == by_walk).all()
+
+
 def test_a_subcube_with_too_many_scores_is_cut_up(monkeypatch):
     scorer = scorer_of(*tying_table("auc", 0, 80, 9), "auc")
     piece = Piece(range(256, 512), range(1), (0, 1))

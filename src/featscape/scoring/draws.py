@@ -136,8 +136,10 @@ def _mark_test_rows(
         rows = strata.rows[strata.starts[stratum] : strata.starts[stratum + 1]]
         for last in range(len(rows) - quota, len(rows)):
             state += _STEP
-            row = rows[random_below(state, last + 1)]
-            is_test[rows[last] if is_test[row] else row] = True
+            row = np.uint64(rows[np.uint64(random_below(state, last + 1))])
+            # No earlier draw can have taken `last`, so this needs no branch.
+            is_test[np.uint64(rows[np.uint64(last)])] = is_test[row]
+            is_test[row] = True
 
 
 @kernel
@@ -176,16 +178,38 @@ def begin_split(splitting: Splitting, subset: np.uint64) -> np.uint64:
         return _mix(_first_state(seed, np.uint64(0), repeat))
     _shuffle_columns(seed, subset, repeat, splitting.tie_ranks)
     _mark_test_rows(seed, subset, repeat, splitting.strata, is_test)
-    n_train = n_test = 0
-    for row in splitting.rows_by_class:
-        # Write to both lists and advance one, as a branch would often be mispredicted.
-        if n_train < len(splitting.train):
-            splitting.train[np.uint64(n_train)] = row
-        if n_test < len(splitting.test):
-            splitting.test[np.uint64(n_test)] = row
-        n_test += is_test[np.uint64(row)]
-        n_train += not is_test[np.uint64(row)]
+    _list_rows(splitting.rows_by_class, is_test, splitting.train, splitting.test)
     return _mix(_first_state(seed, subset, repeat))
+
+
+@inline
+def _list_rows(rows: NDArray, is_test: NDArray, train: NDArray, test: NDArray) -> None:
+    """Divide `rows` between `train` and `test`, which they fill, and keep their order."""
+    while len(train) and len(test):
+        # Neither list can overflow within so many rows.
+        n_safe, n_test = min(len(train), len(test)), np.uint64(0)
+        for index in range(n_safe):
+            # Write to both lists and advance one, as a branch would often be mispredicted.
+            row = rows[index]
+            train[np.uint64(index) - n_test] = test[n_test] = row
+            n_test += np.uint64(is_test[np.uint64(row)])
+        rows, train, test = rows[n_safe:], train[n_safe - np.int64(n_test) :], test[n_test:]
+    unfilled = train if len(train) else test
+    for index in range(len(rows)):
+        unfilled[index] = rows[index]
+
+
+@inline
+def end_of_class(rows: NDArray, labels: NDArray, begin: int) -> int:
+    """Return where the class of `rows[begin]` ends, by bisection. The rows are sorted by class."""
+    label, last, end = labels[rows[begin]], begin, len(rows)
+    while last + 1 < end:
+        middle = (last + end) // 2
+        if labels[rows[middle]] == label:
+            last = middle
+        else:
+            end = middle
+    return end
 
 
 @inline
@@ -196,17 +220,20 @@ def order_classes(state: np.uint64, train: NDArray, labels: NDArray, runs: NDArr
     A class's sort key is drawn from its first row, so the order does not depend on its name.
     """
     n_classes = begin = 0
-    for end in range(1, len(train) + 1):
-        if end == len(train) or labels[np.uint64(train[end])] != labels[np.uint64(train[begin])]:
-            # A class ends here. Insert it among the earlier ones, by its key.
-            key = child_state(state, train[begin])
-            position = n_classes
-            while position > 0 and child_state(state, train[runs[position - 1, 0]]) > key:
-                runs[position, 0] = runs[position - 1, 0]
-                runs[position, 1] = runs[position - 1, 1]
-                position -= 1
-            runs[position, 0] = begin
-            runs[position, 1] = end
-            n_classes += 1
-            begin = end
+    while begin < len(train):
+        end = end_of_class(train, labels, begin)
+        runs[n_classes, 0], runs[n_classes, 1] = begin, end
+        n_classes, begin = n_classes + 1, end
+    # Shell's sort inserts each class among those a gap apart, for gaps that fall to 1.
+    gap = n_classes
+    while gap > 1:
+        gap = gap // 3 + 1
+        for index in range(gap, n_classes):
+            begin, end = runs[index, 0], runs[index, 1]
+            key, position = child_state(state, train[begin]), index
+            while position >= gap and child_state(state, train[runs[position - gap, 0]]) > key:
+                runs[position, 0] = runs[position - gap, 0]
+                runs[position, 1] = runs[position - gap, 1]
+                position -= gap
+            runs[position, 0], runs[position, 1] = begin, end
     return n_classes

@@ -5,13 +5,16 @@ A missing number becomes the median, numbers are standardised, and a category be
 step treats a column on its own, so one fit serves all the subsets of a split.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.core import lanes
 from featscape.core.compiling import inline, kernel
 from featscape.core.interrupts import raise_if_stopped, stop_flag
+from featscape.core.lanes import WIDTH, Lanes
+from featscape.core.transposing import lane_of, load_across
 from featscape.scoring.levels import MAX_ONE_HOT_LEVELS, prepared_width
 from featscape.scoring.problem import Problem
 from featscape.scoring.target_code import Coder, draw_folds, make_coder, unit_numbers, write_code
@@ -20,6 +23,7 @@ from featscape.scoring.target_code import Coder, draw_folds, make_coder, unit_nu
 _MAX_Z_SCORE = 1e15
 # The inverse of anything smaller could overflow.
 _MIN_DIVISOR = 1e-300
+_ALL_LANES = 2**WIDTH - 1
 
 
 class Columns(NamedTuple):
@@ -73,11 +77,10 @@ def preprocess(columns: Columns, train: NDArray, scale: bool) -> tuple[NDArray, 
     """
     n_train, widths = len(train), columns.widths
     rows = np.concatenate([train, np.arange(columns.cells.shape[1])])
-    prepared = np.empty((widths.sum(), len(rows)))
+    prepared = np.empty((widths.sum(), len(rows) + WIDTH))
     variances = np.empty(widths.sum())
-    _prepare_all(
-        columns, coder_for(columns), rows, n_train, scale, prepared, variances, stop_flag()
-    )
+    listed, coder = np.arange(len(widths)), coder_for(columns)
+    _prepare_all(columns, coder, listed, rows, n_train, scale, prepared, variances, stop_flag())
     raise_if_stopped()
     # The training rows were prepared twice, and only the first time as training rows.
     prepared[:, n_train + train] = prepared[:, :n_train]
@@ -85,13 +88,20 @@ def preprocess(columns: Columns, train: NDArray, scale: bool) -> tuple[NDArray, 
     n_levels = columns.n_levels[origins]
     is_one_hot = (n_levels > 0) & (n_levels <= MAX_ONE_HOT_LEVELS)
     is_kept = ~is_one_hot | prepared[:, :n_train].any(axis=1)
-    return prepared[is_kept, n_train:].T, origins[is_kept]
+    return prepared[is_kept, n_train : len(rows)].T, origins[is_kept]
 
 
 @kernel
-def _prepare_all(
+def _prepare_all(*arguments: Any) -> None:
+    """Call `prepare_columns` from Python."""
+    prepare_columns(*arguments)
+
+
+@inline
+def prepare_columns(
     columns: Columns,
     coder: Coder,
+    listed: NDArray,
     rows: NDArray,
     n_train: int,
     scale: bool,
@@ -99,14 +109,29 @@ def _prepare_all(
     variances: NDArray,
     stopped: NDArray,
 ) -> None:
-    """Call `prepare_column` for every column, and put the results one after another."""
-    done = 0
-    for column in range(len(columns.n_levels)):
+    """Call `prepare_column` for each listed column, and put the results one after another.
+
+    With `scale`, numbers and target codes are standardised too. A vector must then fit into
+    `prepared` from any training row on.
+    """
+    # The prepared columns from `waiting` to `done` are yet to be standardised, side by side.
+    waiting = done = 0
+    for index, column in enumerate(listed):
         if stopped[0]:
             return
-        done += prepare_column(
-            columns, coder, column, rows, n_train, scale, prepared[done:], variances[done:]
+        n_levels = columns.n_levels[column]
+        width = prepare_column(
+            columns, coder, column, rows, n_train, prepared[done:], variances[done:]
         )
+        done += width
+        next_is_number = index + 1 < len(listed) and columns.n_levels[listed[index + 1]] == 0
+        if n_levels == 0 and next_is_number and done - waiting < WIDTH:
+            continue
+        if scale and not 0 < n_levels <= MAX_ONE_HOT_LEVELS:
+            for first in range(waiting, done, WIDTH):
+                group = prepared[first : min(first + WIDTH, done)]
+                _standardise(group, len(rows), n_train, width, variances[first:])
+        waiting = done
 
 
 @inline
@@ -116,11 +141,10 @@ def prepare_column(
     column: int,
     rows: NDArray,
     n_train: int,
-    scale: bool,
     prepared: NDArray,
     variances: NDArray,
 ) -> int:
-    """Prepare one column, and return how many prepared columns it became.
+    """Prepare one column without standardising it, and return how many prepared columns it became.
 
     Args:
         columns: The table.
@@ -128,23 +152,21 @@ def prepare_column(
         column: Which of its columns to prepare.
         rows: The rows to prepare. The first `n_train` are the training rows.
         n_train: The number of training rows.
-        scale: Whether to standardise numbers and target codes.
         prepared: Receives the values, as [prepared column, position in `rows`].
         variances: Receives each prepared column's variance in the training rows, or 1 for numbers
-            that are not standardised.
+            and target codes.
     """
     cells, n_levels, width = columns.cells[column], columns.n_levels[column], columns.widths[column]
     if n_levels == 0:
         values = prepared[0, : len(rows)]
-        _impute(cells, rows, n_train, values)
-        variances[0] = _standardise(values, n_train) if scale else 1
+        if _gather(cells, rows, values):
+            _impute(cells, rows, n_train, values)
+        variances[0] = 1
     elif n_levels <= MAX_ONE_HOT_LEVELS:
         _one_hot(cells, n_levels, rows, n_train, prepared, variances)
     else:
         write_code(coder, cells, rows, n_train, width, prepared)
         variances[:width] = 1
-        if scale:
-            _standardise_together(prepared, width, len(rows), n_train, variances)
     return width
 
 
@@ -174,28 +196,22 @@ def _one_hot(
 
 
 @inline
-def _standardise_together(
-    prepared: NDArray, width: int, n_places: int, n_train: int, variances: NDArray
-) -> None:
-    """Give `width` columns a variance of 1 / `width` each, so that they weigh as one number."""
-    factor = 1 / np.sqrt(width)
-    for column in range(width):
-        values = prepared[column, :n_places]
-        variances[column] = _standardise(values, n_train) / width
-        for place in range(n_places):
-            values[place] *= factor
+def _gather(cells: NDArray, rows: NDArray, values: NDArray) -> bool:
+    """Fill `values` with the cells of `rows`, and tell whether any is missing."""
+    n_in_vectors, any_missing = len(rows) - len(rows) % WIDTH, False
+    for place in range(0, n_in_vectors, WIDTH):
+        gathered = lanes.gathered(cells, rows, place, 1)
+        lanes.store(values, place, gathered)
+        any_missing |= lanes.as_bits(gathered <= np.inf) != _ALL_LANES  # NaN compares as false
+    for place in range(n_in_vectors, len(rows)):
+        values[place] = cells[rows[place]]
+        any_missing |= np.isnan(values[place])
+    return any_missing
 
 
 @inline
 def _impute(cells: NDArray, rows: NDArray, n_train: int, values: NDArray) -> None:
-    """Fill `values` with the cells of `rows`, and with the training median where one is missing."""
-    any_missing = False
-    for place in range(len(rows)):
-        cell = cells[np.uint64(rows[place])]
-        values[place] = cell
-        any_missing |= np.isnan(cell)
-    if not any_missing:
-        return
+    """Put the training median wherever `values`, which are the cells of `rows`, lack one."""
     # Gather the known training values at the front.
     n_known = 0
     for cell in values[:n_train]:
@@ -211,69 +227,102 @@ def _impute(cells: NDArray, rows: NDArray, n_train: int, values: NDArray) -> Non
 def _median(values: NDArray) -> float:
     """Return the median of `values`, which are reordered."""
     middle = len(values) // 2
-    quickselect(values, None, middle)
+    quickselect(values, middle)
     lower = upper = values[middle]
     if len(values) % 2 == 0:
-        quickselect(values[:middle], None, middle - 1)
+        quickselect(values[:middle], middle - 1)
         lower = values[middle - 1]
     return lower / 2 + upper / 2  # their sum could overflow
 
 
 @inline
-def _standardise(values: NDArray, n_train: int) -> float:
-    """Shift and scale `values` in place, so that the training rows have mean 0 and variance 1.
+def _standardise(
+    group: NDArray, n_places: int, n_train: int, width: int, variances: NDArray
+) -> None:
+    """Give up to WIDTH prepared columns a training mean of 0 and variance of 1 / `width`, in place.
 
-    Returns:
-        The variance that results: 1, or 0 if the training rows are all alike.
+    So the `width` columns of a target code weigh as one number. `variances` gets what results,
+    which is 0 if the training rows are all alike.
     """
-    # First bring the training rows into [-1, 1], where no square overflows:
-    #   x <- (x - first) / max |x - first|
-    # Both sides of the fraction are halved, so that no difference overflows either.
-    first, half_range = values[0], 0.0
-    for value in values[:n_train]:
-        half_range = max(half_range, abs(value / 2 - first / 2))
-    factor = 1 / max(half_range, _MIN_DIVISOR) if half_range else 2.0
-    for place in range(len(values)):
-        values[place] = (values[place] / 2 - first / 2) * factor
+    firsts = load_across(group, 0)[0]
+    totals = sums_of_squares = factors = lanes.filled(firsts, 0)
+    for column in range(len(group)):
+        factor = _shrinking_factor(group[column, :n_train])
+        factors = lanes.where(lanes.numbered(factors) == column, factor, factors)
 
-    # x <- (x - mean) / sqrt(sum of squares / n_train)
-    total = sum_of_squares = 0.0
-    for value in values[:n_train]:
-        total += value
-    mean = total / n_train
-    for value in values[:n_train]:
-        sum_of_squares += (value - mean) * (value - mean)
-    factor = np.sqrt(n_train / sum_of_squares) if sum_of_squares else 1.0
-    for place in range(len(values)):
-        z_score = (values[place] - mean) * factor
-        values[place] = min(max(z_score, -_MAX_Z_SCORE), _MAX_Z_SCORE)
-    return 1.0 if sum_of_squares else 0.0
+    # x <- (x - mean) / sqrt(sum of squares / n_train), where x has been shrunk
+    for start in range(0, n_train, WIDTH):
+        for step, values in enumerate(load_across(group, start)):
+            if start + step < n_train:
+                totals += _shrunk(values, firsts, factors)
+    means = totals / n_train
+    for start in range(0, n_train, WIDTH):
+        for step, values in enumerate(load_across(group, start)):
+            if start + step < n_train:
+                deviations = _shrunk(values, firsts, factors) - means
+                sums_of_squares += deviations * deviations
+    share = 1 / np.sqrt(width)
+    for column in range(len(group)):
+        first, factor = lane_of(firsts, column), lane_of(factors, column)
+        mean, sum_of_squares = lane_of(means, column), lane_of(sums_of_squares, column)
+        precision = np.sqrt(n_train / sum_of_squares) if sum_of_squares else 1.0
+        values_of_column = group[column]
+        for place in range(n_places):
+            z_score = (_shrunk(values_of_column[place], first, factor) - mean) * precision
+            values_of_column[place] = min(max(z_score, -_MAX_Z_SCORE), _MAX_Z_SCORE) * share
+        variances[column] = 1 / width if sum_of_squares else 0.0
 
 
 @inline
-def quickselect(values: NDArray, companions: NDArray | None, position: int) -> None:
-    """Reorder `values` so that none before `position` is larger, and none after it is smaller.
+def _shrunk(value: Lanes, first: Lanes, factor: Lanes) -> Lanes:
+    """Return (x - first) / max |x - first|, for a number or for each lane.
 
-    This is Hoare's algorithm. If `companions` are given, they are reordered in the same way.
+    That brings the training rows into [-1, 1], where no square overflows. Both sides of the
+    fraction are halved, so that no difference overflows either.
     """
-    low, high = 0, len(values) - 1
-    while low < high:
-        # A pivot from off the centre suits sorted values, and those that peak in the middle too.
-        pivot = values[np.uint64(low + (high - low) * 3 // 7)]
-        left, right = low, high
-        while left <= right:
-            while values[np.uint64(left)] < pivot:
-                left += 1
-            while values[np.uint64(right)] > pivot:
-                right -= 1
-            if left <= right:
-                values[left], values[right] = values[right], values[left]
-                if companions is not None:
-                    companions[left], companions[right] = companions[right], companions[left]
-                left += 1
-                right -= 1
-        # Go on with the side that holds the position.
-        if right < position:
-            low = left
-        if position < left:
-            high = right
+    return (value / 2 - first / 2) * factor
+
+
+@inline
+def _shrinking_factor(values: NDArray) -> float:
+    """Return the factor that `_shrunk` takes, given a column's training rows."""
+    # Floats that are not negative sort as their bits do, and a loop over integers is vectorised.
+    first, largest_bits = values[0], 0
+    for place in range(len(values)):
+        half_difference = np.float64(abs(values[place] / 2 - first / 2))
+        largest_bits = max(largest_bits, int(half_difference.view(np.int64)))
+    half_range = float(np.int64(largest_bits).view(np.float64))
+    return 1 / max(half_range, _MIN_DIVISOR) if half_range else 2.0
+
+
+@inline
+def quickselect(values: NDArray, position: int) -> None:
+    """Reorder `values` so that none before `position` is larger, and none after it is smaller."""
+    while len(values) > 1:
+        # Values from off the centre suit sorted ones, and those that peak in the middle too.
+        count = len(values)
+        one, two, three = values[count // 7], values[count * 3 // 7], values[count * 6 // 7]
+        pivot = max(min(one, two), min(max(one, two), three))
+        n_lower = _partition(values, pivot, False)
+        if n_lower == 0:
+            # The pivot is the least, and may be there many times.
+            n_lower = _partition(values, pivot, True)
+            if position < n_lower:
+                return
+        if position < n_lower:
+            values = values[:n_lower]
+        else:
+            values, position = values[n_lower:], position - n_lower
+
+
+@inline
+def _partition(values: NDArray, pivot: float, includes_pivot: bool) -> int:
+    """Move the values below a pivot to the front, and count them. This is Lomuto's scheme."""
+    n_lower = np.uint64(0)
+    for index in range(len(values)):
+        # Always swap, and advance only for a lower one, as a branch would often be mispredicted.
+        value = values[index]
+        values[index] = values[n_lower]
+        values[n_lower] = value
+        n_lower += np.uint64(value <= pivot if includes_pivot else value < pivot)
+    return int(np.int64(n_lower))

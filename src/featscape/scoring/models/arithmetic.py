@@ -45,6 +45,12 @@ def aligned(*shape: int) -> NDArray[np.float64]:
     return buffer[start : start + size].reshape(shape)
 
 
+def aligned_float32(*shape: int) -> NDArray[np.float32]:
+    """Do as `aligned` does, for float32."""
+    size = math.prod(shape)
+    return aligned((size + 1) // 2).view(np.float32)[:size].reshape(shape)
+
+
 def round_up(count: int, multiple: int) -> int:
     """Round `count` up to a multiple of `multiple`."""
     return count + (-count % multiple)
@@ -116,15 +122,6 @@ def take_logs(values: NDArray, count: int) -> None:
     """Replace the first `count` values by their logarithms, and on to the end of a vector."""
     for offset in range(0, count, WIDTH):
         lanes.store(values, offset, log(lanes.load(values, offset)))
-
-
-@inline
-def weighted_sum(values: NDArray, weights: NDArray) -> float:
-    """Return the sum of value x weight, added up from the first to the last."""
-    total = 0.0
-    for index in range(len(values)):
-        total += values[index] * weights[index]
-    return total
 
 
 @inline

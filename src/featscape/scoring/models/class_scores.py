@@ -13,7 +13,6 @@ Probabilities are worked out in float32, whose rounding is below the millionth t
 stored. The work is divided into short loops, since the CPU can overlap more turns of those.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ from featscape.core.lanes import WIDE, Lanes
 from featscape.scoring.losses.fixed_point import CompiledLoss
 from featscape.scoring.losses.ranking import BLOCK, Ranking, add_misranked, make_ranking
 from featscape.scoring.losses.row_losses import LABEL, SCORE, probability_losses
-from featscape.scoring.models.arithmetic import aligned, round_up, short_exp
+from featscape.scoring.models.arithmetic import aligned, aligned_float32, round_up, short_exp
 from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.design import Design
 
@@ -77,20 +76,15 @@ def make_grader(cubes: Cubes, n_classes: int, batch_size: int, copies: int = 1) 
     n_ranked = batch_size if cubes.loss.needs == SCORE else 0
     n_others = (batch_size - n_ranked) * copies
     return Grader(
-        exponentials=_aligned_float32(n_classes, n_others),
-        p_true=_aligned_float32(n_others),
-        sums_of_squares=_aligned_float32(n_others),
+        exponentials=aligned_float32(n_classes, n_others),
+        p_true=aligned_float32(n_others),
+        sums_of_squares=aligned_float32(n_others),
         waiting_scores=aligned(BLOCK, n_ranked),
         waiting_subsets=np.zeros(BLOCK, np.int64),
         n_waiting=np.zeros(1, np.int64),
         misranked=np.zeros(max(BLOCK, copies), np.int64),
         ranking=make_ranking(n_ranked),
     )
-
-
-def _aligned_float32(*shape: int) -> NDArray[np.float32]:
-    size = math.prod(shape)
-    return aligned(size).view(np.float32)[:size].reshape(shape)
 
 
 @inline
@@ -102,9 +96,10 @@ def load_batch(design: Design, n_classes: int, first_place: int, end: int, space
     truths, units = space[0], space[1]
     n_test = min(len(truths), end - first_place)
     units[n_test:] = 0
+    labels, mistake_weights = design.labels[first_place:], design.mistake_weights[first_place:]
     for test in range(n_test):
-        truths[test] = design.labels[first_place + test]
-        units[test] = design.mistake_weights[first_place + test]
+        truths[test] = labels[test]
+        units[test] = mistake_weights[test]
     return Batch(first_place, n_test, n_classes, truths, units)
 
 

@@ -14,15 +14,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.core import lanes
 from featscape.core.compiling import inline, routine
-from featscape.core.lanes import WIDE
-from featscape.scoring.draws import Splitting, begin_split, order_classes
+from featscape.core.lanes import WIDE, WIDTH, Lanes
+from featscape.core.transposing import load_across
+from featscape.scoring.draws import Splitting, begin_split, end_of_class, order_classes
 from featscape.scoring.losses.fixed_point import CompiledLoss
 from featscape.scoring.losses.row_losses import VALUE
 from featscape.scoring.models.arithmetic import aligned, take_logs
 from featscape.scoring.models.compiled import CompiledScorer
 from featscape.scoring.models.cubes import Cubes, most_prepared_columns
-from featscape.scoring.preprocessing import Columns, coder_for, prepare_column, table_columns
+from featscape.scoring.preprocessing import Columns, coder_for, prepare_columns, table_columns
 from featscape.scoring.problem import Problem
 from featscape.scoring.target_code import Coder
 
@@ -124,8 +126,12 @@ def lay_out(design: Design, splitting: Splitting, cubes: Cubes, cube: int) -> Sh
     n_train = len(splitting.train)
     rows = design.rows[: n_train + len(splitting.test)]
     Z, variances = design.Z, design.variances
-    n_terms = n_columns = 0
-    for listed, column in enumerate(cubes.columns[cube, : cubes.n_columns[cube]]):
+    columns = cubes.columns[cube, : cubes.n_columns[cube]]
+    prepare_columns(
+        design.table, design.coder, columns, rows, n_train, True, Z, variances, cubes.stopped
+    )
+    n_terms = n_columns = n_made = 0
+    for listed, column in enumerate(columns):
         if cubes.stopped[0]:
             break
         feature = design.feature_of[column]
@@ -134,12 +140,9 @@ def lay_out(design: Design, splitting: Splitting, cubes: Cubes, cube: int) -> Sh
             design.term_bits[n_terms] = cubes.bits[cube, listed]
             design.term_features[n_terms] = feature
             n_terms += 1
-        first = n_columns
-        n_made = prepare_column(
-            design.table, design.coder, column, rows, n_train, True, Z[first:], variances[first:]
-        )
-        # Drop the constant ones among the new columns, and close the gaps.
-        for made in range(first, first + n_made):
+        # Drop the constant ones among its prepared columns, and close the gaps.
+        first, n_made = n_made, n_made + design.table.widths[column]
+        for made in range(first, n_made):
             if variances[made] > 0:
                 if made > n_columns:
                     variances[n_columns] = variances[made]
@@ -169,22 +172,41 @@ def _place_rows(design: Design, splitting: Splitting, loss: CompiledLoss, state:
                 class_weight += loss.weights[row]
         design.class_weights[label] = class_weight
         design.log_priors[label] = 1 if design.balanced else class_weight
-        for row in rows:
-            design.rows[place] = row
-            design.labels[place] = label
-            place += 1
+        placed = design.rows[place:]
+        for offset in range(len(rows)):
+            placed[offset] = rows[offset]
+        design.labels[place : place + len(rows)] = label
+        place += len(rows)
     design.class_starts[n_classes] = place
     take_logs(design.log_priors, n_classes)
+    # The test rows too are sorted by class, so each class's label is looked up once.
+    start = 0
+    while start < len(splitting.test):
+        end = end_of_class(splitting.test, design.y, start)
+        label = design.label_of[design.y[splitting.test[start]]]
+        design.labels[place + start : place + end] = label
+        start = end
     for row in splitting.test:
-        design.rows[place] = row
-        design.labels[place] = design.label_of[design.y[row]]
-        design.mistake_weights[place] = loss.row_units[row]
+        design.rows[np.uint64(place)] = row
+        design.mistake_weights[np.uint64(place)] = loss.row_units[np.uint64(row)]
         place += 1
     design.mistake_weights[place:] = 0
     if loss.needs == VALUE:
         for each in range(place):
             design.truths[each] = loss.truths[design.rows[each]]
     return n_classes
+
+
+@inline
+def class_means(design: Design, group: NDArray, label: int) -> Lanes:
+    """Return a class's weighted mean in each of up to WIDTH columns of `Z`, one in each lane."""
+    begin, end = design.class_starts[label], design.class_starts[label + 1]
+    totals = lanes.filled(lanes.load(group, 0), 0)
+    for start in range(begin, end, WIDTH):
+        for step, values in enumerate(load_across(group, start)):
+            if start + step < end:
+                totals += values * design.weights[np.uint64(start + step)]
+    return totals / design.class_weights[label]
 
 
 @inline

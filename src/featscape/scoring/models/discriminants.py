@@ -3,9 +3,9 @@
 from numpy.typing import NDArray
 
 from featscape.core.compiling import inline
-from featscape.core.lanes import Lanes
-from featscape.scoring.models.arithmetic import weighted_sum
-from featscape.scoring.models.design import Design, Shape
+from featscape.core.lanes import WIDTH, Lanes
+from featscape.core.transposing import lane_of
+from featscape.scoring.models.design import Design, Shape, class_means
 
 # This share of a column's variance is added to its variance within the classes.
 RIDGE = 1e-9
@@ -25,28 +25,38 @@ def training_weight(design: Design, shape: Shape) -> float:
 
 
 @inline
-def centre_on_classes(
-    design: Design, shape: Shape, column: int, means: NDArray, weighted: NDArray
-) -> float:
+def find_class_means(design: Design, shape: Shape, means: NDArray) -> None:
+    """Fill `means[column, label]` with each class's mean in each column."""
+    for first in range(0, shape.n_columns, WIDTH):
+        group = design.Z[first : min(first + WIDTH, shape.n_columns)]
+        for label in range(shape.n_classes):
+            found = class_means(design, group, label)
+            for lane in range(len(group)):
+                means[first + lane, label] = lane_of(found, lane)
+
+
+@inline
+def centre_on_classes(design: Design, shape: Shape, column: int, means: NDArray) -> float:
     """Centre a column's training rows on their classes' means, and return the first class's mean.
 
-    `means[label]` gets each mean less the first, and `weighted[place]` each centred value times its
-    row's weight.
+    That mean is also taken from each of `means[label]`.
     """
-    origin = 0.0
+    origin = means[0]
     for label in range(shape.n_classes):
-        begin, end = design.class_starts[label], design.class_starts[label + 1]
-        values, weights = design.Z[column, begin:end], design.weights[begin:end]
-        mean = weighted_sum(values, weights) / design.class_weights[label]
-        if label == 0:
-            origin = mean
+        values = design.Z[column, design.class_starts[label] : design.class_starts[label + 1]]
+        mean = means[label]
         means[label] = mean - origin
-        weighted_in_class = weighted[begin:end]
         for row in range(len(values)):
-            centred = values[row] - mean
-            weighted_in_class[row] = centred * weights[row]
-            values[row] = centred
+            values[row] -= mean
     return origin
+
+
+@inline
+def weigh(design: Design, shape: Shape, column: int, weighted: NDArray) -> None:
+    """Fill `weighted[place]` with each training row's value in a column, times its weight."""
+    values = design.Z[column]
+    for place in range(shape.n_train):
+        weighted[place] = values[place] * design.weights[place]
 
 
 @inline

@@ -42,8 +42,10 @@ from featscape.scoring.models.discriminants import (
     RIDGE,
     TIE_MARGIN,
     centre_on_classes,
+    find_class_means,
     gain,
     training_weight,
+    weigh,
 )
 from featscape.scoring.models.lda_panels import prepare_discriminants
 from featscape.scoring.models.panels.panel_scorer import PanelScorer, PanelSplit
@@ -121,7 +123,7 @@ def _score(
     for cube in range(len(totals)):
         if cube < len(laid_out.keys):
             whole = lay_out(design, splitting, laid_out, cube)
-            _fit(design, work, whole, cubes.stopped)
+            _fit(design, work, whole, cubes)
         if cubes.stopped[0]:
             return
         shape = pick_columns(design, whole, cubes, cube, work.picks)
@@ -160,25 +162,31 @@ def _new_columns(design: Design, shape: Shape, n_free: int, subset: int) -> tupl
 
 
 @inline
-def _fit(design: Design, work: _Work, shape: Shape, stopped: NDArray) -> None:
+def _fit(design: Design, work: _Work, shape: Shape, cubes: Cubes) -> None:
     """Fill `work.model` with the class means and the upper triangle of the pooled covariance.
 
     This centres the training rows of `design.Z` on their classes' means.
     """
     Z, stride = design.Z, design.Z.shape[1]
-    # `dot` reads past the training rows, so one factor is a weighted copy that ends in zeros.
-    spare = len(Z) - 1
-    Z[spare, shape.n_train : shape.n_train + WIDE] = 0
     total_weight = training_weight(design, shape)
+    find_class_means(design, shape, work.model[:, work.means_start :])
     for column in range(shape.n_columns):
-        if stopped[0]:
+        if cubes.stopped[0]:
             return
         means = work.model[column, work.means_start :]
-        work.origins[column] = centre_on_classes(design, shape, column, means, Z[spare])
+        work.origins[column] = centre_on_classes(design, shape, column, means)
+        factor = column
+        if cubes.loss.is_weighted:
+            factor = len(Z) - 1  # the spare column
+            weigh(design, shape, column, Z[factor])
+        # `dot` reads past the training rows, so zeros stand there in one factor for a while.
+        first_tests = lanes.load_wide(Z[factor], shape.n_train)
+        lanes.store(Z[factor], shape.n_train, lanes.filled(first_tests, 0))
         # covariance(a, b) = sum of weight x centred a x centred b / total weight, in training
         for other in range(column + 1):
-            sum_of_products = dot(Z, spare * stride, Z, other * stride, shape.n_train)
+            sum_of_products = dot(Z, factor * stride, Z, other * stride, shape.n_train)
             work.model[other, column] = sum_of_products / total_weight
+        lanes.store(Z[factor], shape.n_train, first_tests)
         work.model[column, column] += RIDGE * design.variances[column]
 
 

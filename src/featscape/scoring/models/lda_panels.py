@@ -25,8 +25,10 @@ from featscape.scoring.models.discriminants import (
     RIDGE,
     TIE_MARGIN,
     centre_on_classes,
+    find_class_means,
     gain,
     training_weight,
+    weigh,
 )
 from featscape.scoring.models.panels.panel_classes import (
     Tests,
@@ -96,10 +98,12 @@ def _centre_all(
     design: Design, shape: Shape, weighted: NDArray, by_column: NDArray, stopped: NDArray
 ) -> float:
     """Centre every column, list its means and test values, and return the training weight."""
+    find_class_means(design, shape, by_column)
     for column in range(shape.n_columns):
         if stopped[0]:
             break
-        origin = centre_on_classes(design, shape, column, by_column[column], weighted[column])
+        origin = centre_on_classes(design, shape, column, by_column[column])
+        weigh(design, shape, column, weighted[column])
         for test, value in enumerate(design.Z[column, shape.n_train : shape.n_places]):
             by_column[column, shape.n_classes + test] = value - origin
     return training_weight(design, shape)

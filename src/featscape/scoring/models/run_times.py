@@ -12,6 +12,9 @@ from featscape.core.spaces import space_of
 
 Params = Mapping[str, Any]
 
+# A split tests this share of the rows by default.
+_TEST_SHARE = 0.3
+
 
 class Size(NamedTuple):
     """The size of a problem is its number of features `n`, of rows and of classes.
@@ -95,7 +98,7 @@ def capped_forest(size: Size, params: Params) -> float:
 
 def bayes(size: Size, params: Params) -> float:
     """Estimate the seconds for one fit of naive Bayes."""
-    return 1e-6 + 1e-9 * size.n * size.rows * (3 + size.classes / 3)
+    return 1e-6 + 2e-10 * size.n * size.rows * (3 + size.classes / 6)
 
 
 def shared_bayes(size: Size, params: Params) -> float:
@@ -105,7 +108,7 @@ def shared_bayes(size: Size, params: Params) -> float:
 
 def lda(size: Size, params: Params) -> float:
     """Estimate the seconds for one fit of LDA."""
-    return 1e-6 + 1e-9 * size.n * size.rows * (3 + size.n / 40 + size.classes / 20)
+    return 1e-6 + 2e-10 * size.n * size.rows * (3 + size.n / 20 + size.classes / 20)
 
 
 def shared_lda(size: Size, params: Params) -> float:
@@ -140,21 +143,48 @@ def capped_class_scores(size: Size, params: Params) -> float:
     return _in_panels(size, 1e-10 * size.classes)
 
 
+def knn_by_tree(n_train: float, n_features: float) -> float:
+    """Estimate kNN's seconds for each test row of a lone subset that has so many features."""
+    # The k-d tree spares most of the rows, unless there are many features.
+    rows_measured = min(n_train, 130 * 2 ** (min(n_features, 64) * 0.65))
+    return 2.5e-7 + 3.3e-11 * n_features * rows_measured
+
+
+def knn_by_walk(n_train: float, n_features: float, n_subsets: int) -> float:
+    """Estimate the same for each subset of a subcube, whose subsets have so many on average."""
+    # The subsets share one pass over the rows. The more features, the sooner rows are dropped.
+    return n_train * (7e-9 / n_subsets + 3e-10 * 2 ** (-n_features / 2) + 5e-12)
+
+
+def knn_by_fan(n_train: float) -> float:
+    """Estimate the same for each subset of a fan."""
+    return 3.5e-10 * n_train
+
+
+def _for_test_rows(size: Size, params: Params, seconds_per_row: float) -> float:
+    """Estimate kNN's seconds for all test rows, given those for one with a few neighbours."""
+    factor_for_neighbours = max(1, params.get("n_neighbors", 5) / 8)
+    return _TEST_SHARE * size.rows * seconds_per_row * factor_for_neighbours
+
+
 def knn(size: Size, params: Params) -> float:
     """Estimate the seconds for kNN on one subset."""
-    # The k-d tree spares most of the rows, unless there are many features.
-    rows_visited = min(size.rows, 2 ** (8 + size.n / 4))
-    return 2e-7 * size.rows + 1e-11 * size.n * size.rows * rows_visited
+    n_train = (1 - _TEST_SHARE) * size.rows
+    return _for_test_rows(size, params, knn_by_tree(n_train, (size.n + 1) / 2))
 
 
 def shared_knn(size: Size, params: Params) -> float:
     """Estimate the seconds for kNN on each subset of a subcube."""
-    return min(knn(size, params), 1e-8 * size.rows + 2e-11 * size.rows**2)
+    n_train, n_subsets = (1 - _TEST_SHARE) * size.rows, 2 ** min(size.n, 12)
+    seconds_per_row = 1e-8 + knn_by_walk(n_train, size.n / 2, n_subsets)
+    return min(knn(size, params), _for_test_rows(size, params, seconds_per_row))
 
 
 def capped_knn(size: Size, params: Params) -> float:
     """Estimate the seconds for kNN on each subset of a capped space."""
-    return min(knn(size.of_largest_subset, params), 1e-8 * size.rows + 3e-11 * size.rows**2)
+    n_train = (1 - _TEST_SHARE) * size.rows
+    by_tree = knn_by_tree(n_train, size.of_largest_subset.n)
+    return _for_test_rows(size, params, min(by_tree, 3e-8 + knn_by_fan(n_train)))
 
 
 def logistic(size: Size, params: Params) -> float:

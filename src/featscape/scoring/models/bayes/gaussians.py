@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from featscape.core import lanes
 from featscape.core.compiling import inline
 from featscape.core.lanes import WIDTH, Lanes
-from featscape.scoring.models.arithmetic import take_logs, weighted_sum
-from featscape.scoring.models.design import Design, Shape
+from featscape.core.transposing import lane_of, load_across
+from featscape.scoring.models.arithmetic import take_logs
+from featscape.scoring.models.design import Design, Shape, class_means
 
 # Where only labels count, a log-likelihood of 1 is this many units of a score.
 SCORE_UNITS = 2.0**20
@@ -76,26 +77,38 @@ def whole_scores(deviances: Lanes, lowest: Lanes, min_score: float) -> Lanes:
 @inline
 def fit(design: Design, gaussians: Gaussians, shape: Shape) -> float:
     """Fit a Gaussian to each column and class, and return the largest variance of a fixed term."""
+    for first in range(0, shape.n_columns, WIDTH):
+        group = design.Z[first : min(first + WIDTH, shape.n_columns)]
+        for label in range(shape.n_classes):
+            means = class_means(design, group, label)
+            variances = _class_variances(design, group, label, means)
+            for lane in range(len(group)):
+                gaussian = (first + lane) * shape.n_classes + label
+                gaussians.means[gaussian] = lane_of(means, lane)
+                gaussians.variances[gaussian] = lane_of(variances, lane)
     max_fixed_variance = 0.0
     for term in range(shape.n_terms):
         term_variance = 0.0
         for column in range(design.term_starts[term], design.term_starts[term + 1]):
             term_variance = max(term_variance, design.variances[column])
-            for label in range(shape.n_classes):
-                # variance = sum of weight x (x - mean)^2 over the class's rows / their weight
-                begin, end = design.class_starts[label], design.class_starts[label + 1]
-                values, weights = design.Z[column, begin:end], design.weights[begin:end]
-                mean = weighted_sum(values, weights) / design.class_weights[label]
-                sum_of_squares = 0.0
-                for row in range(len(values)):
-                    sum_of_squares += (values[row] - mean) * (values[row] - mean) * weights[row]
-                gaussian = column * shape.n_classes + label
-                gaussians.means[gaussian] = mean
-                gaussians.variances[gaussian] = sum_of_squares / design.class_weights[label]
         gaussians.term_variances[term] = term_variance
         if design.term_bits[term] == 0:
             max_fixed_variance = max(max_fixed_variance, term_variance)
     return max_fixed_variance
+
+
+@inline
+def _class_variances(design: Design, group: NDArray, label: int, means: Lanes) -> Lanes:
+    """Return a class's variance in each of up to WIDTH columns of `Z`, given its `class_means`."""
+    # variance = sum of weight x (x - mean)^2 over the class's rows / their weight
+    begin, end = design.class_starts[label], design.class_starts[label + 1]
+    sums_of_squares = lanes.filled(means, 0)
+    for start in range(begin, end, WIDTH):
+        for step, values in enumerate(load_across(group, start)):
+            if start + step < end:
+                deviations = values - means
+                sums_of_squares += deviations * deviations * design.weights[np.uint64(start + step)]
+    return sums_of_squares / design.class_weights[label]
 
 
 @inline

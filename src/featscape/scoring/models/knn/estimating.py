@@ -15,7 +15,6 @@ from featscape.core.lanes import WIDE, Lanes
 from featscape.scoring.losses.fixed_point import CompiledLoss
 from featscape.scoring.losses.ranking import Ranking, make_ranking
 from featscape.scoring.losses.row_losses import (
-    PROBABILITY,
     SCORE,
     VALUE,
     probability_losses,
@@ -34,9 +33,6 @@ class Estimates(NamedTuple):
 
     row_numbers: NDArray[np.float64]  # [row]: its number, rounded for exact sums
     voter_numbers: NDArray[np.float64]  # [voter]: the same
-    # A lone subset keeps these two for the test rows that are duplicates.
-    of_places: NDArray[np.float64]  # [test place]: its estimate
-    sums_of_squares: NDArray[np.float64]  # [test place]: of its probabilities
     scores: NDArray[np.float64]  # [test row, subset]; empty unless the loss ranks them
     ranking: Ranking
 
@@ -47,8 +43,6 @@ def make_estimates(cubes: Cubes, n_train: int, n_test: int) -> Estimates:
     return Estimates(
         row_numbers=round_for_exact_sums(cubes.loss.truths),
         voter_numbers=np.zeros(n_train),
-        of_places=np.zeros(n_train + n_test),
-        sums_of_squares=np.zeros(n_train + n_test),
         # The padding takes a whole vector, and keeps a subset's scores from sharing a cache set.
         scores=aligned(n_ranked, 2**cubes.free + WIDE + 8),
         ranking=make_ranking(n_ranked),
@@ -77,46 +71,25 @@ def estimate(
     search: Search,
     tallies: Tallies,
     estimates: Estimates,
-    cubes: Cubes,
+    loss: CompiledLoss,
     depth: int,
     place: int,
 ) -> tuple[Lanes, Lanes]:
-    """Return a test row's estimates under the tail's subsets, and the sums of p^2 over the classes.
-
-    If the predictions are asked for, this writes them too. All lanes then agree.
-    """
-    loss, row = cubes.loss, design.rows[place]
+    """Return a test row's estimates under the tail's subsets, and the classes' sums of p^2."""
     ones = lanes.filled(lanes.load_wide(loss.row_units, 0), 1)
-    label = design.label_of[1] if loss.needs == SCORE else design.labels[place]
     if loss.needs == VALUE:
-        values, sums_of_squares = mean_of_nearest(search, depth, estimates.voter_numbers), ones
-    elif is_unanimous(search, depth, loss) and len(cubes.outputs) == 0:
+        return mean_of_nearest(search, depth, estimates.voter_numbers), ones
+    label = estimated_label(design, loss, place)
+    if is_unanimous(search, depth, loss):
         is_elected = search.voter_labels[search.remaining[depth, 0]] == label
-        values, sums_of_squares = lanes.filled(ones, 1 if is_elected else 0), ones
-    else:
-        poll = count_votes(search, depth, tallies)
-        values, sums_of_squares = probabilities(tallies, poll, label)
-        if len(cubes.outputs) and loss.needs == PROBABILITY:
-            for voted in tallies.labels[: poll.n_tallies]:
-                shares, _ = probabilities(tallies, poll, voted)
-                cubes.outputs[row, design.class_of[voted]] = lanes.least(shares)
-    if len(cubes.outputs) and loss.needs != PROBABILITY:
-        cubes.outputs[row, 0] = lanes.least(values)
-    if cubes.free == 0:
-        estimates.of_places[place] = lanes.least(values)
-        estimates.sums_of_squares[place] = lanes.least(sums_of_squares)
-    return values, sums_of_squares
+        return lanes.filled(ones, 1 if is_elected else 0), ones
+    return probabilities(tallies, count_votes(search, depth, tallies), label)
 
 
 @inline
-def copy_estimate(
-    estimates: Estimates, loss: CompiledLoss, earlier: int, place: int
-) -> tuple[Lanes, Lanes]:
-    """Give a test row what `estimate` made for an earlier one that is alike, and return that."""
-    value, sum_of_squares = estimates.of_places[earlier], estimates.sums_of_squares[earlier]
-    estimates.of_places[place], estimates.sums_of_squares[place] = value, sum_of_squares
-    like = lanes.load_wide(loss.row_units, 0)
-    return lanes.filled(like, value), lanes.filled(like, sum_of_squares)
+def estimated_label(design: Design, loss: CompiledLoss, place: int) -> int:
+    """Return the label whose probability is a test row's estimate."""
+    return design.label_of[1] if loss.needs == SCORE else design.labels[place]
 
 
 @inline

@@ -3,6 +3,7 @@
 The walk here fixes one feature after another, while `voters` drops the rows that are then too far.
 It stops once those that remain settle the prediction. That search is the same for every loss, and
 only what is made of the neighbours differs: a label, or one of the estimates of `estimating`.
+On a tall table, it is quicker to hand each subset to `lone_subset`.
 
 Every neighbour counts alike, as in scikit-learn. So the rows' weights act only in testing.
 """
@@ -17,39 +18,34 @@ from featscape.core import lanes
 from featscape.core.compiling import inline, kernel
 from featscape.core.errors import FeatscapeError
 from featscape.core.lanes import WIDE
-from featscape.scoring.draws import Splitting, child_state, random_below
+from featscape.scoring.draws import Splitting
 from featscape.scoring.losses.ranking import add_misranked
 from featscape.scoring.losses.row_losses import LABEL, SCORE, VALUE
 from featscape.scoring.models.compiled import Count, Cubes
 from featscape.scoring.models.design import Design, DesignScorer, Shape, lay_out, places_to_test
-from featscape.scoring.models.knn import kdtree
 from featscape.scoring.models.knn.estimating import (
     Estimates,
-    copy_estimate,
     estimate,
     is_unanimous,
     load_numbers,
     make_estimates,
     record,
 )
+from featscape.scoring.models.knn.lone_subset import Lone, make_lone, score_lone_subset
 from featscape.scoring.models.knn.tallies import Tallies, count_votes, make_tallies, winning_labels
 from featscape.scoring.models.knn.voters import (
     Search,
     add_fan_distances,
     drop_far_voters,
-    find_lone_voters,
     make_search,
     measure_distances,
     spread_fan,
 )
+from featscape.scoring.models.run_times import knn_by_fan, knn_by_tree, knn_by_walk
 from featscape.scoring.piece import Piece
 from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import Scorer
 
-# With more training rows than this for each subset, a k-d tree for each is quicker than the walk.
-_ROWS_PER_SUBSET = 100
-# A value is multiplied by this to make a whole number that can be hashed.
-_HASH_SCALE = 1e9
 # A loss that ranks needs all test rows' scores, so a subcube is cut up until it has about so many.
 _MAX_SCORES = 2**21
 # Smaller subcubes would share too little work.
@@ -61,8 +57,7 @@ class _Work(NamedTuple):
 
     search: Search
     tallies: Tallies
-    place_of_hash: NDArray[np.int64]  # [hash]: the latest test place that had it
-    is_wrong: NDArray[np.bool_]  # [test place]: whether a lone subset gave it a wrong label
+    lone: Lone
 
 
 class NeighboursScorer(DesignScorer):
@@ -78,16 +73,18 @@ class NeighboursScorer(DesignScorer):
             )
 
     def score_piece(self, piece: Piece) -> NDArray:
-        """Score a piece as one subcube, or subset by subset if it has few beside the rows."""
+        """Score a piece as one subcube, or subset by subset if that is quicker."""
         n_train, _ = self.splits.most_rows
-        if n_train > _ROWS_PER_SUBSET * len(piece.chunk):
+        chunk = piece.chunk
+        n_features = (int(chunk[0]).bit_count() + int(chunk[-1]).bit_count()) / 2
+        if knn_by_tree(n_train, n_features) < knn_by_walk(n_train, n_features, len(chunk)):
             return Scorer.score_piece(self, piece)
         return super().score_piece(piece)
 
     def _fan_width(self, n_fixed_columns: int) -> int:
         """Return the lanes of a wide vector, unless a k-d tree for each subset is quicker."""
         n_train, _ = self.splits.most_rows
-        return 1 if n_train > _ROWS_PER_SUBSET * WIDE else WIDE
+        return 1 if knn_by_tree(n_train, n_fixed_columns + 1) < knn_by_fan(n_train) else WIDE
 
     def _score_subcubes(
         self, largest_subsets: NDArray, free: int, *arguments: Any, **outputs: Any
@@ -104,11 +101,12 @@ class NeighboursScorer(DesignScorer):
         """Allocate the kernel's memory, and return a function that adds up a split's loss."""
         design = self.make_design(cubes, n_train + n_test)
         k = int(self.params["n_neighbors"])
+        # Only a lone subset needs room for a tree.
+        lone_rows = (n_train, n_test) if cubes.free == 0 else (1, 1)
         work = _Work(
             search=make_search(design, cubes, self.problem.n, n_train, k),
             tallies=make_tallies(self.problem.size.classes),
-            place_of_hash=np.zeros(n_test, np.int64),
-            is_wrong=np.zeros(n_train + n_test, bool),
+            lone=make_lone(design, *lone_rows, k),
         )
         # Given None, Numba leaves the code for estimates out of the kernel.
         estimates = None if cubes.loss.needs == LABEL else make_estimates(cubes, n_train, n_test)
@@ -133,7 +131,6 @@ def _score(
     totals: NDArray,
 ) -> None:
     """Add the loss of one split to `totals[cube, subset]`."""
-    search, is_lone = work.search, work.search.is_lone
     for cube in range(len(totals)):
         shape = lay_out(design, splitting, cubes, cube)
         if cubes.stopped[0]:
@@ -142,30 +139,16 @@ def _score(
             starts = design.class_starts
             for label in range(shape.n_classes):
                 work.tallies.class_sizes[label] = starts[label + 1] - starts[label]
-        if is_lone:
-            kdtree.build(search.tree, design.Z, shape, cubes.stopped)
-        n_terms, n_layers = shape.n_terms, 0
-        if search.is_fan:
-            n_terms, n_layers = spread_fan(design, search, shape)
-        begin, end = places_to_test(shape, cubes)
-        for place in range(begin, end):
-            if cubes.stopped[0]:
-                return
-            n_voters = shape.n_train
-            if is_lone:
-                earlier = _earlier_duplicate(design, work, shape, begin, place)
-                if earlier < place:
-                    _repeat(design, work, estimates, shape, cubes, earlier, place, totals[cube])
-                    continue
-                n_voters = find_lone_voters(design, search, shape, place)
-            if estimates is not None and cubes.loss.needs == VALUE and (is_lone or place == begin):
-                load_numbers(design, search, estimates, n_voters)
-            total_before = totals[cube, 0]
-            measure_distances(design, search, n_terms, place, n_voters, not is_lone)
-            add_fan_distances(search, place, n_voters, n_layers)
-            _walk(design, work, estimates, shape, cubes, place, totals[cube])
-            work.is_wrong[place] = totals[cube, 0] != total_before
+        if cubes.free == 0:
+            score_lone_subset(
+                design, work.lone, work.search, work.tallies, estimates, shape, cubes, totals[cube]
+            )
+        else:
+            _score_together(design, work, estimates, shape, cubes, totals[cube])
+        if cubes.stopped[0]:
+            return
         if estimates is not None and cubes.loss.needs == SCORE:
+            begin, end = places_to_test(shape, cubes)
             scores = estimates.scores.T[: totals.shape[1]]
             add_misranked(
                 cubes.loss, estimates.ranking, design.rows[begin:end], scores, totals[cube]
@@ -173,50 +156,27 @@ def _score(
 
 
 @inline
-def _earlier_duplicate(design: Design, work: _Work, shape: Shape, begin: int, place: int) -> int:
-    """Return an earlier test place with the same values and class, or `place` if none is found.
-
-    Columns with few values make many training rows tie, which is slow. But they then make many
-    test rows alike too, and those need only one prediction.
-    """
-    row_hash = np.uint64(design.labels[place] + 1)
-    for column in range(shape.n_columns):
-        row_hash = child_state(row_hash, int(design.Z[column, place] * _HASH_SCALE))
-    bucket = random_below(row_hash, len(work.place_of_hash))
-    earlier = work.place_of_hash[bucket]
-    work.place_of_hash[bucket] = place
-    if not begin <= earlier < place:
-        return place
-    is_alike = design.y[design.rows[earlier]] == design.y[design.rows[place]]
-    for column in range(shape.n_columns):
-        is_alike &= design.Z[column, earlier] == design.Z[column, place]
-    return earlier if is_alike else place
-
-
-@inline
-def _repeat(
+def _score_together(
     design: Design,
     work: _Work,
     estimates: Estimates | None,
     shape: Shape,
     cubes: Cubes,
-    earlier: int,
-    place: int,
     totals: NDArray,
 ) -> None:
-    """Score a test row under a lone subset, by the prediction for its `earlier` duplicate."""
-    row, earlier_row = design.rows[place], design.rows[earlier]
-    if estimates is None:
-        work.is_wrong[place] = work.is_wrong[earlier]
-        if work.is_wrong[place]:
-            totals[0] += design.mistake_weights[place]
-        if len(cubes.predictions):
-            cubes.predictions[row] = cubes.predictions[earlier_row]
-    else:
-        for column in range(cubes.outputs.shape[1]):
-            cubes.outputs[row, column] = cubes.outputs[earlier_row, column]
-        estimated = copy_estimate(estimates, cubes.loss, earlier, place)
-        record(design, estimates, shape, cubes.loss, place, estimated, 0, 1, totals)
+    """Score each test row under all the subsets of a subcube or a fan."""
+    search, n_terms, n_layers = work.search, shape.n_terms, 0
+    if search.is_fan:
+        n_terms, n_layers = spread_fan(design, search, shape)
+    if estimates is not None and cubes.loss.needs == VALUE:
+        load_numbers(design, search, estimates, shape.n_train)
+    begin, end = places_to_test(shape, cubes)
+    for place in range(begin, end):
+        if cubes.stopped[0]:
+            return
+        measure_distances(design, search, n_terms, place, shape.n_train, True)
+        add_fan_distances(search, place, shape.n_train, n_layers)
+        _walk(design, work, estimates, shape, cubes, place, totals)
 
 
 @inline
@@ -248,13 +208,13 @@ def _walk(
             continue
         begin, end = head * WIDE, (head + (1 << n_open)) * WIDE
         if estimates is None:
-            is_settled = _settle_label(
-                design, work, shape, cubes, depth, place, n_true, totals[begin:end]
-            )
+            is_settled = _settle_label(design, work, shape, depth, place, n_true, totals[begin:end])
         else:
             is_settled = n_open == 0 or is_unanimous(search, depth, cubes.loss)
             if is_settled:
-                estimated = estimate(design, search, work.tallies, estimates, cubes, depth, place)
+                estimated = estimate(
+                    design, search, work.tallies, estimates, cubes.loss, depth, place
+                )
                 record(design, estimates, shape, cubes.loss, place, estimated, begin, end, totals)
         if is_settled:
             # Go on to the next subcube, whose last fixed feature is the lowest bit that is set.
@@ -269,7 +229,6 @@ def _settle_label(
     design: Design,
     work: _Work,
     shape: Shape,
-    cubes: Cubes,
     depth: int,
     place: int,
     n_true: int,
@@ -288,16 +247,13 @@ def _settle_label(
     # under k / n_classes.
     all_right = n_false == 0 or (2 * n_false < search.k and not design.balanced)
     all_wrong = n_true == 0 or (n_true * shape.n_classes < search.k and not design.balanced)
-    if len(cubes.predictions) or not (all_right or all_wrong):
+    if not (all_right or all_wrong):
         if len(totals) > WIDE:
             return False
         predicted = winning_labels(work.tallies, count_votes(search, depth, work.tallies))
         wrong_lanes = lanes.as_bits(predicted != design.labels[place])
         for lane in range(len(totals)):
             totals[lane] += units * ((wrong_lanes >> lane) & 1)
-        if len(cubes.predictions):
-            # Only a lone subset is asked for predictions, and then all lanes agree.
-            cubes.predictions[design.rows[place]] = design.class_of[lanes.least(predicted)]
     elif all_wrong:
         for subset in range(len(totals)):
             totals[subset] += units

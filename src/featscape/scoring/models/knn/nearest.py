@@ -14,6 +14,9 @@ from featscape.core.lanes import WIDE, Lanes
 
 # Squared distances are float32, and tie if they differ by no more than this share.
 _TIE_TOLERANCE = 1e-6
+# Bounds are widened by this factor. They are added in another order than distances, and a row
+# that ties must stay too.
+SLACK = 1 + 1e-4
 # One pass of `kth_smallest` holds this many vectors in registers.
 _RANKS_PER_PASS = 5
 

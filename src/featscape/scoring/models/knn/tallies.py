@@ -89,6 +89,13 @@ def winning_labels(tallies: Tallies, poll: Poll) -> Lanes:
 
 
 @inline
+def share_of_votes(tallies: Tallies, poll: Poll, tally: int, k: int) -> Lanes:
+    """Return one tally's share of the k votes, with the bits that `probabilities` gives it."""
+    all_votes = lanes.converted(poll.all_tied, np.float64) * k
+    return _scaled_votes(tallies, poll, tally, np.float64) / all_votes
+
+
+@inline
 def probabilities(tallies: Tallies, poll: Poll, label: int) -> tuple[Lanes, Lanes]:
     """Return one label's share of the votes, and the sum of all labels' squared shares.
 

@@ -21,16 +21,12 @@ from numpy.typing import NDArray
 from featscape.core import lanes
 from featscape.core.compiling import inline
 from featscape.core.lanes import DEPTH, WIDE, WIDTH, Lanes
-from featscape.scoring.models.arithmetic import aligned, round_up
+from featscape.scoring.models.arithmetic import aligned, aligned_float32, round_up
 from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.design import Design, Shape
-from featscape.scoring.models.knn import kdtree
-from featscape.scoring.models.knn.nearest import bound_kth_smallest, kth_smallest, tie_range
+from featscape.scoring.models.knn.nearest import SLACK, bound_kth_smallest, kth_smallest, tie_range
 
 _TAIL_FEATURES = WIDE.bit_length() - 1
-# Bounds are widened by this factor. They are added in another order than distances, and a row
-# that ties must stay too.
-_SLACK = 1 + 1e-4
 # With more voters than this at the last depth, it pays to drop them lane by lane.
 _MANY_VOTERS = 48
 # One pass of `_limits_of_lanes` holds this many groups in registers.
@@ -46,12 +42,9 @@ class Search(NamedTuple):
     """
 
     k: int
-    is_lone: bool
     is_fan: bool
     n_groups: int  # for `_limits_of_lanes`
     first_tail_feature: int
-    tree: kdtree.KDTree  # for lone subsets only
-    label_starts: NDArray[np.int32]  # [label]: its first voter, while they are sorted
 
     voter_places: NDArray[np.int64]  # [voter]
     voter_labels: NDArray[np.int32]  # [voter]
@@ -78,26 +71,23 @@ def make_search(design: Design, cubes: Cubes, n_features: int, n_train: int, k: 
     max_voters = n_train + WIDE
     return Search(
         k=k,
-        is_lone=free == 0,
         is_fan=cubes.are_fans,
         n_groups=round_up(k + k // 2 + 1, _GROUPS_PER_PASS),
         first_tail_feature=max(n_features - _TAIL_FEATURES, 0),
-        tree=kdtree.make_tree(1 if free else n_train, len(design.Z), k),
-        label_starts=np.zeros(len(design.class_starts), np.int32),
         voter_places=np.arange(max_voters),
         voter_labels=np.zeros(max_voters, np.int32),
         term_distances=np.zeros(max_voters),
         next_distances=np.zeros((n_depths, max_voters), np.float32),
         open_distances=np.zeros((n_depths, max_voters), np.float32),
-        tail_distances=_wide_vectors(max_voters),
+        tail_distances=aligned_float32(max_voters * WIDE),
         fan_values=aligned(_widest_free_term(design, cubes), design.Z.shape[1], WIDE),
         n_remaining=np.zeros(n_depths, np.int64),
         remaining=np.zeros((n_depths, max_voters), np.uint32),
         head_distances=np.zeros((n_depths, max_voters), np.float32),
         limits=np.full(n_depths, np.inf, np.float32),
         near_lanes=np.zeros(n_train + _TILE, np.uint16),
-        distances=_wide_vectors(max_voters),
-        scratch=_wide_vectors(max_voters),
+        distances=aligned_float32(max_voters * WIDE),
+        scratch=aligned_float32(max_voters * WIDE),
     )
 
 
@@ -108,35 +98,6 @@ def _widest_free_term(design: Design, cubes: Cubes) -> int:
     free_columns = np.unique(cubes.columns[cubes.bits != 0])
     widths = np.bincount(design.feature_of[free_columns], design.table.widths[free_columns])
     return int(widths.max())
-
-
-def _wide_vectors(count: int) -> NDArray[np.float32]:
-    """Allocate so many wide vectors of float32, each in a cache line of its own."""
-    return aligned(count * WIDE // 2).view(np.float32)
-
-
-@inline
-def find_lone_voters(design: Design, search: Search, shape: Shape, place: int) -> int:
-    """Look up a test row's voters in the k-d tree of a lone subset, and return their number."""
-    n_voters = kdtree.find_near(search.tree, design.Z, shape, place, _SLACK, search.voter_places)
-    _sort_voters(search, design.labels, n_voters, shape.n_classes)
-    return n_voters
-
-
-@inline
-def _sort_voters(search: Search, labels: NDArray, n_voters: int, n_classes: int) -> None:
-    """Sort `search.voter_places` by label, with a counting sort."""
-    starts = search.label_starts[: n_classes + 1]
-    unsorted = search.remaining[0]  # which is idle until the distances are measured
-    starts[:] = 0
-    for voter in range(n_voters):
-        unsorted[voter] = search.voter_places[voter]
-        starts[labels[unsorted[voter]] + 1] += 1
-    for label in range(n_classes):
-        starts[label + 1] += starts[label]
-    for place in unsorted[:n_voters]:
-        search.voter_places[starts[labels[place]]] = place
-        starts[labels[place]] += 1
 
 
 @inline
@@ -268,14 +229,14 @@ def _drop_by_head(search: Search, depth: int, adds_feature: bool, truth: int) ->
     voters = search.remaining[above, : search.n_remaining[above]]
     head_distances = search.head_distances[above]
     # The limit is the k-th distance under the subcube's largest subset. A subcube that adds the
-    # feature has the same largest subset as its parent, and a k-d tree has applied its own limit.
+    # feature has the same largest subset as its parent.
     limit = search.limits[above]
-    if not (adds_feature or search.is_lone):
+    if not adds_feature:
         open_distances = search.open_distances[depth]
         for index in range(len(voters)):
             search.distances[index] = head_distances[index] + open_distances[voters[index]]
         bound = bound_kth_smallest(search.distances, len(voters), search.k, search.scratch)
-        limit = np.float32(bound * _SLACK)
+        limit = np.float32(bound * SLACK)
     kept_voters, kept_distances = search.remaining[depth], search.head_distances[depth]
     next_distances = search.next_distances[above]
     n_kept, n_true = np.uint64(0), 0
@@ -341,7 +302,7 @@ def _limits_of_lanes(search: Search, depth: int) -> Lanes:
         lanes.store(least_of_groups, (group + 1) * WIDE, second)
         lanes.store(least_of_groups, (group + 2) * WIDE, third)
         lanes.store(least_of_groups, (group + 3) * WIDE, fourth)
-    return kth_smallest(least_of_groups, n_groups, search.k, search.scratch) * _SLACK
+    return kth_smallest(least_of_groups, n_groups, search.k, search.scratch) * SLACK
 
 
 @inline

@@ -124,7 +124,6 @@ def prepare(
             column,
             rows,
             n_train,
-            False,
             Z[first:],
             prepared.variances,
         )
