@@ -1,14 +1,17 @@
 """A capped space goes through plans, shards and journals into a store of its own format."""
 
+import json
 import shutil
 from collections import namedtuple
 
 import h5py
 import numpy as np
 import pytest
+from rich.console import Console
 from stores import planned, score, write_plan
 
 import featscape as fs
+from featscape.cli.request import Choices, read_request
 from featscape.cli.stores import export
 from featscape.execution.disk import why_disk_is_too_small
 from featscape.execution.forecast import forecast
@@ -142,3 +145,25 @@ def test_a_refusal_gives_the_largest_cap_that_fits_on_the_disk(tmp_path, monkeyp
     run = planned(config | {"studies": {"s": study | {"max_size": 7}}}, tmp_path)
     cause = why_disk_is_too_small(run, find_all_scored(run), Machine({}, 1))
     assert "of disk" in cause and "--max-size 5," in cause
+
+
+def test_the_cap_that_a_refusal_advises_is_not_then_refused_for_memory(tmp_path, monkeypatch):
+    """The disk has room for the subsets of up to 6 of the 64 features, but the memory has not."""
+    usage = namedtuple("Usage", "free")(10**9)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    monkeypatch.setattr("featscape.execution.machine.memory_here", lambda: 2 * 10**9)
+    monkeypatch.setattr("featscape.execution.forecast._MOST_SECONDS", 0.3)
+
+    def request(**cap):
+        study = {"repeats": 1, "recommend": False, **cap}
+        config = {"datasets": {"d": {"scikit_learn": "digits"}}, "studies": {"s": study}}
+        path = tmp_path / "config.yaml"
+        path.write_text(json.dumps(config))
+        return read_request(str(path), Choices({}, {}, {}, {}), tmp_path, 1, False, Console())
+
+    with pytest.raises(fs.FeatscapeError, match="--max-size 5,"):
+        request()
+    run, machine, _ = request(max_size=8)
+    assert "--max-size 5," in why_disk_is_too_small(run, find_all_scored(run), machine)
+    assert machine.why_too_large(request(max_size=5).run.cases[0]) is None
+    assert "of memory" in machine.why_too_large(request(max_size=6).run.cases[0])

@@ -53,8 +53,8 @@ def read_request(
     config = complete(given, base)
     known: dict[str, Any] = {}
     say = partial(console.print, markup=False, emoji=False, soft_wrap=True)
-    run = plan_in_folder(config, out, known, say)
     machine = Machine(config["execution"], cores or cores_here())
+    run = plan_in_folder(config, out, known, say, machine.why_too_large)
     for case in run.cases:
         if case.holdout:
             say(f"{case.name}: {case.holdout:.0%} of the rows are held out for testing.")

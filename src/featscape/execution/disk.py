@@ -39,18 +39,21 @@ def why_disk_is_too_small(run: Run, scored: Mapping[str, Scored], machine: Machi
                 f"the stores and shards need about {decimal(int(needed))} of disk, and "
                 f"{folder.absolute()} has {decimal(free)} free. Make room, choose another --out, "
                 "store only the sum of the repeats (--no-keep-repeats), or use fewer repeats or "
-                f"subsets. {_advise_on_disk(cases, free / needed)}".rstrip(". ")
+                f"subsets. {_advise_on_disk(cases, free / needed, machine)}".rstrip(". ")
             )
     return None
 
 
-def _advise_on_disk(cases: list[Case], share_that_fits: float) -> str:
+def _advise_on_disk(cases: list[Case], share_that_fits: float, machine: Machine) -> str:
     """Say how to score few enough subsets of the largest case, if its store shrinks with them."""
     largest = max(cases, key=errors_bytes)
     room = share_that_fits * errors_bytes(largest)
-    return advise_fewer_subsets(
-        largest.n, lambda size: errors_bytes(largest.with_cap(size)) <= room
-    )
+
+    def fits(max_size: int) -> bool:
+        capped = largest.with_cap(max_size)
+        return errors_bytes(capped) <= room and machine.why_too_large(capped) is None
+
+    return advise_fewer_subsets(largest.n, fits)
 
 
 def _existing_folder(case: Case, scored: Mapping[str, Scored]) -> Path:

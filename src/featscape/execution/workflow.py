@@ -55,7 +55,8 @@ def read_run(
         given["execution"] = site | execution
     config = complete(given, Path(config_files[0]).parent if config_files else Path())
     set_for_jobs(config["execution"].get("mode", "local"))
-    run, machine = plan_in_folder(config, out, known), Machine(config["execution"], cores)
+    machine = Machine(config["execution"], cores)
+    run = plan_in_folder(config, out, known, why_too_large=machine.why_too_large)
     if machine.submits:
         _set_up_queue(machine, is_main)
     if is_main:

@@ -21,7 +21,7 @@ from featscape.pipeline.cases import Case, Run
 from featscape.pipeline.config import Config
 from featscape.pipeline.digests import digest
 from featscape.pipeline.paths import CaseFolder, RunFolder
-from featscape.pipeline.planning import plan_run
+from featscape.pipeline.planning import WhyTooLarge, plan_run
 from featscape.pipeline.table_facts import Known, recall
 from featscape.store.header import Header
 
@@ -40,7 +40,11 @@ _SUBSETS_TO_RESCORE = 3
 
 
 def plan_in_folder(
-    config: Config, out: Path, known: Known, say: Callable[[str], Any] = lambda text: None
+    config: Config,
+    out: Path,
+    known: Known,
+    say: Callable[[str], Any] = lambda text: None,
+    why_too_large: WhyTooLarge = lambda case: None,
 ) -> Run:
     """Plan a run as `plan_run` does, so that it carries on from the results in `out`."""
     folder = RunFolder(out)
@@ -62,7 +66,7 @@ def plan_in_folder(
                 return replace(candidate, assigned_key=key)
         return replace(case, assigned_key=inherited_keys.get(case.content_key))
 
-    return plan_run(config, out, known, say, carry_on)
+    return plan_run(config, out, known, say, carry_on, why_too_large)
 
 
 def record_inherited_keys(run: Run) -> None:

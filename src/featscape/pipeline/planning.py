@@ -28,6 +28,9 @@ DEFAULT_HOLDOUT = 0.2
 # Up to this many rough seconds, starting MPI and three jobs would take longer than the scoring.
 _ONE_JOB_SECONDS = 2
 
+# This says why a case does not fit in the memory of a job, or returns None if it does.
+WhyTooLarge = Callable[[Case], str | None]
+
 
 def plan_run(
     config: Config,
@@ -35,6 +38,7 @@ def plan_run(
     known: Known,
     say: Callable[[str], Any] = lambda text: None,
     carry_on: Callable[[Case], Case] = lambda case: case,
+    why_too_large: WhyTooLarge = lambda case: None,
 ) -> Run:
     """Plan the run of a config.
 
@@ -44,6 +48,7 @@ def plan_run(
         known: What earlier planning found out about the tables. New facts are added to it.
         say: Is given a description of each table of the user's that has to be read.
         carry_on: Matches a case to the results that the folder already holds for it.
+        why_too_large: Is asked about the smaller cases that a refusal might advise.
     """
     folder, facts, cases = RunFolder(out), TableFacts(known, say), []
     for study, options in config["studies"].items():
@@ -51,7 +56,7 @@ def plan_run(
             # A table's own faults are named by its file, and not by a case.
             facts.shape(_source(config, dataset), options.get("task"))
             try:
-                case = carry_on(_plan_case(config, study, dataset, folder, facts))
+                case = carry_on(_plan_case(config, study, dataset, folder, facts, why_too_large))
                 cases.append(_divide(case, config["execution"]))
             except FeatscapeError as error:
                 raise FeatscapeError(f"{study}/{dataset}: {error}") from None
@@ -66,7 +71,12 @@ def _source(config: Config, dataset: str) -> Config:
 
 
 def _plan_case(
-    config: Config, study: str, dataset: str, folder: RunFolder, facts: TableFacts
+    config: Config,
+    study: str,
+    dataset: str,
+    folder: RunFolder,
+    facts: TableFacts,
+    why_too_large: WhyTooLarge,
 ) -> Case:
     """Make a case from its study's options, not yet divided into shards and folds."""
     options, source = config["studies"][study], _source(config, dataset)
@@ -103,7 +113,7 @@ def _plan_case(
     )
     case = replace(case, holdout=_holdout(case, options))
     if not case.is_imported:
-        case = _with_scope(case, options, config["epsilons"])
+        case = _with_scope(case, options, config["epsilons"], why_too_large)
     if case.neighbourhood == "swap":
         refuse_unfit_for_swaps(case, config["analysis"]["max_nodes"])
     case = facts.with_problem(case)
@@ -135,8 +145,15 @@ def _holdout(case: Case, options: Config) -> float:
     return options.get("holdout", 0 if needs_none else DEFAULT_HOLDOUT)
 
 
-def _with_scope(case: Case, options: Config, epsilons: list[str]) -> Case:
+def _with_scope(
+    case: Case, options: Config, epsilons: list[str], why_too_large: WhyTooLarge
+) -> Case:
     """Give a case the cap or the sampling that its study asks for, or refuse too many subsets."""
+
+    def fits(cap: int) -> bool:
+        capped = case.with_cap(cap)
+        return _fits_on_disk(capped) and why_too_large(capped) is None
+
     searched = {*epsilons, SELECTION_EPSILON} if case.recommends else epsilons
     max_size = options.get("max_size")
     if case.chooses_model:
@@ -147,7 +164,7 @@ def _with_scope(case: Case, options: Config, epsilons: list[str]) -> Case:
         options.get("budget"),
         options.get("search_epsilons", sorted(searched, key=parse_epsilon)),
         what="it",
-        fits=lambda max_size: _fits_on_disk(case.with_cap(max_size)),
+        fits=fits,
     )
     case = replace(case, **scope.as_header())
     if case.noise and not case.products.is_whole:
