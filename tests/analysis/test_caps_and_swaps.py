@@ -4,7 +4,7 @@ import pickle
 from collections import Counter
 from contextlib import contextmanager
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import naive_layers as naive
 import numpy as np
@@ -16,6 +16,7 @@ from naive_analysis import pearson, share
 from strategies import epsilons, landscapes
 
 import featscape as fs
+from featscape.analysis.layered.layers import BYTES_PER_HELD
 from featscape.analysis.stability import draw_resamples
 from featscape.analysis.survey import Survey
 from featscape.core.spaces import UpToSize
@@ -291,6 +292,7 @@ def test_subsets_of_20000_features_print_in_short_form(tmp_path):
         (lambda land: fs.compare({"a": land, "b": land}), "has a max_size"),
         (lambda land: land.error(7), "3 features was not scored, since max_size is 2"),
         (lambda land: land.counts(0, "jump"), "flip, swap"),
+        (lambda land: land.optima(limit=1.5), "limit must be a whole number"),
         (lambda land: land.pairs(1), "features must be"),
         (lambda land: noise(4, 1).pairs(), "no pairs"),
         (lambda land: capped(land.errors, 7, 2, [40]), "22 errors for the 29 subsets"),
@@ -309,3 +311,33 @@ def test_optima_that_are_too_many_to_list_are_still_counted(monkeypatch):
             ask()
     survey = land.survey(max_nodes=5)
     assert (survey.counts["local_optima"], len(survey.best["subset"])) == (298, 20)
+
+
+def test_optima_that_do_not_fit_in_memory_give_the_cap_that_would(monkeypatch):
+    """Of 12 features, 79 subsets lie below a cap of 3, and 299 below one of 4."""
+    monkeypatch.setattr("featscape.core.limits.memory_here", lambda: 100 * BYTES_PER_HELD)
+    land = noise(12, 5)
+    with pytest.raises(
+        fs.FeatscapeError, match=r"a max_size of 3\. best, best_by_size and is_cert"
+    ):
+        land.optima()
+    assert land.best(limit=1).error[0] == land.best_by_size().error.min()
+    assert land.is_certified(1)
+    assert noise(12, 3).counts()["local_optima"] > 0
+
+
+def test_many_look_ups_by_name_do_not_each_search_all_the_names():
+    compared = []
+
+    class Name(str):
+        __hash__ = str.__hash__
+
+        def __eq__(self, other):
+            compared.append(other)
+            return str.__eq__(self, other)
+
+    land = noise(300, 2)
+    pairs = [[Name(first), Name(second)] for first, second in pairwise(land.feature_names)]
+    expected = land.error([0b11 << bit for bit in reversed(range(299))])
+    assert land.error(pairs).tolist() == expected.tolist()
+    assert len(compared) < 10 * len(pairs)

@@ -1,7 +1,7 @@
 """Turn the ways to name a subset into its index, exactly, for any number of features."""
 
 from collections.abc import Iterable, Sequence
-from numbers import Integral
+from numbers import Integral, Number
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,6 +20,25 @@ _NUMBER_KINDS = "biuf"
 # An error message lists no more names than this.
 _MAX_NAMES_SHOWN = 40
 _NOT_A_SUBSET = "a subset is an index, a bitstring, names, or a row of 0s and 1s"
+# From so many items on, hashing all the names is quicker than searching them for each item.
+_MANY_ITEMS = 16
+
+
+class _HashedNames(list[str]):
+    """This list of names finds each one at once, however many there are."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        super().__init__(names)
+        self._positions: dict[str, int] = {}
+        for position, name in enumerate(names):
+            self._positions.setdefault(name, position)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._positions
+
+    def index(self, name: str, *_: Any) -> int:
+        """Return the first position of a name that the list holds."""
+        return self._positions[name]
 
 
 def as_indices(given: SubsetsLike, names: Sequence[str]) -> int | NDArray:
@@ -52,6 +71,9 @@ def as_indices(given: SubsetsLike, names: Sequence[str]) -> int | NDArray:
 
 def _from_items(items: list[Any], names: Sequence[str], is_ordered: bool = True) -> int | NDArray:
     """Read Python objects as one subset's names, as its row, or as one subset each."""
+    may_be_many_names = len(items) >= _MANY_ITEMS and not isinstance(items[0], Number)
+    if may_be_many_names and not isinstance(names, _HashedNames):
+        names = _HashedNames(names)
     if all(_is_meant_as_name(item, names) for item in items):
         return _from_names(items, names)
     if is_ordered:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import Any, overload
 
@@ -331,8 +332,12 @@ def _space_for(
 
 
 def check_limit(limit: int | None) -> None:
-    """Raise if a limit on the rows of a table is below 1."""
-    if limit is not None and limit < 1:
+    """Raise if a limit on the rows of a table is not a whole number, 1 or more."""
+    if limit is None:
+        return
+    if not isinstance(limit, Integral):
+        raise FeatscapeError(f"limit must be a whole number or None, not {limit!r}")
+    if limit < 1:
         raise FeatscapeError(f"limit must be 1 or more, not {limit}")
 
 

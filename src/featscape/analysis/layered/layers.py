@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from featscape.analysis.front import FrontTally
 from featscape.analysis.layered.faces import NO_COUNT, Extensions, Runs, find_runs, lowest_of_faces
 from featscape.core import subsets
-from featscape.core.limits import refuse_too_much_memory
+from featscape.core.limits import fits_in_memory, largest_max_size, refuse_too_much_memory
 from featscape.core.passes import by_block
 from featscape.core.spaces import UpToSize
 from featscape.core.subsets import blocks, count_features
@@ -82,7 +82,7 @@ class Layers:
     def __init__(self, space: UpToSize, read: Callable[[slice], NDArray], with_empty: bool) -> None:
         self.space, self.with_empty, self._read = space, with_empty, read
         self.held = int(space.starts[space.max_size])
-        refuse_too_much_memory(BYTES_PER_HELD * self.held, "finding these optima")
+        refuse_too_much_memory(BYTES_PER_HELD * self.held, "finding these optima", self._advise)
         self.counts = np.empty(self.held, np.int64)
         self.extensions = Extensions.unknown(self.held)
         self.highest = 0
@@ -96,6 +96,17 @@ class Layers:
         self.front = tally.best
         if not with_empty:
             self.counts[0] = NO_COUNT
+
+    def _advise(self) -> str:
+        """Say which cap would leave few enough subsets below it, and what needs no layers."""
+
+        def fits(max_size: int) -> bool:
+            return fits_in_memory(BYTES_PER_HELD * UpToSize(self.space.n, max_size - 1).size)
+
+        return (
+            f"They would fit with a max_size of {largest_max_size(self.space.n, fits)}. "
+            "best, best_by_size and is_certified need no such memory."
+        )
 
     @property
     def first_solution(self) -> int:
