@@ -1,9 +1,14 @@
 """The rule for SLURM's jobs, in orders of events that a real cluster shows only by chance."""
 
+import subprocess
+
 import pytest
+from snakemake_interface_executor_plugins.utils import format_cli_value
 
 from featscape.core.atomic import write_text
+from featscape.core.errors import FeatscapeError
 from featscape.execution import launch, slurm
+from featscape.execution.sbatch import check_folder
 from featscape.execution.submissions import Submission, Submitter, Success
 from featscape.pipeline.paths import RunFolder
 from featscape.store.journal import journal_of
@@ -195,3 +200,18 @@ def test_ctrl_c_tries_scancel_again_and_says_if_jobs_are_left(site, tmp_path, mo
     monkeypatch.setattr(slurm.time, "sleep", lambda _: site.errors.clear())
     launch._stop(folder, cancels=True)
     assert job in site.cancelled and len(notes) == 1
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["a b", "O'Brien", '$(echo) "ø"', "it's $(echo)", "it's `echo`", """'a" b""", "a\\b", "a\tb"],
+)
+def test_a_folder_is_refused_just_if_a_jobs_shell_would_misread_it(tmp_path, name):
+    folder = tmp_path / name
+    word = format_cli_value(str(folder), quote=True)
+    seen = subprocess.run(["sh", "-c", f"printf %s {word}"], capture_output=True).stdout
+    if seen == bytes(folder):
+        check_folder(folder)
+    else:
+        with pytest.raises(FeatscapeError, match="choose another --out"):
+            check_folder(folder)

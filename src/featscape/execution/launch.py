@@ -19,6 +19,7 @@ from featscape.core.errors import FeatscapeError
 from featscape.execution import events
 from featscape.execution.failures import Causes
 from featscape.execution.processes import PARENT_VARIABLE, kill_descendants
+from featscape.execution.sbatch import check_folder
 from featscape.execution.slurm import SlurmError, cancel_jobs
 from featscape.folder.lock import BusyError, locked
 from featscape.folder.notes import note
@@ -89,6 +90,8 @@ class Snakemake:
         """
         if profile and not shutil.which("sbatch"):
             raise FeatscapeError("sbatch was not found; --slurm is for a cluster's login node")
+        if profile:
+            check_folder(folder.path.resolve())
         arguments = [*_arguments(folder, config, profile), *options]
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         causes = Causes()

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from featscape.core.errors import FeatscapeError
@@ -57,6 +58,17 @@ def check_options(options: Sequence[str]) -> None:
         for name, advice in _RESERVED_OPTIONS.items():
             if name.startswith(found[1]):  # sbatch takes the start of a name for the whole
                 raise FeatscapeError(f"the sbatch option --{name} cannot be passed on: {advice}")
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder whose path a job's shell would misread, or run a part of as a command."""
+    # Snakemake quotes the paths in a job's command as Python does, and not as a shell does.
+    quoted = repr(str(folder))
+    if "\\" in quoted or (quoted.startswith('"') and re.search("[$`]", quoted)):
+        raise FeatscapeError(
+            f"jobs on SLURM cannot use the folder {folder}, whose path has an apostrophe, a "
+            "backslash or an unprintable character; choose another --out"
+        )
 
 
 def reason_to_wait(error: SlurmError) -> str | None:
