@@ -55,12 +55,15 @@ def _follow_moves(
     """
     origins, positions = scratch[0], scratch[1]
     for first in range(start, stop, BATCH):
-        pending = min(BATCH, stop - first)
-        for i in range(pending):
-            move = moves[np.uint64(first + i)]
+        waiting = np.uint64(0)
+        for subset in range(first, min(first + BATCH, stop)):
+            move = moves[np.uint64(subset)]
             flip = np.int64(move < NO_SOLUTION) << (move & _SHIFT_MASK)  # 0 if there is no move
-            origins[i] = first + i
-            positions[i] = (first + i) ^ flip
+            label = labels[np.uint64(subset ^ flip)]
+            labels[np.uint64(subset)] = label
+            origins[waiting], positions[waiting] = subset, subset ^ flip
+            waiting += np.uint64(label == unknown)
+        pending = int(np.int64(waiting))
         while pending:
             unfinished = np.uint64(0)
             for i in range(pending):

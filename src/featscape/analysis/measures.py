@@ -13,7 +13,7 @@ from featscape.analysis.layered.swap_terrain import SwapTerrain
 from featscape.analysis.moves import BATCH, compact
 from featscape.analysis.terrain import Terrain
 from featscape.core import lanes
-from featscape.core.compiling import kernel
+from featscape.core.compiling import inline, kernel
 from featscape.core.passes import by_block
 from featscape.core.subsets import single_features
 
@@ -77,13 +77,16 @@ def _measure_in_one_pass(energy: Energy, distances: NDArray) -> PairMeasures:
     mean_total = lowest + sum(by_block(part_of_mean, solutions))
     mean_size = n * 2 ** (n - 1) / solutions
     means = (mean_total, mean_size, distances[first:].mean())
-    price_bounds = (math.floor(energy.price), math.ceil(energy.price))
+    # The narrower the type of a difference of counts, the more pairs a vector holds.
+    signed = np.dtype(f"i{min(2 * counts.itemsize, 8)}")
+    price_bounds = np.array([math.floor(energy.price), math.ceil(energy.price)], signed)
 
     def sum_block(block: slice) -> tuple[float, ...]:
         start, stop = max(block.start, first), block.stop
         return (
             *_sum_over_solutions(totals, distances, start, stop, scale, price, means),
-            *_sum_over_pairs(totals, counts, distances, start, stop, scale, price, price_bounds),
+            *_count_pairs(counts, distances, start, stop, price_bounds),
+            _sum_step_squares(totals, start, stop, scale, price),
         )
 
     sums = np.sum(list(by_block(sum_block, len(counts))), axis=0)
@@ -130,41 +133,58 @@ def _sum_over_solutions(
 
 
 @kernel
-def _sum_over_pairs(
-    totals: NDArray,
-    counts: NDArray,
-    distances: NDArray,
-    start: int,
-    stop: int,
-    scale: float,
-    price: float,
-    price_bounds: tuple[int, int],
-) -> tuple[float, float, float]:
-    """Sum three things over the pairs of neighbours whose smaller subset is in `start:stop`.
+def _count_pairs(
+    counts: NDArray, distances: NDArray, start: int, stop: int, price_bounds: NDArray
+) -> tuple[float, float]:
+    """Count two kinds of pairs of neighbours whose smaller subset is in `start:stop`.
 
-    They are the pairs of equal energy, the pairs whose better subset is further from a global
-    optimum, and the squared differences in energy. The larger subset is the better one if its
-    feature saves more than the price, which for whole counts means more than its floor.
+    They are the pairs of equal energy, and those whose better subset is further from a global
+    optimum. The larger subset is the better one if its feature saves more than the price, which
+    for whole counts means more than its floor.
     """
-    price_floor, price_ceiling = price_bounds
-    n = lanes.bit_length(len(counts)) - 1
+    price_floor, price_ceiling, signed = price_bounds[0], price_bounds[1], price_bounds.dtype.type
     level_pairs = deceptive_pairs = 0
+    for first in range(start - (start % BATCH), stop, BATCH):
+        for bit in range(lanes.bit_length(len(counts)) - 1):
+            flip = 1 << bit
+            if first & flip:  # all of the batch has the bit
+                continue
+            begin, end = max(first, start), min(first + BATCH, stop, len(counts) - flip)
+            # A batch's sums fit 16 bits, and the loop has no branch, so it is done in vectors.
+            level = deceptive = np.int16(0)
+            for i in range(end - begin):
+                smaller, larger = np.uint64(begin + i), np.uint64(begin + i + flip)
+                lacks_bit = np.uint16((begin + i) & flip) == 0
+                saved = signed(np.int64(counts[smaller]) - np.int64(counts[larger]))
+                larger_wins, smaller_wins = saved > price_floor, saved < price_ceiling
+                larger_misleads = larger_wins & (distances[larger] > distances[smaller])
+                smaller_misleads = smaller_wins & (distances[smaller] > distances[larger])
+                level = np.int16(level + (lacks_bit & (not (larger_wins | smaller_wins))))
+                deceptive = np.int16(deceptive + (lacks_bit & (larger_misleads | smaller_misleads)))
+            level_pairs += level
+            deceptive_pairs += deceptive
+    return float(level_pairs), float(deceptive_pairs)
+
+
+@kernel
+def _sum_step_squares(totals: NDArray, start: int, stop: int, scale: float, price: float) -> float:
+    """Sum the squared differences in energy of the pairs whose smaller is in `start:stop`."""
     step_squares = 0.0
     for first in range(start - (start % BATCH), stop, BATCH):
-        for bit in range(n):
+        for bit in range(lanes.bit_length(len(totals)) - 1):
             flip = 1 << bit
-            subset = max(first, start)
-            if subset & flip:  # skip to the next subset that lacks the bit
-                subset = (subset | (flip - 1)) + 1
-            while subset < min(first + BATCH, stop):
-                smaller, larger = np.uint64(subset), np.uint64(subset | flip)
-                saved = np.int64(counts[smaller]) - np.int64(counts[larger])
-                level_pairs += int((saved >= price_ceiling) & (saved <= price_floor))
-                larger_wins, smaller_wins = saved > price_floor, saved < price_ceiling
-                deceptive_pairs += larger_wins & (distances[larger] > distances[smaller])
-                deceptive_pairs += smaller_wins & (distances[smaller] > distances[larger])
-                step = (np.float64(totals[larger]) - totals[smaller]) * scale + price
+            begin, end = max(first, start), min(first + BATCH, stop)
+            for number in range(_count_lacking(begin, flip), _count_lacking(end, flip)):
+                # Doubling the bits from `bit` up leaves a 0 there.
+                smaller = number + (number & -flip)
+                larger_total = np.float64(totals[np.uint64(smaller + flip)])
+                step = (larger_total - totals[np.uint64(smaller)]) * scale + price
                 step_squares += step**2
-                # Count up by one, with the carry passing over the bit.
-                subset = ((subset | flip) + 1) & ~flip
-    return float(level_pairs), float(deceptive_pairs), step_squares
+    return step_squares
+
+
+@inline
+def _count_lacking(stop: int, flip: int) -> int:
+    """Count the subsets below `stop` that lack the bit of `flip`."""
+    in_last_period = stop & (2 * flip - 1)
+    return (stop - in_last_period) // 2 + min(in_last_period, flip)

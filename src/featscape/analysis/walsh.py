@@ -12,7 +12,9 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
+from featscape.analysis.moves import compact
 from featscape.core import subsets
+from featscape.core.compiling import kernel
 from featscape.core.passes import in_parallel
 from featscape.core.subsets import bit_table, blocks, count_features, hinge, single_features
 
@@ -68,9 +70,10 @@ def decompose(totals: NDArray, denominator: int, with_empty: bool) -> Decomposit
     _, exponent = np.frexp(highest - lowest)
     span = float(np.ldexp(0.5, exponent))
     parts = min(_MAX_PARTS, max(1, len(totals) // (_MIN_BLOCKS_PER_PART * subsets.BLOCK)))
+    values = totals if totals.dtype.kind == "f" else compact(totals)
 
     def summarise_part(part: int) -> tuple[NDArray, ...]:
-        coefficients = _transform_part(totals.reshape(parts, -1), part, lowest, span)
+        coefficients = _transform_part(values.reshape(parts, -1), part, lowest, span)
         return _summarise(coefficients, part * len(coefficients), n)
 
     summaries = list(in_parallel(summarise_part, range(parts), _PARTS_AT_ONCE))
@@ -105,19 +108,32 @@ def _transform_part(by_part: NDArray, part: int, lowest: float, span: float) -> 
     `by_part` holds the totals, with a row for each setting of those leading bits.
     """
     signs = (-1.0) ** np.bitwise_count(np.arange(len(by_part)) & part)
-    values = np.empty(by_part.shape[1])
-    for block in blocks(len(values), _COMBINED_AT_ONCE):
-        values[block] = signs @ ((by_part[:, block] - np.float64(lowest)) / (span * by_part.size))
+    values = np.zeros(by_part.shape[1])
+    _combine(by_part, signs, lowest, values)
+    values /= span * by_part.size
     return _transform(values)
 
 
+@kernel
+def _combine(by_part: NDArray, signs: NDArray, lowest: float, values: NDArray) -> None:
+    """Add signs[part] x (by_part[part] - lowest) to `values`, for every part."""
+    for start in range(0, len(values), _COMBINED_AT_ONCE):
+        sums = values[start : start + _COMBINED_AT_ONCE]
+        for part in range(len(by_part)):
+            totals, sign = by_part[part, start:], signs[part]
+            for i in range(len(sums)):
+                sums[i] += (totals[i] - lowest) * sign
+
+
 def _transform(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return the Walsh transform of the values, without dividing by their number."""
+    """Return the Walsh transform of the values, not divided by their number, and overwrite them."""
+    spare = np.empty_like(values)
     # Each pass transforms the leading bits and moves them to the back.
     for bits in blocks(count_features(len(values)), _BITS_PER_PASS):
         sets = np.arange(2 ** (bits.stop - bits.start))
         signs = (-1.0) ** np.bitwise_count(sets[:, np.newaxis] & sets)
-        values = (values.reshape(len(sets), -1).T @ signs).ravel()
+        np.matmul(values.reshape(len(sets), -1).T, signs, out=spare.reshape(-1, len(sets)))
+        values, spare = spare, values
     return values
 
 

@@ -114,7 +114,9 @@ class Overview:
 
 def batches(run: Run, case: Case, is_scored: bool) -> list[Batch]:
     """Divide a case's epsilons among jobs. `is_scored` says whether its store is in place."""
-    if analysis_seconds(case) > _OWN_JOB_SECONDS and not case.products.joins_epsilons:
+    # The job that measures difficulty finds the basins at every epsilon anyway.
+    is_joined = case.products.joins_epsilons or case.has_difficulty
+    if analysis_seconds(case) > _OWN_JOB_SECONDS and not is_joined:
         alone = [Batch(f"-{epsilon_slug(epsilon)}", [epsilon], False) for epsilon in run.epsilons]
         return [*alone, Batch("", [], True)]
     # Those that are done stay apart, so that a new epsilon does not have them drawn again.

@@ -27,8 +27,12 @@ def save_insights(
     paths: Mapping[str, Path],
     case: str,
     neighbourhood: str = "flip",
+    after_epsilon: Callable[[Fraction], object] | None = None,
 ) -> None:
-    """Write some tables of a landscape's difficulty. `paths` has the path of each, by its name."""
+    """Write some tables of a landscape's difficulty. `paths` has the path of each, by its name.
+
+    `after_epsilon` is called with each epsilon, while the landscape still holds its basins.
+    """
     at_one_epsilon: dict[str, Callable[[Fraction], pd.DataFrame]] = {
         "metrics": lambda epsilon: pd.DataFrame([land.metrics(epsilon, neighbourhood)]).astype(
             {"compressed_optima": int, "funnels": int}
@@ -54,6 +58,8 @@ def save_insights(
     for epsilon in epsilons:
         for name, by_epsilon in parts.items():
             by_epsilon[str(epsilon)] = at_one_epsilon[name](epsilon)
+        if after_epsilon:
+            after_epsilon(epsilon)
     for name, path in paths.items():
         if name in at_all_epsilons:
             table = at_all_epsilons[name]()

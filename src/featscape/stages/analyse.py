@@ -34,13 +34,7 @@ def analyse(
     """
     land = open_store(case.folder.store)
     if isinstance(land, Landscape):
-        if task.epsilons:
-            for survey in land.surveys(task.epsilons, case.neighbourhood, **bounds):
-                optima.save_survey(survey, out)
-        if task.noise:
-            case_tables.save_optima_by_repeats(case, land, epsilons, out.noise)
-        tables = {name: out.insight(name) for name in task.insights}
-        case_tables.save_insights(land, epsilons, tables, case.name, case.neighbourhood)
+        _analyse_landscape(case, land, task, epsilons, bounds, out)
     else:
         for epsilon in task.epsilons:
             sample_tables.save_found(land, epsilon, bounds["max_nodes"], out)
@@ -50,6 +44,27 @@ def analyse(
         _save_held_out(case, land, epsilons, out.held_out)
     if task.about:
         write_text(out.about, json.dumps(land.info, indent=1))
+
+
+def _analyse_landscape(
+    case: Case,
+    land: Landscape,
+    task: Analysis,
+    epsilons: Sequence[Fraction],
+    bounds: Mapping[str, int],
+    out: CaseFolder,
+) -> None:
+    """Write the insights and the surveys an epsilon at a time, so that they use the same basins."""
+    surveys = land.surveys(task.epsilons, case.neighbourhood, **bounds)
+
+    def save_survey(epsilon: Fraction) -> None:
+        if epsilon in task.epsilons:
+            optima.save_survey(next(surveys), out)
+
+    if task.noise:
+        case_tables.save_optima_by_repeats(case, land, epsilons, out.noise)
+    tables = {name: out.insight(name) for name in task.insights}
+    case_tables.save_insights(land, epsilons, tables, case.name, case.neighbourhood, save_survey)
 
 
 def _save_held_out(
