@@ -42,20 +42,28 @@ def find_useless_columns(
     may_be_whole = np.flatnonzero(~(np.floor(top) < top).any(axis=0))
     if all(names[position] in kept for position in may_be_whole):
         return []
-    filled = len(cells) - np.isnan(cells).sum(axis=0)[may_be_whole]
+    repeats = count_repeats(cells, may_be_whole)
     # An ID has different values in more than half its rows, and an empty column repeats nothing.
-    suspects = may_be_whole[2 * count_repeats(cells, may_be_whole) < np.maximum(filled, 1)]
+    suspects = {}
+    for position, repeated in zip(may_be_whole.tolist(), repeats.tolist(), strict=True):
+        if 2 * repeated < len(cells):
+            filled = len(cells) - np.count_nonzero(np.isnan(cells[:, position]))
+            if 2 * repeated < max(filled, 1):
+                suspects[position] = filled - repeated
     faults = []
-    for position in suspects.tolist():
+    for position, distinct in suspects.items():
         name, column = names[position], coded.get(position) or Coded(cells[:, position])
-        if name not in kept and (fault := _fault_of(name, column, len(suspects))):
+        if name not in kept and (fault := _fault_of(name, column, distinct, len(suspects))):
             faults.append(fault)
     return faults
 
 
-def _fault_of(name: str, column: Coded, rivals: int) -> Fault | None:
-    """Describe a column if it is empty or looks like a row ID. A date never does."""
-    if np.isnan(column.values).all():
+def _fault_of(name: str, column: Coded, distinct: int, rivals: int) -> Fault | None:
+    """Describe a column of so many distinct values if it is empty or looks like a row ID.
+
+    A date never does.
+    """
+    if distinct == 0:
         return Fault(
             f"Column {name!r} has no values. Leave it out with {option('ignore')}, or use it "
             f"anyway with {option('keep')}.",
@@ -64,7 +72,8 @@ def _fault_of(name: str, column: Coded, rivals: int) -> Fault | None:
     values = _whole_values(column)
     if column.is_date or len(values) < max(_FEWEST_ROWS, len(column.values) / 2):
         return None
-    distinct = len(column.labels or np.unique(values))
+    if column.labels:
+        distinct = len(column.labels)
     repeats = distinct < len(values)
     if repeats and distinct <= _FEW_VALUES:
         return None

@@ -86,9 +86,11 @@ class TextColumn:
         """Code the cells as categories. If all are numbers, they sort as numbers."""
         if self._are_distinct_numbers():
             coded = code_labels(self.numbers)
-        else:
-            coded = code_labels(np.array([normalised(cell) for cell in self.cells], object))
-        return Coded(self.per_row(coded.values), coded.labels)
+            return Coded(self.per_row(coded.values), coded.labels)
+        spellings = [normalised(cell) for cell in self.cells]
+        labels = sorted(set(spellings))
+        code_of = {label: code for code, label in enumerate(labels)}
+        return Coded(self.per_row(np.array([code_of[each] for each in spellings], float)), labels)
 
     def check_spellings(self) -> None:
         """Stop at two labels that may or may not be the same.

@@ -4,6 +4,7 @@ The *members* of some subsets are an array with a row for each, which holds its 
 `NO_FEATURE` fills the other places of a row, and may stand anywhere.
 """
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -32,19 +33,20 @@ class ColumnLister:
         self._problem, self._order = problem, np.ascontiguousarray(order)
         # Group 0 is the columns that are always included, and group f + 1 those of feature f.
         groups = problem.feature_of[order] - ALWAYS
-        sizes = np.bincount(groups, minlength=problem.n + 1)
+        sizes = np.bincount(groups, minlength=problem.n + 1).tolist()
         self._places_by_group = groups.argsort(kind="stable")
-        self._group_starts = np.append(0, sizes.cumsum())
-        self._n_always = int(sizes[0])
+        self._group_starts = np.array([0, *accumulate(sizes)])
+        self._n_always, *feature_sizes = sizes
         # The last entry serves NO_FEATURE.
-        self._sizes = np.append(sizes[1:], 0)
-        self._most_columns = self._n_always + np.append(0, np.sort(sizes[1:])[::-1].cumsum())
+        self._sizes = np.array([*feature_sizes, 0])
+        largest_first = sorted(feature_sizes, reverse=True)
+        self._most_columns = list(accumulate(largest_first, initial=self._n_always))
 
     def most_columns(self, n_features: int) -> int:
         """Return the most columns that a subset of so many features has."""
         if self._problem.settings.control:
             return len(self._order)
-        return int(self._most_columns[min(n_features, self._problem.n)])
+        return self._most_columns[min(n_features, self._problem.n)]
 
     def list_columns(self, members: NDArray, bits: NDArray | int = 0) -> ColumnLists:
         """List each subset's columns, with those that are always included.

@@ -65,9 +65,13 @@ class Settings:
                 'model "auto" is for a recommendation, which chooses the model too. A landscape '
                 'is that of one model, so name one, such as "tree" or "lda"'
             )
-        find_model(self)  # which refuses an unknown name, and a model for the other task
+        _ = self.registered_model  # which refuses an unknown name, and a model for the other task
 
-    @property
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle only the fields, since the cached model holds functions with no names."""
+        return {part.name: getattr(self, part.name) for part in fields(self)}
+
+    @cached_property
     def registered_model(self) -> Model:
         """The entry of the model registry that scores with these settings."""
         return find_model(self)
@@ -153,8 +157,7 @@ class Settings:
 
     def as_json(self) -> dict[str, Any]:
         """Return the settings as plain values for a store's header."""
-        plain = {part.name: getattr(self, part.name) for part in fields(self)}
-        plain |= {"model": str(self.model), "params": self.json_params}
+        plain = self.__getstate__() | {"model": str(self.model), "params": self.json_params}
         if callable(self.metric):
             plain["metric"] = f"{self.metric.__module__}.{self.loss.name}"
         # Stores that hold classes without weights have never named these, and keys depend on that.

@@ -68,7 +68,7 @@ class Splits:
             return self._listed[repeat]
         is_test = np.empty(len(self.problem.y), bool)
         draw_test_rows(int(self.settings.seed), self._own_key(key), repeat, self.strata, is_test)
-        return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+        return (~is_test).nonzero()[0], is_test.nonzero()[0]
 
     def tie_ranks(self, repeat: int, key: int = 0) -> NDArray[np.int64]:
         """Return each column's rank in the tie order of a repeat, for the subset with a key."""
@@ -134,14 +134,15 @@ class Splits:
         """Make the strata of the draws. Listed splits draw no rows, but only their tie orders."""
         rows = len(self.problem.y)
         share = 0 if self._listed else self.settings.test_size
-        labels = self.problem.target.strata if self.stratified else np.zeros(rows, np.int64)
-        strata = stratify(labels, share, skipped_draws=len(self.problem.feature_of))
-        if not self._listed and not 0 < strata.quotas.sum() < rows:
+        test_rows, skipped_draws = round(share * rows), len(self.problem.feature_of)
+        if not self._listed and not 0 < test_rows < rows:
             raise FeatscapeError(
                 f"too few rows: test_size {share} of {rows} rows leaves none to train on or none "
                 "to test on"
             )
-        return strata
+        if self.stratified:
+            return stratify(self.problem.target.strata, share, skipped_draws)
+        return Strata(np.arange(rows), np.array([0, rows]), np.array([test_rows]), skipped_draws)
 
     def _list_splits(self) -> list[RowPair] | None:
         """List the folds or the splits by time or group, or return None if splits are drawn."""

@@ -119,7 +119,7 @@ class Units:
         else:
             full_totals = np.full(len(keys), self.full_totals[repeat])
         # A split with no pair of rows to rank has a total of 0 too.
-        return self.denominators[repeat] / full_totals.clip(min=1)
+        return self.denominators[repeat] / np.maximum(full_totals, 1)
 
     def round_totals(self, totals: NDArray, repeat: int, keys: NDArray | None = None) -> NDArray:
         """Return what is stored for a repeat's whole `totals[cube, subset]`, with the cubes' keys.

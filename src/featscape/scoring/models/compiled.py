@@ -211,7 +211,7 @@ class CompiledScorer(Scorer):
         bits: NDArray | int = 0
         if free:
             shifts = self.problem.n - 1 - members
-            bits = np.where(shifts < free, 1 << shifts.clip(max=free), 0)
+            bits = np.where(shifts < free, 1 << np.minimum(shifts, free), 0)
         cubes = self._cubes_of(members, bits, free, subset_keys(largest_subsets))
         return cubes._replace(part=part[0], parts=part[1], predictions=predictions, outputs=outputs)
 
@@ -249,9 +249,11 @@ class CompiledScorer(Scorer):
         if self._breaks_ties_by_column and not self.splits.is_wide:
             tie_ranks = self.splits.tie_ranks(repeat)
         y = self._class_of_rows
+        if self.problem.classes:
+            train, test = (rows[y[rows].argsort(kind="stable")] for rows in (train, test))
         return Splitting(
-            train=train[y[train].argsort(kind="stable")],
-            test=test[y[test].argsort(kind="stable")],
+            train=train.astype(np.int64),  # a copy, which a kernel may draw into
+            test=test.astype(np.int64),
             tie_ranks=tie_ranks,
             redraw=self.splits.per_subset,
             shuffle_ties=self.problem.settings.ties == "random",
