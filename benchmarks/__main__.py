@@ -50,6 +50,7 @@ PARTS = {
     "khan": khan.khan,
     "runs": released.small_runs,
     "large-runs": released.large_runs,
+    "last-release": released.beside_last_release,
     "plans": plans.plans,
     "reproduction": reproduction.reproduction,
     "second-study": reproduction.second_study,

@@ -3,7 +3,6 @@
 Both sides of a speedup are timed by the process's CPU time.
 """
 
-import pkgutil
 import shutil
 import subprocess
 import sys
@@ -13,22 +12,18 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import geometric_mean, mean, median
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn import datasets
-from sklearn.linear_model import LinearRegression
 
 import featscape as fs
-from benchmarks.scoring import Table
+from benchmarks.scoring import Table, draw_complements, make_loop
 from benchmarks.timing import format_duration, format_ratio, print_header, print_row, time_call
 from featscape.scoring.arguments import make_problem
-from featscape.scoring.losses import Needs
-from featscape.scoring.preprocessing import preprocess, table_columns
 from featscape.scoring.problem import Problem
-from featscape.scoring.splits import Splits
 
 # Each side of a ratio runs for at least so long.
 _MIN_SECONDS = 0.1
@@ -37,7 +32,6 @@ _MAX_SECONDS = 0.5
 _CLASSIFIERS = ("tree", "naive-bayes", "lda", "knn", "logistic", "random-forest")
 _CLASS_TABLES = ("breast-w", "glass", "heart-c", "wine", "credit-a", "hepatitis")
 _TWO_CLASS_TABLES = ("breast-w", "credit-a", "hepatitis")
-_METHODS = {Needs.PROBABILITY: "predict_proba", Needs.SCORE: "decision_function"}
 
 _LEAPS = """
 table <- read.csv(commandArgs(TRUE)[1])
@@ -93,33 +87,13 @@ def _median_seconds(call: Callable[[], object]) -> float:
 
 
 def loop_seconds(problem: Problem) -> float:
-    """Return scikit-learn's usual time to fit a random subset and predict its test rows.
-
-    Splitting the rows, preparing the columns and working out the loss are not timed.
-    """
-    model = problem.settings.registered_model
-    fallback = model.fallback or model
-    if model.name == "linear":
-        make_estimator = LinearRegression
-    else:
-        make_estimator = partial(pkgutil.resolve_name(fallback.estimator), **fallback.defaults)
-    train, test, _ = Splits(problem).get(0)
-    if model.name in ("tree", "random-forest"):
-        cells, origins = problem.X, np.arange(problem.X.shape[1])
-    else:
-        cells, origins = preprocess(table_columns(problem), train, scale=True)
-    method = _METHODS.get(problem.loss.needs, "predict")
-    rng, all_features, seconds = np.random.default_rng(0), 2**problem.n - 1, []
-    while sum(seconds[2:]) < _MIN_SECONDS:
-        # A subset goes with its complement, so that half the features are in on average.
-        subset = int(rng.integers(1, all_features))
-        for used in problem.columns_of(np.array([subset, all_features - subset])):
-            X_train, X_test = cells[train][:, used[origins]], cells[test][:, used[origins]]
-            estimator, start = make_estimator(), time.process_time()
-            getattr(estimator.fit(X_train, problem.y[train]), method)(X_test)
-            seconds.append(time.process_time() - start)
-    # The first pair fills caches.
-    return median(np.reshape(seconds[2:], (-1, 2)).mean(axis=1))
+    """Return scikit-learn's usual CPU time to fit a random subset and predict its test rows."""
+    loop, rng = make_loop(problem, time.process_time), np.random.default_rng(0)
+    loop(draw_complements(problem.n, rng))  # This fills caches.
+    pairs: list[list[float]] = []
+    while sum(map(sum, pairs)) < _MIN_SECONDS:
+        pairs.append(loop(draw_complements(problem.n, rng)))
+    return median(map(mean, pairs))
 
 
 def _speedup(X: pd.DataFrame, y: Any, **options: Any) -> float:

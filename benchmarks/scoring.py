@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn import datasets
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.linear_model import LinearRegression
 
 import featscape as fs
 from benchmarks.timing import format_ratio, print_header, print_row, time_call
 from featscape.data.catalog import DATASETS
 from featscape.scoring.arguments import make_problem
-from featscape.scoring.losses import CLASSIFICATION
+from featscape.scoring.losses import CLASSIFICATION, Needs
 from featscape.scoring.models import MODELS
 from featscape.scoring.preprocessing import preprocess, table_columns
 from featscape.scoring.problem import Problem
@@ -32,33 +32,49 @@ COMPILED = [
 _ROUNDS, _ROUND_SECONDS = 3, 0.15
 # A landscape that would take longer is cut to a random subcube, and its figure marked.
 _MAX_SECONDS = {"shared": 60, "per-subset": 2}
+_METHODS = {Needs.PROBABILITY: "predict_proba", Needs.SCORE: "decision_function"}
 
 
-def loop_seconds(problem: Problem, subsets: np.ndarray) -> list[float]:
-    """Return the seconds that scikit-learn takes to fit and predict with each subset.
+def make_loop(
+    problem: Problem, clock: Callable[[], float] = time.perf_counter
+) -> Callable[[np.ndarray], list[float]]:
+    """Return a function that lists scikit-learn's seconds to fit and predict with some subsets.
 
-    Splitting the rows and preparing the columns are not timed.
+    Splitting the rows, preparing the columns and working out the loss are not timed.
     """
     model = problem.settings.registered_model
+    fallback = model.fallback or model
+    if model.name == "linear":
+        make_estimator = LinearRegression
+    else:
+        make_estimator = partial(pkgutil.resolve_name(fallback.estimator), **fallback.defaults)
+    method = _METHODS.get(problem.loss.needs, "predict")
     train, test, _ = Splits(problem).get(0)
-    estimator_class, defaults = DecisionTreeClassifier, {}
-    if model.fallback:
-        estimator_class = pkgutil.resolve_name(model.fallback.estimator)
-        defaults = model.fallback.defaults
     if model.name in ("tree", "random-forest"):
         cells, origins = problem.X, np.arange(problem.X.shape[1])
     else:
         cells, origins = preprocess(table_columns(problem), train, scale=True)
-    seconds = []
-    for used in problem.columns_of(subsets):
-        X_train, X_test = cells[train][:, used[origins]], cells[test][:, used[origins]]
-        estimator = estimator_class(**defaults)
-        # Its LDA fails on a subset of which nothing varies in the training rows.
-        with suppress(IndexError), np.errstate(all="ignore"):
-            start = time.perf_counter()
-            estimator.fit(X_train, problem.y[train]).predict(X_test)
-            seconds.append(time.perf_counter() - start)
-    return seconds
+
+    def loop(subsets: np.ndarray) -> list[float]:
+        seconds = []
+        for used in problem.columns_of(subsets):
+            X_train, X_test = cells[train][:, used[origins]], cells[test][:, used[origins]]
+            estimator = make_estimator()
+            # Its LDA fails on a subset of which nothing varies in the training rows.
+            with suppress(IndexError), np.errstate(all="ignore"):
+                start = clock()
+                getattr(estimator.fit(X_train, problem.y[train]), method)(X_test)
+                seconds.append(clock() - start)
+        return seconds
+
+    return loop
+
+
+def draw_complements(n: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw a subset with its complement, so that half the features are in on average."""
+    all_features = 2**n - 1
+    subset = int(rng.integers(1, all_features, dtype=np.uint64))
+    return np.array([subset, all_features - subset], object)
 
 
 def _subcube(
@@ -85,12 +101,10 @@ def _landscape_speedup(problem: Problem, evaluate: Callable[[], object]) -> floa
     The two take turns, so that a busy spell of the machine slows both.
     """
     rng, theirs, ours = np.random.default_rng(0), [], []
-    all_features = 2**problem.n - 1
+    loop = make_loop(problem)
     for rounds in range(1, _ROUNDS + 1):
         while sum(theirs) < rounds * _ROUND_SECONDS or len(theirs) < 2 * rounds:
-            # A subset goes with its complement, so that half the features are in on average.
-            subset = int(rng.integers(1, all_features, dtype=np.uint64))
-            theirs += loop_seconds(problem, np.array([subset, all_features - subset], object))
+            theirs += loop(draw_complements(problem.n, rng))
         while sum(ours) < rounds * _ROUND_SECONDS:
             ours.append(time_call(evaluate))
     return float(np.mean(theirs) * 2**problem.n / np.mean(ours))
@@ -103,7 +117,7 @@ def _sample_speedup(X: pd.DataFrame, y: ArrayLike, model: str) -> float:
     sample = partial(fs.sample, X, y, model=model, budget=budget, epsilons=[0], progress=False)
     scored = sample().subsets
     timed = np.random.default_rng(0).choice(np.array(scored[1:], object), 6)
-    return float(np.mean(loop_seconds(problem, timed)) * len(scored) / time_call(sample))
+    return float(np.mean(make_loop(problem)(timed)) * len(scored) / time_call(sample))
 
 
 def measure_speedup(X: pd.DataFrame, y: ArrayLike, model: str, split: str) -> tuple[float, bool]:
