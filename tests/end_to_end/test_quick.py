@@ -1,5 +1,6 @@
 """The quick tour, run for real, and what a second run of it does."""
 
+import json
 import re
 import shutil
 
@@ -7,6 +8,7 @@ import matplotlib.image
 import networkx as nx
 import pytest
 from running import BIN, ROOT, broken_links, featscape, rows_of, written
+from sklearn.datasets import load_breast_cancer
 
 import featscape as fs
 
@@ -81,3 +83,16 @@ def test_a_large_case_gets_a_job_for_each_shard_and_epsilon(tmp_path):
     plan = featscape("run", "billion", "--shards", 8, "--", "-n", cwd=tmp_path)
     assert re.search(r"^score/billion/breast-cancer +8$", plan, re.MULTILINE)
     assert len(set(re.findall(r"^analyse-\S+", plan, re.MULTILINE))) == 4
+
+
+def test_a_large_case_whose_difficulty_is_measured_is_analysed_in_one_job(tmp_path):
+    frame = load_breast_cancer(as_frame=True).frame
+    frame.iloc[:, 6:].to_csv(tmp_path / "cancer.csv", index=False)
+    config = {
+        "datasets": {"cancer": {"path": "cancer.csv", "target": "target"}},
+        "studies": {"tree": {"model": "tree", "repeats": 1, "recommend": False}},
+    }
+    (tmp_path / "config.yaml").write_text(json.dumps(config))
+    plan = featscape("run", "config.yaml", "--cores", 2, "--", "-n", cwd=tmp_path)
+    assert set(re.findall(r"^analyse\S+", plan, re.MULTILINE)) == {"analyse/tree/cancer"}
+    assert re.search(r"rule analyse/tree/cancer:\n(    .*\n)*    threads: 2\n", plan)

@@ -7,6 +7,9 @@ for case, batch in BATCHES:
         megabytes = needs.analysis_across_epsilons_mb(case)
     else:
         megabytes = needs.analysis_mb(case)
+    seconds = (
+        needs.analysis_seconds(case) * len(task.epsilons) if case.has_difficulty else 0
+    )
 
     rule:
         name:
@@ -24,7 +27,7 @@ for case, batch in BATCHES:
         log:
             OUT.logs / case.name / f"analyse{batch.suffix}.log",
         localrule: not MACHINE.queues(megabytes)
-        threads: MACHINE.analysis_threads(megabytes)
+        threads: MACHINE.analysis_threads(megabytes, seconds)
         resources:
             **MACHINE.job_resources(case, megabytes),
         params:

@@ -161,8 +161,8 @@ def _count_pairs(
                 smaller_misleads = smaller_wins & (distances[smaller] > distances[larger])
                 level = np.int16(level + (lacks_bit & (not (larger_wins | smaller_wins))))
                 deceptive = np.int16(deceptive + (lacks_bit & (larger_misleads | smaller_misleads)))
-            level_pairs += level
-            deceptive_pairs += deceptive
+            level_pairs += int(level)
+            deceptive_pairs += int(deceptive)
     return float(level_pairs), float(deceptive_pairs)
 
 

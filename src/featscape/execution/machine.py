@@ -25,7 +25,7 @@ _SECONDS_PER_THREAD = 0.05
 _DEFAULT_MAX_RANKS = 32
 # A job that needs more than this is large: it leaves a login node, and has a machine to itself.
 _LARGE_JOB_MB = 2000
-# A job that recommends leaves a login node if it takes longer than this.
+# A longer job than this leaves a login node if it recommends, and takes all cores if it analyses.
 _LONG_JOB_SECONDS = 15
 _MOST_DRAWING_THREADS = 8
 _QUEUED_THREADS = 8
@@ -190,10 +190,15 @@ class Machine:
         """Tell whether a job that needs this much memory is submitted, and not run here."""
         return self.submits and megabytes > _LARGE_JOB_MB
 
-    def analysis_threads(self, megabytes: int) -> int:
-        """Return the threads of an analysis. A large one takes all, to be alone in memory."""
+    def analysis_threads(self, megabytes: int, seconds: float = 0) -> int:
+        """Return the threads of an analysis whose passes take so many core-seconds.
+
+        A long one takes all the cores, and so does a large one, to be alone in memory.
+        """
         if self.submits:
             return min(_QUEUED_THREADS, self.partition.node_cpus) if self.queues(megabytes) else 1
+        if seconds > _LONG_JOB_SECONDS:
+            return self.cores
         share_of_machine = megabytes / min(_LARGE_JOB_MB, self.megabytes / 2)
         return min(self.cores, math.ceil(self.cores * share_of_machine))
 
