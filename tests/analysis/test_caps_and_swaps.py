@@ -16,6 +16,7 @@ from naive_analysis import pearson, share
 from strategies import epsilons, landscapes
 
 import featscape as fs
+from featscape.analysis.layered.capped_survey import survey_capped
 from featscape.analysis.layered.layers import BYTES_PER_HELD
 from featscape.analysis.stability import draw_resamples
 from featscape.analysis.survey import Survey
@@ -341,3 +342,20 @@ def test_many_look_ups_by_name_do_not_each_search_all_the_names():
     expected = land.error([0b11 << bit for bit in reversed(range(299))])
     assert land.error(pairs).tolist() == expected.tolist()
     assert len(compared) < 10 * len(pairs)
+
+
+def test_surveys_of_many_epsilons_hold_only_four_large_terrains_at_once(monkeypatch):
+    prices = [Fraction(step, 64) for step in range(9)]
+    together = list(noise(7, 3).surveys(prices))
+    batches = []
+
+    def recording(terrains, *others):
+        batches.append(len(terrains))
+        return survey_capped(terrains, *others)
+
+    monkeypatch.setattr("featscape.landscape.local_optima.survey_capped", recording)
+    monkeypatch.setattr("featscape.analysis.layered.layers._SMALL_TERRAINS_BYTES", 0)
+    for one, other in zip(together, noise(7, 3).surveys(prices), strict=True):
+        assert (one.epsilon, one.counts) == (other.epsilon, other.counts)
+        assert pd.DataFrame(one.best).equals(pd.DataFrame(other.best))
+    assert batches == [4, 4, 1]

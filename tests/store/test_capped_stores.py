@@ -11,7 +11,8 @@ from rich.console import Console
 from stores import planned, score, write_plan
 
 import featscape as fs
-from featscape.cli.request import Choices, read_request
+from featscape.cli.options import Choices
+from featscape.cli.request import read_request
 from featscape.cli.stores import export
 from featscape.execution.disk import why_disk_is_too_small
 from featscape.execution.forecast import forecast

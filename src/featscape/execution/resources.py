@@ -25,8 +25,9 @@ _READING_CELL_BYTES = 100
 _TIME_MARGIN = 8
 # A store up to this size is read into memory at once.
 _SMALL_STORE_BYTES = 2**24
-# The analysis of a capped space holds this much, at four epsilons, for each subset below the cap.
-_BELOW_CAP_BYTES = 340
+# The analysis of a capped space holds this much for each subset below the cap. It works on up to
+# four epsilons at a time.
+_BELOW_CAP_BYTES = 450
 # Swaps add about this much time for each subset, at one epsilon.
 _SWAP_SECONDS = 2e-6
 # Choosing the model searches and judges on a table that is thinned and screened to about this

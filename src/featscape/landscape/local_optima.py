@@ -29,6 +29,7 @@ from featscape.analysis.transitions import build_network
 from featscape.core.epsilon import EpsilonLike, parse_epsilon, parse_epsilons
 from featscape.core.errors import FeatscapeError
 from featscape.core.spaces import UpToSize
+from featscape.core.subsets import blocks
 from featscape.landscape.best_subsets import PAIRED_FEATURES, BestSubsets
 from featscape.landscape.scored_space import check_limit
 
@@ -202,13 +203,21 @@ class LocalOptima(BestSubsets):
                 )
             return
         layers = self._capped_layers
-        terrains = [
-            LayeredTerrain(layers, price, self.denominator, neighbourhood) for price in prices
-        ]
         pairs = self._pair_columns(PAIRED_FEATURES) if self.space.max_size > 1 else {}
         threshold = self.certified_above
         assert threshold is not None
-        yield from survey_capped(terrains, self.feature_names, limits, threshold, pairs)
+        for batch in blocks(len(prices), layers.terrains_at_once):
+            # No name holds the terrains, so that they are freed before the next are made.
+            yield from survey_capped(
+                [
+                    LayeredTerrain(layers, price, self.denominator, neighbourhood)
+                    for price in prices[batch]
+                ],
+                self.feature_names,
+                limits,
+                threshold,
+                pairs,
+            )
 
     def _sweep(self, neighbourhood: str) -> Sweep:
         check_neighbourhood(neighbourhood)

@@ -21,6 +21,10 @@ from featscape.core.subsets import blocks, count_features
 
 # The layers and one terrain take up to about this much memory for each subset below the cap.
 BYTES_PER_HELD = 220
+# Each further terrain adds about this much.
+_TERRAIN_BYTES_PER_HELD = 100
+# So many terrains share their passes over the space, or more if they all fit in so many bytes.
+_TERRAINS_AT_ONCE, _SMALL_TERRAINS_BYTES = 4, 2**27
 # A block is worked on in batches of this many subsets, whose arrays stay in the cache.
 _BATCH = 2**15
 
@@ -96,6 +100,12 @@ class Layers:
         self.front = tally.best
         if not with_empty:
             self.counts[0] = NO_COUNT
+
+    @property
+    def terrains_at_once(self) -> int:
+        """Return how many terrains to work on together, so that memory has a bound."""
+        small_ones = _SMALL_TERRAINS_BYTES // (_TERRAIN_BYTES_PER_HELD * self.held)
+        return max(_TERRAINS_AT_ONCE, small_ones)
 
     def _advise(self) -> str:
         """Say which cap would leave few enough subsets below it, and what needs no layers."""
