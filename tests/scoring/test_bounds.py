@@ -29,7 +29,11 @@ QUICK = [
 ]
 # Each of these takes up to a few minutes to compile.
 SLOW = {
-    "trees": [HERE + "test_trees_of_awkward_sizes", HERE + "test_a_tree_with_wide_ranks"],
+    "trees": [
+        HERE + "test_trees_of_awkward_sizes",
+        HERE + "test_a_tree_with_wide_ranks",
+        "scoring/test_tree.py::test_lone_trees_on_few_levels_equal_those_of_a_subcube",
+    ],
     "models": [
         HERE + "test_other_models_of_awkward_sizes",
         "scoring/test_compiled_models.py::test_sharing_work_changes_nothing",

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
 import featscape as fs
+from featscape.core.lane_blocks import can_pick_bytes
 from featscape.data.catalog import DATASETS
 from featscape.scoring.arguments import make_problem
+from featscape.scoring.models.tree import few_levels
 from featscape.scoring.models.tree.workspace import MAX_NARROW_ROWS
 from featscape.scoring.scorer import make_scorer
 from featscape.scoring.splits import Splits
@@ -103,6 +105,24 @@ def test_balanced_classes_equal_the_obvious_weighted_tree(rows, levels, min_leaf
         assert land.errors[0, subset] == scorer.splits.units.mistake_weights[wrong].sum()
 
 
+@pytest.mark.parametrize(
+    ("rows", "levels", "classes", "limits"),
+    [
+        (1200, [15] * 16, 2, {}),
+        (700, [15, 2, 1, 9, 4, 15, 15, 3, 12, 15], 128, {}),
+        (400, [4] * 15, 3, {"min_samples_leaf": 4}),
+        (400, [15] * 6, 5, {"max_depth": 4}),
+    ],
+)
+def test_lone_trees_on_few_levels_equal_those_of_a_subcube(rows, levels, classes, limits):
+    X, y = mixed_table(rows, levels, classes)
+    X = X**2  # so that a threshold's place in a gap depends on the values
+    options = {"always": list(range(6, len(levels))), **limits}
+    scorer = make_scorer(make_problem(X, y, **options))
+    assert few_levels.suits(scorer.table) == can_pick_bytes()
+    assert (scorer.score(np.arange(64)) == fs.evaluate(X, y, **options).errors).all()
+
+
 def test_huge_nodes_and_test_sets_count_right():
     X, y = mixed_table(240_000, [3, 4], classes=2)
     y[::2] = np.random.default_rng(1).integers(0, 2, len(y[::2]))
@@ -118,7 +138,7 @@ def test_the_largest_table_with_narrow_ranks_equals_a_wider_one():
     split = [(np.arange(300, len(y) - 1), np.arange(300))]
     y[:300:2] = y[300::50] = 1
     scorers = [make_scorer(make_problem(X[:end], y[:end], split=split)) for end in (-1, None)]
-    assert [scorer.table.ranks.dtype for scorer in scorers] == [np.int16, np.int32]
+    assert [scorer.table.ranks.dtype for scorer in scorers] == [np.uint16, np.int32]
     narrow, wide = (fs.evaluate(X[:end], y[:end], split=split).errors for end in (-1, None))
     assert (narrow == wide).all() and len(np.unique(wide)) > 1
 

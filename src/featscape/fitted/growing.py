@@ -16,12 +16,11 @@ from featscape.scoring.draws import Splitting, child_state, hashed_rank
 from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.tree import forest as forests
 from featscape.scoring.models.tree import leaves, nodes, variance
-from featscape.scoring.models.tree.cuts import rank_cuts, ranked_cut
+from featscape.scoring.models.tree.cuts import list_bundles, rank_cuts, ranked_cut
 from featscape.scoring.models.tree.forest import Forest
 from featscape.scoring.models.tree.nodes import MIXED, Node
 from featscape.scoring.models.tree.workspace import (
     REQUIRED,
-    UNWANTED,
     Sums,
     Table,
     Workspace,
@@ -100,7 +99,7 @@ def grow(
         n_waiting -= 1
         node, number = nodes.node_at(stack, n_waiting), growth.waiting[n_waiting]
         rows = fit.rows[np.uint64(node.level), node.begin : node.end]
-        n_runs = nodes.find_runs(table, fit, rows, work.cuts.class_ends, sums)
+        n_runs = nodes.find_runs(table, fit, node, work.cuts.class_ends, sums)
         if not (
             nodes.may_split(table, fit, node)
             and _find_cut(table, work, growth, node, rows, n_runs, train_counts, sums)
@@ -112,9 +111,7 @@ def grow(
             n_leaves += 1
             continue
 
-        nodes.push(stack, n_waiting, nodes.make_fork(node, (0, 0), ranked_cut(work.cuts, 0)))
-        nodes.run_last(stack, n_waiting, n_waiting)
-        fork = nodes.node_at(stack, n_waiting)
+        fork = nodes.make_sole_fork(node, ranked_cut(work.cuts, 0))
         tree.columns[number], tree.links[number] = fit.columns[fork.track], n_nodes
         for child in nodes.split(table, fit, fork):
             side = int(child.begin != fork.begin)  # 0 is left, and 1 is right
@@ -145,12 +142,12 @@ def _find_cut(
     order = growth.orders[draw % np.uint64(len(growth.orders))]
     n_tracks, first_turn = len(order), 0
     for end in range(growth.quota, n_tracks + 1):
-        cuts.roles[:] = UNWANTED
+        n_bundles = list_bundles(cuts, order[first_turn:end])
         for turn in range(first_turn, end):
             cuts.roles[order[turn]] = REQUIRED
             fit.tie_ranks[order[turn]] = turn
         if rank_cuts(
-            fit, cuts, work.sweep, rows, n_runs, n_tracks, table.min_leaf, train_counts, sums
+            fit, cuts, work.sweep, rows, n_runs, n_bundles, table.min_leaf, train_counts, sums
         ):
             return True
         first_turn = end

@@ -2,8 +2,9 @@
 
 Read `workspace` first, for the memory and its terms. `walk` grows trees and `forest` grows forests.
 Both ask `cuts` for the best cuts of a node, and `nodes` to split its rows. Their predictions
-reach the loss through `leaves` and `voting`. `two_rows` finishes a regression's smallest nodes, and
-`presorted` grows the small trees of a capped space in a quicker way.
+reach the loss through `leaves` and `voting`. `two_rows` finishes a regression's smallest nodes.
+Two modules grow the same trees sooner, by packing each row into one word: `presorted` those of a
+capped space, and `few_levels` those of lone subsets whose columns have few levels.
 
 The kernels have three habits:
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 from numpy.typing import NDArray
 
 from featscape.core import lanes
-from featscape.core.compiling import inline
 from featscape.core.lanes import Lanes
+from featscape.core.short_loops import inline
 from featscape.scoring.models.tree.workspace import Cuts, Sweep
 
 # This stands for the weight of an empty side, so that a cut that is not allowed divides by no zero.

@@ -16,20 +16,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core import lanes
-from featscape.core.compiling import inline, kernel
+from featscape.core.compiling import kernel
 from featscape.core.lanes import WIDTH
+from featscape.core.short_loops import inline
 from featscape.scoring.draws import Splitting, begin_split, child_state, hashed_rank, random_below
 from featscape.scoring.losses.row_losses import LABEL
 from featscape.scoring.members import shell_sort
 from featscape.scoring.models.cubes import Cubes, code_of, own_subsets
 from featscape.scoring.models.tree import nodes, variance, voting
-from featscape.scoring.models.tree.cuts import rank_cuts, ranked_cut
+from featscape.scoring.models.tree.cuts import list_bundles, rank_cuts, ranked_cut
 from featscape.scoring.models.tree.nodes import MIXED, UNDECIDED, Node
 from featscape.scoring.models.tree.voting import Ballot
 from featscape.scoring.models.tree.workspace import (
     OPTIONAL,
     REQUIRED,
-    UNWANTED,
     Fit,
     Outputs,
     Sums,
@@ -50,6 +50,10 @@ _MAX_QUOTA = (1 << (31 - _QUOTA_SHIFT)) - 1
 _ALL_BITS = -1
 # A sort key is (a column's rank in an order << _TRACK_BITS) | its track.
 _TRACK_BITS = 30
+# Hashed ranks lie evenly below this.
+_RANK_BOUND = 2**32
+# An order is sorted this many times as far as it is known to be needed, and a few places further.
+_ORDER_GROWTH, _SPARE_PLACES = 1.5, 32
 
 
 class Forest(NamedTuple):
@@ -62,7 +66,7 @@ class Forest(NamedTuple):
     seed: int
     column_ranks: NDArray[np.int32]  # [order, column of the table]; empty if they are hashed
     orders: NDArray[np.int32]  # [order, place]: a track
-    is_ordered: NDArray[np.bool_]  # [order]: whether that row of `orders` is up to date
+    n_ordered: NDArray[np.int64]  # [order]: how many places of its row of `orders` are up to date
     sort_keys: NDArray[np.int64]  # [track]
     tried_tracks: NDArray[np.int64]  # the tracks that the node tries, in its order
     ranking_places: NDArray[np.int64]  # [track]: its cut's place in the ranking
@@ -113,6 +117,7 @@ def score_forests(
                 draw_rows(fit, forest, splitting, tree_state)
                 root = nodes.make_root(n_train, n_test, as_int(tree_state), (0, end - first))
                 _grow(table, work, forest, root, n_tracks, train_counts, sums, outputs)
+                voting.add_listed_votes(ballot)
                 if cubes.stopped[0]:
                     return
             if is_first_empty:
@@ -184,11 +189,14 @@ def draw_rows(fit: Fit, forest: Forest, splitting: Splitting, rng_state: np.uint
             forest.times_drawn[np.uint64(row)] += 1
     else:
         forest.times_drawn[:] = 1
-    place = 0
+    # A whole vector is written for each row, and the next overwrites what was not drawn.
+    place, like_rows = 0, lanes.load(fit.rows, 0)
     for row in range(n_train):
-        for _ in range(forest.times_drawn[row]):
-            fit.rows[0, place] = row
-            place += 1
+        times, copies = as_int(forest.times_drawn[row]), lanes.filled(like_rows, row)
+        lanes.store(fit.rows, place, copies)
+        for written in range(WIDTH, times, WIDTH):
+            lanes.store(fit.rows, place + written, copies)
+        place += times
     for test, row in enumerate(splitting.test):
         fit.rows[0, n_train + test] = row
 
@@ -244,16 +252,21 @@ def _fork(
     fit, cuts = work.fit, work.cuts
     first_member, member_end = node.subsets
     rows = fit.rows[np.uint64(node.level), node.begin : node.end]
-    n_runs = nodes.find_runs(table, fit, rows, cuts.class_ends, sums)
+    n_runs = nodes.find_runs(table, fit, node, cuts.class_ends, sums)
     n_with_cut = 0
     if nodes.may_split(table, fit, node):
         members, n_ranked = forest.members[first_member:member_end], 0
         # A member that finds no cut within its quota goes on to its other columns.
         for past_quotas in (False, True):
-            n_tried = _list_tried_tracks(work, forest, node, n_tracks, members, past_quotas)
-            n_ranked = rank_cuts(
-                fit, cuts, work.sweep, rows, n_runs, n_tracks, table.min_leaf, train_counts, sums
+            n_tried, n_bundles = _list_tried_tracks(
+                work, forest, node, n_tracks, members, past_quotas
             )
+            n_ranked = rank_cuts(
+                fit, cuts, work.sweep, rows, n_runs, n_bundles, table.min_leaf, train_counts, sums
+            )
+            if n_ranked and cuts.roles[np.uint64(ranked_cut(cuts, 0).track)] == REQUIRED:
+                sole_fork = nodes.make_sole_fork(node, ranked_cut(cuts, 0))
+                return nodes.push(work.stack, n_waiting, sole_fork)
             all_have_cuts = _group_by_cut(work, forest, node.subsets, n_tried, n_ranked)
             if all_have_cuts:
                 break
@@ -283,37 +296,46 @@ def _fork(
 @inline
 def forget_orders(forest: Forest) -> None:
     """Note that the tracks hold other columns now."""
-    forest.is_ordered[:] = False
+    forest.n_ordered[:] = 0
 
 
 @inline
-def order_of_node(fit: Fit, forest: Forest, node: Node, n_tracks: int) -> np.uint64:
-    """Return the row of `forest.orders` that holds a node's order, and sort it if that is due."""
-    number = child_state(np.uint64(node.rng_state), 0) % np.uint64(N_ORDERS)
-    order = forest.orders[number, :n_tracks]
-    if not forest.is_ordered[number]:
-        keys = forest.sort_keys[:n_tracks]
+def _extend_order(fit: Fit, forest: Forest, number: np.uint64, n_tracks: int, needed: int) -> None:
+    """Sort at least the first `needed` places of an order. A wide table's is sorted no further."""
+    keys, n_keys = forest.sort_keys[:n_tracks], 0
+    state = child_state(np.uint64(forest.seed), as_int(number))
+    aim = float(needed)
+    while n_keys < needed:
+        aim = _ORDER_GROWTH * aim + _SPARE_PLACES
+        if forest.column_ranks.shape[1]:
+            for track in range(n_tracks):
+                keys[track] = forest.column_ranks[number, fit.columns[track]]
+        else:
+            for track in range(n_tracks):
+                keys[track] = hashed_rank(state, fit.columns[track])
+        # About `aim` of the hashed ranks lie below this, and all that are not hashed.
+        rank_limit = int(min(aim / n_tracks, 1.0) * _RANK_BOUND)
+        n_keys = 0
         for track in range(n_tracks):
-            if forest.column_ranks.shape[1]:
-                rank = as_int(forest.column_ranks[number, fit.columns[track]])
-            else:
-                state = child_state(np.uint64(forest.seed), as_int(number))
-                rank = hashed_rank(state, fit.columns[track])
-            keys[track] = (rank << _TRACK_BITS) | track
-        shell_sort(keys)
-        for place in range(n_tracks):
-            order[place] = keys[place] & ((1 << _TRACK_BITS) - 1)
-        forest.is_ordered[number] = True
-    return number
+            if keys[track] < rank_limit:
+                keys[np.uint64(n_keys)] = (keys[track] << _TRACK_BITS) | track
+                n_keys += 1
+    shell_sort(keys[:n_keys])
+    for place in range(n_keys):
+        forest.orders[number, place] = keys[place] & ((1 << _TRACK_BITS) - 1)
+    forest.n_ordered[number] = n_keys
 
 
 @inline
 def _list_tried_tracks(
     work: Workspace, forest: Forest, node: Node, n_tracks: int, members: NDArray, past_quotas: bool
-) -> int:
-    """List the tracks that some member tries, give them their roles and tie order, and count them.
+) -> tuple[int, int]:
+    """List the tracks that some member tries, and give them their roles and tie order.
 
     With `past_quotas`, these are all the tracks that some member holds.
+
+    Returns:
+        The number of those tracks, and that of their bundles.
     """
     fit, roles = work.fit, work.cuts.roles
     held_by_any, held_by_all = 0, _ALL_BITS
@@ -323,13 +345,15 @@ def _list_tried_tracks(
         held_by_all &= member
         max_quota = max(max_quota, member >> _QUOTA_SHIFT)
         min_quota = min(min_quota, member >> _QUOTA_SHIFT)
-    for first_track in range(0, len(roles), WIDTH):
-        lanes.store(roles, first_track, lanes.filled(lanes.load(roles, 0), UNWANTED))
 
     # List the tracks until those that all members hold fill the largest quota. Every track is
     # written, and the next overwrites one that no member holds.
     n_tried, quota_left = 0, max_quota
-    for track in forest.orders[order_of_node(fit, forest, node, n_tracks), :n_tracks]:
+    number = child_state(np.uint64(node.rng_state), 0) % np.uint64(N_ORDERS)
+    for place in range(n_tracks):
+        if place == forest.n_ordered[number]:
+            _extend_order(fit, forest, number, n_tracks, min(max(place + 1, max_quota), n_tracks))
+        track = forest.orders[number, np.uint64(place)]
         forest.tried_tracks[np.uint64(n_tried)] = track
         bit = fit.bits[np.uint64(track)]
         n_tried += int(_holds(held_by_any, bit))
@@ -337,12 +361,13 @@ def _list_tried_tracks(
         if quota_left <= 0 and not past_quotas:
             break
 
+    n_bundles = list_bundles(work.cuts, forest.tried_tracks[:n_tried])
     for turn in range(n_tried):
         track = forest.tried_tracks[turn]
         fit.tie_ranks[np.uint64(track)] = turn
         is_tried_by_all = (turn < min_quota) & _holds(held_by_all, fit.bits[np.uint64(track)])
         roles[np.uint64(track)] = REQUIRED if is_tried_by_all else OPTIONAL
-    return n_tried
+    return n_tried, n_bundles
 
 
 @inline
@@ -355,9 +380,6 @@ def _group_by_cut(
     """
     first_member, member_end = member_range
     members = forest.members[first_member:member_end]
-    if n_ranked and work.cuts.roles[np.uint64(ranked_cut(work.cuts, 0).track)] == REQUIRED:
-        forest.group_ends[:n_ranked] = len(members)  # they all take the best cut
-        return True
     _choose_cuts(work, forest, first_member, len(members), n_tried, n_ranked)
 
     # This is a counting sort. Each group's start moves on as it fills, and so becomes its end.

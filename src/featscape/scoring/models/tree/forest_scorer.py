@@ -18,6 +18,8 @@ from featscape.scoring.problem import Problem
 # The more subsets are grown together, the more nodes they share, and the more votes are held.
 _MAX_BATCH_BITS = 15
 _MAX_VOTE_BYTES = 2**26
+# The votes of a tall table are listed before they are added, if they take more than so many bytes.
+_CACHED_VOTE_BYTES, _MAX_LISTED_VOTES = 2**19, 512
 # About 63% of the draws of a bootstrap sample are distinct rows.
 _DISTINCT_SHARE = 1 - 1 / math.e
 
@@ -64,12 +66,19 @@ class ForestScorer(TreeScorer):
         batch_bits = min(cubes.free, _MAX_BATCH_BITS, subsets_that_fit.bit_length() - 1)
         batch_size = 2**batch_bits
         work = make_workspace(self.table, n_train + n_test, batch_bits, cubes)
+        votes = np.zeros((n_test, n_classes, batch_size), vote_type)
+        is_scattered = votes.nbytes > _CACHED_VOTE_BYTES and n_test >= batch_size
+        most_listed = _MAX_LISTED_VOTES if is_scattered else 0
         ballot = Ballot(
-            votes=np.zeros((n_test, n_classes, batch_size), vote_type),
+            votes=votes,
             baseline=np.zeros(n_classes),
             class_runs=np.zeros((n_classes, 2), np.int64),
             leaders=np.zeros(batch_size, np.int32),
             most_votes=np.zeros(batch_size, np.int32),
+            flat_votes=votes.ravel(),
+            listed_places=np.zeros(most_listed, np.int64),
+            listed_votes=np.zeros(most_listed, vote_type),
+            n_listed=np.zeros(1, np.int64),
         )
         forest = Forest(
             n_trees=int(self.params["n_estimators"]),
@@ -79,7 +88,7 @@ class ForestScorer(TreeScorer):
             seed=int(self.problem.settings.seed),
             column_ranks=self._column_ranks,
             orders=np.empty((N_ORDERS, n_columns), np.int32),
-            is_ordered=np.zeros(N_ORDERS, bool),
+            n_ordered=np.zeros(N_ORDERS, np.int64),
             sort_keys=np.zeros(n_columns, np.int64),
             tried_tracks=np.zeros(n_columns, np.int64),
             ranking_places=np.zeros(n_columns, np.int64),

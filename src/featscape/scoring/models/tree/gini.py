@@ -15,9 +15,15 @@ from numpy.typing import NDArray
 
 from featscape.core import lanes
 from featscape.core.compiling import inline
+from featscape.core.lanes import Lanes
 
 # Weighted scores tie if they are within so many units of the last place: about one part in 10**13.
 _WEIGHTED_TOLERANCE = 512
+# A float32 score is within 1e-6 of the truth, so one below this share of another is truly lower.
+CLOSE = np.float32(1 - 1e-5)
+# Two scores of n rows differ by at least 16 / n**5 of their size, or else not at all. Up to so many
+# rows, that is more than float32 rounds away.
+MAX_ROWS_EXACT_IN_FLOAT32 = 40
 
 
 class Cut(NamedTuple):
@@ -46,6 +52,27 @@ def make_cut(
     """Return a cut with its exact score, given each side's sum of squared class counts."""
     numerator = left_squares * right_size + right_squares * left_size
     return Cut(track, rank, left_size, numerator, left_size * right_size)
+
+
+@inline
+def rough_scores(
+    left_sizes: Lanes,
+    left_squares: Lanes,
+    right_squares: Lanes,
+    n_rows: int,
+    min_leaf: int,
+    no_score: int,
+) -> Lanes:
+    """Return the float32 scores of many cuts, with `no_score` where a side has too few rows."""
+    # score = (left_squares x R + right_squares x L) / (L x R)
+    is_allowed = (
+        lanes.minimum(left_sizes, lanes.filled(left_sizes, n_rows) - left_sizes) >= min_leaf
+    )
+    left = lanes.converted(left_sizes, np.float32)
+    right = lanes.filled(left, n_rows) - left
+    left_term = lanes.converted(left_squares, np.float32) * right
+    right_term = lanes.converted(right_squares, np.float32) * left
+    return lanes.where(is_allowed, (left_term + right_term) / (left * right), no_score)
 
 
 @inline

@@ -12,16 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core import lanes
-from featscape.core.compiling import inline
 from featscape.core.lanes import WIDTH
+from featscape.core.short_loops import inline
 from featscape.scoring.losses.sorting_network import fill_spare_rows, sort_lanes
-from featscape.scoring.models.tree import variance
-from featscape.scoring.models.tree.workspace import UNWANTED, Cuts, Fit, Sums, candidate_offset
+from featscape.scoring.models.tree import candidates, variance
+from featscape.scoring.models.tree.workspace import UNWANTED, Cuts, Fit, Sums
 
 # Adding so many strides and taking them away again rounds a key to a whole number of strides.
 _ROUNDER_IN_STRIDES = 1.5 * 2.0**52
 # Most nodes have no more rows than this.
-_TINY_NODE = 4
+TINY_NODE = 4
 
 
 @inline
@@ -36,7 +36,7 @@ def sweep_bundle(
         row_ranks = lanes.converted(lanes.load(ranks, row * WIDTH), np.float64)
         lanes.store(keys, place * WIDTH, row_ranks * stride + sums.moments[row])
         node_moment += sums.moments[row]
-    if n_rows <= _TINY_NODE:
+    if n_rows <= TINY_NODE:
         _sort_tiny_node(keys, n_rows)
     else:
         fill_spare_rows(keys, n_rows)
@@ -65,11 +65,10 @@ def sweep_bundle(
         base = next_base
 
     is_wanted = lanes.load(cuts.roles, first_track) > UNWANTED
-    lanes.store(cuts.top_scores, first_track, lanes.where(is_wanted, best_scores, 0))
-    lanes.store(cuts.ranks, candidate_offset(bundle, 0), best_bases * (1 / stride))
-    lanes.store(cuts.left_sizes, candidate_offset(bundle, 0), best_lefts)
-    lanes.store(cuts.n_candidates, first_track, lanes.filled(lanes.load(cuts.n_candidates, 0), 1))
-    cuts.is_doubled[bundle] = False
+    best_ranks = lanes.converted(best_bases * (1 / stride), np.int32)
+    best_scores = lanes.where(is_wanted, best_scores, 0)
+    left_sizes = lanes.converted(best_lefts, np.int32)
+    candidates.keep_one_each(cuts, bundle, best_ranks, left_sizes, best_scores)
 
 
 @inline

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core import lanes
-from featscape.core.compiling import inline, kernel
+from featscape.core.compiling import kernel
 from featscape.core.lanes import WIDE
+from featscape.core.short_loops import inline, number_if
 from featscape.scoring.losses import row_losses
 from featscape.scoring.losses.fixed_point import CompiledLoss
 from featscape.scoring.losses.row_losses import LABEL, PROBABILITY, SCORE, VALUE
@@ -81,11 +82,13 @@ def add_mistakes(
     mistakes = 0
     for place in range(node.test_begin, node.test_end):
         row = fit.rows[np.uint64(node.level), np.uint64(place)]
-        mistakes += table.row_units[row] * int(table.labels[row] != label)
+        mistakes += number_if(table.labels[row] != label, table.row_units[row])
     if len(fit.predictions):
         for row in fit.rows[np.uint64(node.level), node.test_begin : node.test_end]:
             fit.predictions[row] = label
-    if mistakes:
+    if len(totals) == 1 and not fit.first_fan_bit:
+        totals[0] += mistakes
+    elif mistakes:
         add_to_subsets(fit, totals, subsets, mistakes)
 
 
@@ -118,7 +121,7 @@ def add_losses(
     elif label != MIXED and loss.needs != SCORE and not wants_predictions:
         # A pure leaf is sure, so it loses either nothing or the most.
         for row in test_rows:
-            units += outputs.units_if_wrong[row] * int(table.labels[row] != label)
+            units += number_if(table.labels[row] != label, outputs.units_if_wrong[row])
     else:
         units = _lose_by_shares(table, work, node, subsets, sums, outputs)
     if units:
@@ -138,7 +141,7 @@ def _lose_by_shares(
     fit, loss, shares = work.fit, outputs.loss, work.cuts.shares
     rows = fit.rows[np.uint64(node.level), node.begin : node.end]
     test_rows = fit.rows[np.uint64(node.level), node.test_begin : node.test_end]
-    n_classes = nodes.find_class_ends(fit.labels, rows, work.cuts.class_ends)
+    n_classes = nodes.find_class_ends(fit, node, work.cuts.class_ends)
     shares[:] = 0
     find_shares(work, rows, work.cuts.class_ends[:n_classes], None, sums)
     commonest, sum_of_squares = 0, 0.0

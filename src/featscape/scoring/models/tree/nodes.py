@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core import lanes
-from featscape.core.compiling import inline
-from featscape.core.lanes import WIDTH
+from featscape.core.lanes import DEPTH, WIDTH
+from featscape.core.short_loops import inline
 from featscape.scoring.draws import Splitting, tie_rank
 from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.tree.gini import Cut
@@ -25,8 +25,11 @@ MIXED = -1
 _ALL_LANES = (1 << WIDTH) - 1
 # Read as unsigned, this lies above every positive distance and below every negative one.
 _NO_DISTANCE = np.uint64(2**63)
-# With fewer rows for each class, a scan finds the ends of the classes sooner than bisection does.
-_MIN_ROWS_TO_BISECT = 12
+# In 16 bits, this becomes their highest number.
+_ABOVE_ALL_RANKS = 2**31 - 1
+# With fewer rows, looking at each finds the ends of the classes sooner than looking at tiles does.
+_MIN_ROWS_FOR_TILES = 17
+_TILE = DEPTH * WIDTH
 
 
 class Node(NamedTuple):
@@ -93,6 +96,18 @@ def make_fork(node: Node, subsets: tuple[int, int], cut: Cut) -> Node:
 
 
 @inline
+def make_sole_fork(node: Node, cut: Cut) -> Node:
+    """Return the fork in which all of a node's subsets take a cut."""
+    return _in_own_levels(make_fork(node, node.subsets, cut))
+
+
+@inline
+def _in_own_levels(fork: Node) -> Node:
+    """Return a fork like this one that lists its children in the other level of its own pair."""
+    return Node(*fork[:-1], fork.level ^ 1)
+
+
+@inline
 def divide_subsets(
     fit: Fit, subsets: tuple[int, int], bit: int
 ) -> tuple[tuple[int, int], tuple[int, int], bool]:
@@ -147,8 +162,7 @@ def run_last(stack: NDArray, place: int, first_fork: int) -> None:
     """
     fork = node_at(stack, place)
     push(stack, place, node_at(stack, first_fork))
-    other_level_of_pair = fork.level ^ 1
-    push(stack, first_fork, Node(*fork[:-1], other_level_of_pair))
+    push(stack, first_fork, _in_own_levels(fork))
 
 
 @inline
@@ -159,10 +173,6 @@ def pack(table: Table, fit: Fit, splitting: Splitting, cubes: Cubes, cube: int) 
         column = fit.columns[track] = cubes.columns[cube, track]
         fit.bits[track] = cubes.bits[cube, track]
         fit.tie_ranks[track] = tie_rank(splitting, cubes.keys[cube], column)
-    in_last_bundle = n_tracks % WIDTH
-    if in_last_bundle <= WIDTH // 2:  # the bundle is doubled
-        for track in range(n_tracks - in_last_bundle, n_tracks):
-            fit.columns[track + WIDTH // 2] = fit.columns[track]
 
     n_train = len(splitting.train)
     for first_track in range(0, n_tracks, WIDTH):
@@ -175,6 +185,11 @@ def pack(table: Table, fit: Fit, splitting: Splitting, cubes: Cubes, cube: int) 
             lanes.store(bundle_ranks, place * WIDTH, packed)
     for place in range(n_train):
         fit.labels[place] = table.labels[np.uint64(splitting.train[place])]
+    label_end = n_train
+    for place in range(n_train - 1, -1, -1):
+        if fit.labels[np.uint64(place)] != fit.labels[np.uint64(label_end - 1)]:
+            label_end = place + 1
+        fit.label_ends[np.uint64(place)] = label_end
     list_root_rows(fit, splitting)
     return n_tracks
 
@@ -216,40 +231,42 @@ def only_class(fit: Fit, node: Node) -> int:
 
 
 @inline
-def find_runs(table: Table, fit: Fit, rows: NDArray, ends: NDArray, sums: Sums | None) -> int:
+def find_runs(table: Table, fit: Fit, node: Node, ends: NDArray, sums: Sums | None) -> int:
     """Fill `ends` with where each run ends in a node's rows, and count the runs."""
     if sums is not None and table.is_numeric:
-        ends[0] = len(rows)
+        ends[0] = node.end - node.begin
         return 1
-    return find_class_ends(fit.labels, rows, ends)
+    return find_class_ends(fit, node, ends)
 
 
 @inline
-def find_class_ends(labels: NDArray, rows: NDArray, class_ends: NDArray) -> int:
-    """Fill `class_ends` with where each run of one class ends in `rows`, and count the runs."""
-    run, previous_label = 0, labels[rows[0]]
-    most_classes = labels[rows[-1]] - previous_label + 1
-    if len(rows) < _MIN_ROWS_TO_BISECT * most_classes:
-        for place in range(len(rows)):
-            label = labels[rows[place]]
+def find_class_ends(fit: Fit, node: Node, class_ends: NDArray) -> int:
+    """Fill `class_ends` with where each class ends in a node's rows, and count the classes."""
+    # These go on past the node's rows, so that a last tile fits.
+    rows, n_rows = fit.rows[np.uint64(node.level), node.begin :], node.end - node.begin
+    if n_rows < _MIN_ROWS_FOR_TILES:
+        run, previous_label = 0, fit.labels[rows[0]]
+        for place in range(n_rows):
+            label = fit.labels[rows[place]]
             run += int(label != previous_label)
             class_ends[np.uint64(run)] = place + 1
             previous_label = label
         return run + 1
 
-    place = 0
-    while place < len(rows):
-        # Bisect: the class's last row is always among the `remaining` rows from `place` on.
-        label, remaining = labels[rows[np.uint64(place)]], len(rows) - place
-        while remaining > 1:
-            half = remaining >> 1
-            is_same_class = labels[rows[np.uint64(place + half)]] == label
-            place += half if is_same_class else 0
-            remaining -= half
-        place += 1
+    run = place = 0
+    last_row = rows[np.uint64(n_rows - 1)]
+    while True:
+        label_end = fit.label_ends[rows[np.uint64(place)]]
+        if last_row < label_end:
+            class_ends[np.uint64(run)] = n_rows
+            return run + 1
+        later_classes = lanes.as_bits(lanes.load_tile(rows, place) >= label_end)
+        while not later_classes:
+            place += _TILE
+            later_classes = lanes.as_bits(lanes.load_tile(rows, place) >= label_end)
+        place += lanes.lowest_bit(later_classes)
         class_ends[np.uint64(run)] = place
         run += 1
-    return run
 
 
 @inline
@@ -270,7 +287,7 @@ def split(table: Table, fit: Fit, fork: Node) -> tuple[Node, Node]:
     highest_left, lowest_right = _split_training_rows(fit, fork, rows, child_rows)
     column = fit.columns[np.uint64(fork.track)]
     test_middle = _split_test_rows(
-        table, fork, column, highest_left, lowest_right, rows, child_rows
+        table, fit, fork, column, highest_left, lowest_right, rows, child_rows
     )
 
     middle = fork.begin + fork.left_size
@@ -332,9 +349,8 @@ def _split_whole_vectors(
     # rows that go right wait in the scratch level.
     scratch = fit.rows[-1]
     next_left, n_right = fork.begin, 0
-    largest_rank = (1 << (lanes.item_bits(ranks) - 1)) - 1
     highest_left = lanes.filled(lanes.load(ranks, 0), 0)
-    lowest_right = lanes.filled(highest_left, largest_rank)
+    lowest_right = lanes.filled(highest_left, _ABOVE_ALL_RANKS)
     for place in range(fork.begin, stop, WIDTH):
         row_ranks = lanes.gathered(ranks, rows, place, WIDTH)
         goes_right = row_ranks > fork.rank
@@ -361,6 +377,7 @@ def _split_whole_vectors(
 @inline
 def _split_test_rows(
     table: Table,
+    fit: Fit,
     fork: Node,
     column: int,
     highest_left: int,
@@ -372,18 +389,46 @@ def _split_test_rows(
 
     The threshold lies midway in value between the nearest training rows of the two sides.
     """
-    next_left, next_right = fork.test_begin, fork.test_end - 1
+    done = next_left = fork.test_begin
+    next_right = fork.test_end - 1
+    # A row's rank in the cut's column is ranks[row x n_columns].
+    n_columns, ranks = table.ranks.shape[1], table.flat_ranks[np.uint64(column) :]
+    # Fill from both ends. The rows are written at both, and each side moves on past its own.
+    while fork.test_end - done >= 2 * WIDTH:
+        row_ranks = lanes.gathered(ranks, rows, done, n_columns)
+        right_lanes = lanes.as_bits(row_ranks >= lowest_right)
+        lanes_between = lanes.as_bits(row_ranks > highest_left) ^ right_lanes
+        while lanes_between:
+            lane = lanes.lowest_bit(lanes_between)
+            lanes_between &= lanes_between - 1  # clears the lowest bit
+            rank = ranks[np.uint64(rows[np.uint64(done + lane)] * n_columns)]
+            goes_left = _is_nearer_left(table, column, rank, highest_left, lowest_right)
+            right_lanes |= int(not goes_left) << lane
+        picks = lanes.load(fit.partition_picks, right_lanes * WIDTH)
+        lefts_first = lanes.picked(lanes.load(rows, done), picks)
+        lanes.store(child_rows, next_left, lefts_first)
+        lanes.store(child_rows, next_right + 1 - WIDTH, lefts_first)
+        next_left += WIDTH - lanes.bit_count(right_lanes)
+        next_right -= lanes.bit_count(right_lanes)
+        done += WIDTH
+
     ranks_between = np.uint64(lowest_right - highest_left - 1)
-    for place in range(fork.test_begin, fork.test_end):
+    for place in range(done, fork.test_end):
         row = rows[np.uint64(place)]
-        rank = table.ranks[row, np.uint64(column)]
+        rank = ranks[np.uint64(row * n_columns)]
         goes_left = rank <= highest_left
         # This is highest_left < rank < lowest_right, in one unsigned comparison.
         if np.uint64(rank - highest_left - 1) < ranks_between:
-            values = table.values[table.value_starts[np.uint64(column)] :]
-            goes_left = values[rank] <= values[highest_left] / 2 + values[lowest_right] / 2
-        # Fill from both ends. The row is written at both, and only its own side moves on.
+            goes_left = _is_nearer_left(table, column, rank, highest_left, lowest_right)
         child_rows[np.uint64(next_left)] = child_rows[np.uint64(next_right)] = row
         next_left += int(goes_left)
         next_right -= int(not goes_left)
     return next_left
+
+
+@inline
+def _is_nearer_left(table: Table, column: int, rank: int, left_rank: int, right_rank: int) -> bool:
+    """Tell whether the value of a rank is at most midway between those of two others."""
+    values, start = table.values, table.value_starts[np.uint64(column)]
+    midpoint = values[np.uint64(start + left_rank)] / 2 + values[np.uint64(start + right_rank)] / 2
+    return values[np.uint64(start + rank)] <= midpoint

@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core import lanes
-from featscape.core.compiling import inline
 from featscape.core.lanes import WIDTH, Lanes
-from featscape.scoring.models.tree import balanced, gini
+from featscape.core.short_loops import inline
+from featscape.scoring.models.tree import balanced, candidates, gini
 from featscape.scoring.models.tree.workspace import (
     DIGIT_BITS,
     MAX_COUNTS,
@@ -26,7 +26,6 @@ from featscape.scoring.models.tree.workspace import (
     Fit,
     Sweep,
     as_int,
-    candidate_offset,
 )
 
 # A row's *key* is (rank << RANK_SHIFT) | (bucket << _BUCKET_SHIFT) | run, so that keys sort by
@@ -240,7 +239,7 @@ def _sweep_column(
     train_counts: NDArray | None,
 ) -> None:
     """Move the rows from right to left in rank order, and keep the best cut as sole candidate."""
-    bundle, lane = track // WIDTH, track % WIDTH
+    lane = track % WIDTH
     sorted_half = sort_by_rank(sweep, n_keys, as_int(cuts.spans[track])) if n_keys else 0
     keys = sweep.keys[sorted_half]
     keys[n_keys] = END_KEY
@@ -280,12 +279,10 @@ def _sweep_column(
 
     if train_counts is None:
         best_score = best.numerator / best.denominator
-    candidate = np.uint64(candidate_offset(bundle, 0) + lane)
-    cuts.n_candidates[track] = 1
-    cuts.ranks[candidate] = cuts.lowest[track] + best.rank
-    cuts.left_sizes[candidate] = best.left_size
+    best_rank = cuts.lowest[track] + best.rank
+    candidate = candidates.keep_only(cuts, track, best_rank, best.left_size, best_score)
     cuts.left_squares[candidate], cuts.right_squares[candidate] = best_squares
-    cuts.top_scores[track] = cuts.scores[candidate] = cuts.weighted_scores[candidate] = best_score
+    cuts.weighted_scores[candidate] = best_score
 
 
 @inline

@@ -1,108 +1,123 @@
-"""Score a bundle's candidate cuts a tile at a time, with one pass over the node's rows for each.
+"""Score a bundle's candidate cuts a tile or a block at a time, with one pass over the rows for each.
 
-A tile holds DEPTH candidates for each of the bundle's WIDTH columns. Each class is one run of rows,
-so a class is counted by comparing each row of its run with the whole tile.
+Each class is one run of rows, so a class is counted by comparing each row of its run with all the
+candidates of the pass.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core import lanes
-from featscape.core.compiling import inline
+from featscape.core.lane_blocks import BLOCK, load_block, repeated
 from featscape.core.lanes import DEPTH, WIDTH, Lanes
-from featscape.scoring.models.tree import balanced, variance
+from featscape.core.short_loops import inline, one_to_count_with
+from featscape.scoring.models.tree import balanced, gini, variance
+from featscape.scoring.models.tree.candidates import widened_counts
 from featscape.scoring.models.tree.workspace import Cuts, Sums
 
-# The square of a count of up to so many rows fits a signed integer of 16 bits, and of 32 bits.
-_MAX_ROWS_16_BITS = 181
-_MAX_ROWS_32_BITS = 46_340
+# The square of a count of up to so many rows fits 16 bits, and 32 bits.
+_MAX_ROWS_16_BITS = 2**8 - 1
+_MAX_ROWS_32_BITS = 2**16 - 1
+# With fewer rows, the spare lanes of a block cost more than the passes that it saves.
+_MIN_ROWS_FOR_BLOCKS = 9
+_TILE = DEPTH * WIDTH
 
 
 @inline
 def score_candidates(
-    ranks: NDArray,
     cuts: Cuts,
     rows: NDArray,
     n_classes: int,
     first_offset: int,
-    per_lane: int,
+    end: int,
     min_leaf: int,
     train_counts: NDArray | None,
     sums: Sums | None,
 ) -> Lanes:
-    """Score the candidates in `cuts.ranks` from `first_offset` on, and return each lane's best.
+    """Score the candidates in `cuts.ranks` from `first_offset` to `end`, and return each lane's best.
 
     A cut that leaves fewer than `min_leaf` rows on a side gets a score of 0.
     """
     top_scores = lanes.filled(lanes.load(cuts.scores, first_offset), 0)
-    for number in range(0, per_lane, DEPTH):
-        offset = first_offset + number * WIDTH
+    offset, n_rows = first_offset, len(rows)
+    while offset < end:
+        n_scored = _TILE
         if sums is not None:
-            variance.score_tile(ranks, cuts, sums, rows, n_classes, offset, min_leaf)
+            variance.score_tile(cuts, sums, rows, n_classes, offset, min_leaf)
         elif train_counts is not None:
-            _score_weighted_tile(ranks, cuts, rows, n_classes, offset, min_leaf)
-        elif len(rows) <= _MAX_ROWS_16_BITS:
-            _score_tile(ranks, cuts, rows, n_classes, offset, min_leaf, np.int16)
+            _score_weighted_tile(cuts, rows, n_classes, offset, min_leaf)
         # The first test is settled at compile time, and spares small tables the wide code.
-        elif lanes.item_bits(ranks) == 16 or len(rows) <= _MAX_ROWS_32_BITS:
-            _score_tile(ranks, cuts, rows, n_classes, offset, min_leaf, np.int32)
+        elif lanes.item_bits(cuts.ranks) > 16 and n_rows > _MAX_ROWS_32_BITS:
+            _score(cuts, n_rows, n_classes, offset, min_leaf, np.int64, lanes.load_tile)
+        elif (end - offset > _TILE) & (n_rows >= _MIN_ROWS_FOR_BLOCKS):
+            n_scored = BLOCK
+            if n_rows <= _MAX_ROWS_16_BITS:
+                _score(cuts, n_rows, n_classes, offset, min_leaf, np.uint16, load_block)
+            else:
+                _score(cuts, n_rows, n_classes, offset, min_leaf, np.uint32, load_block)
+        elif n_rows <= _MAX_ROWS_16_BITS:
+            _score(cuts, n_rows, n_classes, offset, min_leaf, np.uint16, lanes.load_tile)
         else:
-            _score_tile(ranks, cuts, rows, n_classes, offset, min_leaf, np.int64)
-        for vector in range(DEPTH):
-            top_scores = lanes.maximum(top_scores, lanes.load(cuts.scores, offset + vector * WIDTH))
+            _score(cuts, n_rows, n_classes, offset, min_leaf, np.uint32, lanes.load_tile)
+        for tile in range(offset, offset + n_scored, _TILE):
+            top_scores = lanes.maximum(top_scores, _top_of_tile(cuts.scores, tile))
+        offset += n_scored
     return top_scores
 
 
 @inline
-def _score_tile(
-    ranks: NDArray,
+def _top_of_tile(scores: NDArray, offset: int) -> Lanes:
+    """Return the highest score in each lane of a tile's four vectors."""
+    first, second = lanes.load(scores, offset), lanes.load(scores, offset + WIDTH)
+    third, fourth = lanes.load(scores, offset + 2 * WIDTH), lanes.load(scores, offset + 3 * WIDTH)
+    return lanes.maximum(lanes.maximum(first, second), lanes.maximum(third, fourth))
+
+
+@inline
+def _score(
     cuts: Cuts,
-    rows: NDArray,
+    n_rows: int,
     n_classes: int,
     offset: int,
     min_leaf: int,
     count_type: type[np.integer],
+    load: Callable[..., Lanes],
 ) -> None:
-    """Store the exact counts and the float32 scores of one tile of candidates."""
-    candidates = lanes.load_tile(cuts.ranks, offset)
+    """Store the exact counts and the float32 scores of the candidates that `load` reads."""
+    candidates = load(cuts.ranks, offset)
     zero = lanes.converted(lanes.filled(candidates, 0), count_type)
     right_sizes = left_squares = right_squares = zero
     begin = 0
     for end in cuts.class_ends[:n_classes]:
-        going_right = _count_going_right(ranks, rows, begin, end, candidates)
+        going_right = _count_going_right(cuts.node_ranks, begin, end, candidates)
         class_right = lanes.converted(going_right, count_type)
         class_left = lanes.filled(zero, end - begin) - class_right
         right_sizes += class_right
         left_squares += class_left * class_left
         right_squares += class_right * class_right
         begin = end
-    left_sizes = lanes.filled(zero, len(rows)) - right_sizes
+    left_sizes = lanes.filled(zero, n_rows) - right_sizes
     lanes.store(cuts.left_sizes, offset, left_sizes)
     lanes.store(cuts.left_squares, offset, left_squares)
     lanes.store(cuts.right_squares, offset, right_squares)
-
-    # score = (left_squares x R + right_squares x L) / (L x R)
-    is_allowed = lanes.minimum(left_sizes, right_sizes) >= min_leaf
-    left = lanes.converted(left_sizes, np.float32)
-    right = lanes.filled(left, len(rows)) - left
-    left_term = lanes.converted(left_squares, np.float32) * right
-    right_term = lanes.converted(right_squares, np.float32) * left
-    scores = (left_term + right_term) / (left * right)
-    lanes.store(cuts.scores, offset, lanes.where(is_allowed, scores, 0))
+    scores = gini.rough_scores(left_sizes, left_squares, right_squares, n_rows, min_leaf, 0)
+    lanes.store(cuts.scores, offset, scores)
 
 
 @inline
 def _score_weighted_tile(
-    ranks: NDArray, cuts: Cuts, rows: NDArray, n_classes: int, offset: int, min_leaf: int
+    cuts: Cuts, rows: NDArray, n_classes: int, offset: int, min_leaf: int
 ) -> None:
     """Store the left sizes and the weighted scores of one tile of candidates."""
     candidates = lanes.load_tile(cuts.ranks, offset)
-    right_sizes = lanes.filled(candidates, 0)
+    right_sizes = lanes.filled(lanes.numbered(candidates), 0)
     zero = lanes.converted(right_sizes, np.float64)
     sides = balanced.Sides(zero, zero, zero, zero)
     begin = 0
     for run, end in enumerate(cuts.class_ends[:n_classes]):
-        going_right = _count_going_right(ranks, rows, begin, end, candidates)
+        going_right = _count_going_right(cuts.node_ranks, begin, end, candidates)
         class_right = lanes.converted(going_right, np.float64)
         class_left = lanes.filled(zero, end - begin) - class_right
         weight = cuts.weights[run]
@@ -118,12 +133,10 @@ def _score_weighted_tile(
 
 
 @inline
-def _count_going_right(
-    ranks: NDArray, rows: NDArray, begin: int, end: int, candidates: Lanes
-) -> Lanes:
-    """Count how many of `rows[begin:end]` each candidate of a tile sends right."""
-    counts = lanes.filled(candidates, 0)
+def _count_going_right(node_ranks: NDArray, begin: int, end: int, candidates: Lanes) -> Lanes:
+    """Count how many of the node's rows from `begin` to `end` each candidate sends right."""
+    counts, one = lanes.filled(candidates, 0), one_to_count_with()
     for place in range(begin, end):
-        row_ranks = lanes.tiled(lanes.load(ranks, rows[np.uint64(place)] * WIDTH))
-        counts = lanes.where(row_ranks > candidates, counts + 1, counts)
-    return counts
+        row_ranks = repeated(lanes.load(node_ranks, place * WIDTH), candidates)
+        counts = lanes.where(row_ranks > candidates, counts + one, counts)
+    return widened_counts(counts, node_ranks)

@@ -1,5 +1,6 @@
 """Score subsets with the compiled decision tree."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from featscape.scoring.losses import Needs
 from featscape.scoring.losses.ranking import make_ranking
 from featscape.scoring.models.arithmetic import aligned
 from featscape.scoring.models.compiled import CompiledScorer, Count, Cubes
-from featscape.scoring.models.tree import presorted
+from featscape.scoring.models.tree import few_levels, presorted
 from featscape.scoring.models.tree.leaves import find_units_if_wrong
 from featscape.scoring.models.tree.walk import score_subcubes
 from featscape.scoring.models.tree.workspace import (
@@ -81,6 +82,30 @@ class TreeScorer(CompiledScorer):
             return lambda splitting, totals: presorted.score_fans(
                 self.table, lists, splitting, cubes, totals
             )
+        only_counts = cubes.free == 0 and cubes.parts == 1 and len(cubes.predictions) == 0
+        if only_counts and not cubes.are_fans and self._has_few_levels:
+            return self._few_levels_counter(cubes, n_train, n_test)
+        return self._walk_counter(cubes, n_train, n_test)
+
+    def _few_levels_counter(self, cubes: Cubes, n_train: int, n_test: int) -> Count:
+        """Do as `counter` does with few_levels.py, and walk the subsets with too many columns."""
+        words = few_levels.make_words(self.table, self._column_ranks_in_bytes, n_train, n_test)
+        large = np.flatnonzero(cubes.n_columns > few_levels.MAX_COLUMNS)
+        lists = ("keys", "columns", "bits", "n_columns", "n_subsets")
+        large_cubes = cubes._replace(**{name: getattr(cubes, name)[large] for name in lists})
+        walk = self._walk_counter(large_cubes, n_train, n_test) if len(large) else None
+
+        def count(splitting: Splitting, totals: NDArray) -> None:
+            few_levels.score_subsets(self.table, words, splitting, cubes, totals)
+            if walk is not None:
+                large_totals = totals[large]
+                walk(splitting, large_totals)
+                totals[large] = large_totals
+
+        return count
+
+    def _walk_counter(self, cubes: Cubes, n_train: int, n_test: int) -> Count:
+        """Do as `counter` does, with walk.py."""
         work, variant = self.make_room(cubes, n_train, n_test)
 
         def count(splitting: Splitting, totals: NDArray) -> None:
@@ -106,6 +131,16 @@ class TreeScorer(CompiledScorer):
         if self._can_presort(n_fixed_columns):
             return _PRESORTED_FAN_WIDTH
         return walked_fan_width(n_fixed_columns)
+
+    @cached_property
+    def _has_few_levels(self) -> bool:
+        """Whether few_levels.py can score lone subsets. Each mistake must add 1."""
+        counts_mistakes = self.units.is_exact and bool((self.units.mistake_weights == 1).all())
+        return counts_mistakes and not self.balanced and few_levels.suits(self.table)
+
+    @cached_property
+    def _column_ranks_in_bytes(self) -> NDArray[np.uint8]:
+        return few_levels.ranks_by_column(self.table)
 
     def _can_presort(self, n_fixed_columns: int) -> bool:
         """Tell whether presorted.py can score fans with so many fixed columns."""

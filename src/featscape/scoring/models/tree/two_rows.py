@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core import lanes
-from featscape.core.compiling import inline
 from featscape.core.lanes import WIDTH
+from featscape.core.short_loops import inline
 from featscape.scoring.losses.row_losses import value_loss
 from featscape.scoring.models.tree import leaves, nodes
 from featscape.scoring.models.tree.nodes import Node

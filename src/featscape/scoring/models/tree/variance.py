@@ -17,8 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core import lanes
-from featscape.core.compiling import inline
 from featscape.core.lanes import WIDTH, Lanes
+from featscape.core.short_loops import inline
+from featscape.scoring.models.tree.candidates import widened_counts
 from featscape.scoring.models.tree.workspace import Cuts, Sums, Table
 
 # Lower scores are only the rounding of a cut that explains nothing, and are raised to this one.
@@ -131,7 +132,6 @@ def unrounded_score(
 
 @inline
 def score_tile(
-    ranks: NDArray,
     cuts: Cuts,
     sums: Sums,
     rows: NDArray,
@@ -141,14 +141,15 @@ def score_tile(
 ) -> None:
     """Store the left sizes and the scores of one tile of candidates."""
     candidates = lanes.load_tile(cuts.ranks, offset)
-    node_weight = sums.node_weight[0]
+    ranks, node_weight = cuts.node_ranks, sums.node_weight[0]
     if sums.is_weighted:
         right_sizes, right = _sum_going_right(ranks, rows, candidates, sums.weights)
         left = lanes.filled(right, node_weight) - right
         squared_gaps = lanes.filled(right, 0)
         begin = 0
         for run, end in enumerate(cuts.class_ends[:n_runs]):
-            _, moments = _sum_going_right(ranks, rows[begin:end], candidates, sums.moments)
+            run_ranks = ranks[begin * WIDTH :]
+            _, moments = _sum_going_right(run_ranks, rows[begin:end], candidates, sums.moments)
             squared_gaps += squared_gap(moments, sums.run_moments[run], right, left)
             begin = end
     else:  # These are numbers, in one run, and one pass gives both sums.
@@ -166,13 +167,13 @@ def score_tile(
 
 @inline
 def _sum_going_right(
-    ranks: NDArray, rows: NDArray, candidates: Lanes, amounts: NDArray
+    node_ranks: NDArray, rows: NDArray, candidates: Lanes, amounts: NDArray
 ) -> tuple[Lanes, Lanes]:
     """Count the rows that each candidate of a tile sends right, and add up their `amounts`."""
     counts = lanes.filled(candidates, 0)
     totals = lanes.converted(counts, np.float64)
-    for row in rows:
-        goes_right = lanes.tiled(lanes.load(ranks, row * WIDTH)) > candidates
+    for place, row in enumerate(rows):
+        goes_right = lanes.tiled(lanes.load(node_ranks, place * WIDTH)) > candidates
         counts = lanes.where(goes_right, counts + 1, counts)
         totals = lanes.where(goes_right, totals + amounts[row], totals)
-    return counts, totals
+    return widened_counts(counts, node_ranks), totals

@@ -14,9 +14,9 @@ have no buckets, and all their rows are sorted.
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.core.compiling import inline
 from featscape.core.lanes import WIDTH
-from featscape.scoring.models.tree import variance
+from featscape.core.short_loops import inline
+from featscape.scoring.models.tree import candidates, variance
 from featscape.scoring.models.tree.rank_sweep import (
     END_KEY,
     NO_BUCKET,
@@ -33,7 +33,6 @@ from featscape.scoring.models.tree.workspace import (
     Sums,
     Sweep,
     as_int,
-    candidate_offset,
 )
 
 # What `Sums.buckets` holds of each bucket.
@@ -155,7 +154,7 @@ def _sweep_column(
     min_leaf: int,
 ) -> None:
     """Move the rows from right to left in rank order, and keep the best cut as sole candidate."""
-    bundle, lane = track // WIDTH, track % WIDTH
+    lane = track % WIDTH
     keys = sweep.keys[sort_by_rank(sweep, n_keys, as_int(cuts.spans[track]))]
     keys[n_keys] = END_KEY
     node_weight, left_moments = sums.node_weight[0], sums.left_moments[:n_runs]
@@ -191,8 +190,4 @@ def _sweep_column(
         if is_allowed & (score > best_score):
             best_score, best_rank, best_left_size = score, rank, left_size
 
-    candidate = np.uint64(candidate_offset(bundle, 0) + lane)
-    cuts.n_candidates[track] = 1
-    cuts.ranks[candidate] = cuts.lowest[track] + best_rank
-    cuts.left_sizes[candidate] = best_left_size
-    cuts.top_scores[track] = cuts.scores[candidate] = best_score
+    candidates.keep_only(cuts, track, cuts.lowest[track] + best_rank, best_left_size, best_score)

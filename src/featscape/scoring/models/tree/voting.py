@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from featscape.core.compiling import inline
+from featscape.core.short_loops import inline
 from featscape.scoring.draws import Splitting, order_classes
 from featscape.scoring.losses import row_losses
 from featscape.scoring.losses.ranking import add_misranked
@@ -32,6 +32,12 @@ class Ballot(NamedTuple):
     class_runs: NDArray[np.int64]  # [place in the tie order]: a class's range of training rows
     leaders: NDArray[np.int32]  # [place in the batch]: the class with the most votes so far
     most_votes: NDArray[np.int32]  # [place in the batch]
+    # Where `votes` outgrows the CPU's cache, a tree's votes are first listed. They are then added
+    # in one loop, which can wait for many parts of the memory at once.
+    flat_votes: NDArray  # the memory of `votes`
+    listed_places: NDArray[np.int64]  # [turn]: a place in `flat_votes`; empty if none are listed
+    listed_votes: NDArray  # [turn]
+    n_listed: NDArray[np.int64]  # [0]
 
 
 @inline
@@ -119,10 +125,33 @@ def _vote(
 ) -> None:
     """Add votes for a class to each of a node's test rows, for some members of the batch."""
     batch_mask = ballot.votes.shape[2] - 1
-    for row in fit.rows[np.uint64(node.level), node.test_begin : node.test_end]:
-        votes = ballot.votes[np.uint64(fit.test_of[row]), np.uint64(label)]
+    test_rows = fit.rows[np.uint64(node.level), node.test_begin : node.test_end]
+    if len(test_rows) * len(voters) > len(ballot.listed_places):
+        for row in test_rows:
+            votes = ballot.votes[np.uint64(fit.test_of[row]), np.uint64(label)]
+            for member in voters:
+                votes[np.uint64(member & batch_mask)] += n_votes
+        return
+
+    if ballot.n_listed[0] + len(test_rows) * len(voters) > len(ballot.listed_places):
+        add_listed_votes(ballot)
+    _, n_labels, batch_size = ballot.votes.shape
+    turn = ballot.n_listed[0]
+    for row in test_rows:
+        first_place = (fit.test_of[row] * n_labels + label) * batch_size
         for member in voters:
-            votes[np.uint64(member & batch_mask)] += n_votes
+            ballot.listed_places[np.uint64(turn)] = first_place + (member & batch_mask)
+            ballot.listed_votes[np.uint64(turn)] = n_votes
+            turn += 1
+    ballot.n_listed[0] = turn
+
+
+@inline
+def add_listed_votes(ballot: Ballot) -> None:
+    """Add the votes that are listed, and empty the list."""
+    for turn in range(ballot.n_listed[0]):
+        ballot.flat_votes[np.uint64(ballot.listed_places[turn])] += ballot.listed_votes[turn]
+    ballot.n_listed[0] = 0
 
 
 @inline

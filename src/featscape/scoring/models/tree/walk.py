@@ -21,8 +21,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core import lanes
-from featscape.core.compiling import inline, kernel
+from featscape.core.compiling import kernel
 from featscape.core.lanes import WIDTH
+from featscape.core.short_loops import inline
 from featscape.scoring.draws import Splitting, begin_split
 from featscape.scoring.losses.ranking import add_misranked
 from featscape.scoring.losses.row_losses import SCORE
@@ -168,7 +169,7 @@ def _fork(
     fit, cuts = work.fit, work.cuts
     required, lacking = node.subsets
     rows = fit.rows[np.uint64(node.level), node.begin : node.end]
-    n_runs = nodes.find_runs(table, fit, rows, cuts.class_ends, sums)
+    n_runs = nodes.find_runs(table, fit, node, cuts.class_ends, sums)
     class_ends = cuts.class_ends[:n_runs]
     only_counts_mistakes = outputs is None and len(fit.predictions) == 0
     n_ranked = 0
@@ -176,9 +177,13 @@ def _fork(
         not only_counts_mistakes or _may_get_a_test_row_right(table, fit, node, rows, class_ends)
     ):
         _assign_roles(fit, cuts.roles, n_tracks, required, lacking)
+        n_bundles = (n_tracks + WIDTH - 1) // WIDTH
         n_ranked = rank_cuts(
-            fit, cuts, work.sweep, rows, n_runs, n_tracks, table.min_leaf, train_counts, sums
+            fit, cuts, work.sweep, rows, n_runs, n_bundles, table.min_leaf, train_counts, sums
         )
+
+    if n_ranked and cuts.roles[np.uint64(ranked_cut(cuts, 0).track)] == REQUIRED:
+        return nodes.push(work.stack, n_waiting, nodes.make_sole_fork(node, ranked_cut(cuts, 0)))
 
     first_fork = n_waiting
     subsets, subsets_remain = node.subsets, True

@@ -4,11 +4,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from featscape.core.compiling import inline, kernel
 from featscape.core.interrupts import raise_if_stopped
-from featscape.core.lanes import WIDE, WIDTH
+from featscape.core.lane_blocks import BLOCK_DEPTH
+from featscape.core.lanes import DEPTH, WIDE, WIDTH
 from featscape.core.subsets import blocks
 from featscape.scoring.losses import Needs
 from featscape.scoring.losses.fixed_point import CompiledLoss
@@ -18,9 +19,11 @@ from featscape.scoring.models.arithmetic import aligned
 from featscape.scoring.models.compiled import Cubes
 
 # The most cuts per lane that a node tries side by side.
-MAX_CUTS = 128
-# The longest table whose ranks get 16 bits. The margin is for candidates past the highest rank.
-MAX_NARROW_ROWS = 2**15 - 3 * MAX_CUTS - 1
+MAX_CUTS = 256
+# A bundle has room for those, for a tile of sole candidates, and for a last block that juts out.
+CANDIDATES_PER_BUNDLE = (DEPTH + MAX_CUTS + BLOCK_DEPTH) * WIDTH
+# The longest table whose ranks get 16 bits.
+MAX_NARROW_ROWS = 2**16 - 1
 # The widest digit of the radix sort, whose counts should stay in the fastest cache.
 DIGIT_BITS = 11
 # The most counts, one for each bucket and class, that a sweep keeps for a column.
@@ -39,12 +42,18 @@ _CELLS_PER_CALL = 2**20
 
 BITS_OF_MASKS = (np.arange(2**WIDTH)[:, np.newaxis] >> np.arange(WIDTH)) & 1
 PARTITION_PICKS = BITS_OF_MASKS.argsort(kind="stable").astype(np.int32)
+# These two say which lane of a bundle each slot holds, and the reverse (see candidates.py).
+_PERIODS = np.array([1 << max(mask.bit_count() - 1, 0).bit_length() for mask in range(2**WIDTH)])
+_SLOT_LANES = np.take_along_axis(PARTITION_PICKS[::-1], np.arange(WIDTH) % _PERIODS[:, None], 1)
+_LANE_SLOTS = (BITS_OF_MASKS.cumsum(axis=1) - BITS_OF_MASKS).astype(np.int32)
+_SLOT_LANES[_PERIODS == WIDTH] = _LANE_SLOTS[_PERIODS == WIDTH] = np.arange(WIDTH)
 
 
 class Table(NamedTuple):
     """A Table holds the data, with each column coded as the ranks of its distinct values."""
 
     ranks: NDArray  # [row, column]; the narrower its type, the more lanes an instruction takes
+    flat_ranks: NDArray  # the same memory, row after row
     values: NDArray[np.float64]  # column c's rank r is values[value_starts[c] + r]; padded
     value_starts: NDArray[np.int64]  # [column]
     labels: NDArray[np.int32]  # [row]: its class, or the rank of its number
@@ -61,8 +70,7 @@ class Table(NamedTuple):
 class Fit(NamedTuple):
     """A Fit holds one split's rows, with the columns in use packed into *tracks*.
 
-    WIDTH tracks make a *bundle*, and each is one lane of its vectors. A last bundle that is at most
-    half full is *doubled*: its upper half repeats the columns of its lower half.
+    WIDTH tracks make a *bundle*, and each is one lane of its vectors.
 
     Training rows are numbered in class order. Splitting a node keeps that order, so each class of
     a node is one *run* of its rows. Numbers are in rising order, and all make one run.
@@ -74,6 +82,7 @@ class Fit(NamedTuple):
 
     ranks: NDArray  # [bundle, training row x WIDTH + lane]
     labels: NDArray[np.int32]  # [training row]
+    label_ends: NDArray[np.uint32]  # [training row]: the first that has a higher label
     columns: NDArray[np.int64]  # [track]: its column of the table
     bits: NDArray[np.int64]  # [track]: its bit in a subset's code, or 0 if every subset holds it
     tie_ranks: NDArray[np.int64]  # [track]: of two equal cuts, that with the lower one wins
@@ -91,14 +100,20 @@ class Cuts(NamedTuple):
     class_ends: NDArray[np.int64]  # [run]: where it ends in the node's rows
     weights: NDArray[np.float64]  # [run]: the weight of one row, if classes are balanced
     shares: NDArray[np.float64]  # [class]: its share of a leaf's weight
+    bundles: NDArray[np.int64]  # the first track of each bundle that the node looks at
+    is_listed: NDArray[np.bool_]  # [bundle]: whether a forest's node has it among those
     roles: NDArray  # [track]
     lowest: NDArray  # [track]: the lowest rank
     spans: NDArray  # [track]: the highest rank less the lowest
-    n_candidates: NDArray[np.int64]  # [track]: how many its lane holds
-    is_doubled: NDArray[np.bool_]  # [bundle]: whether both halves hold candidates of its columns
+    slot_lanes: NDArray[np.int32]  # [wanted lanes as bits, lane]: the lane that its slot holds
+    lane_slots: NDArray[np.int32]  # [wanted lanes as bits, lane]: its slot
+    node_ranks: NDArray  # [place in the node x WIDTH + lane]: the rank in that lane's slot
+    firsts: NDArray[np.int32]  # [track]: where its candidates begin, among its bundle's
+    ends: NDArray[np.int32]  # [track]: where they end
+    own_bits: NDArray[np.int64]  # [bundle]: a bit for each of 64 places that the first slot has
     top_scores: NDArray[np.float32]  # [track]: its best score, or 0 if it has no cut
     priorities: NDArray[np.int64]  # [track]: the higher, the earlier it is ranked
-    # The next six describe the candidates, and are indexed by `candidate_offset` plus the lane.
+    # The next six describe the candidates, as candidates.py lays them out.
     ranks: NDArray  # the highest rank that goes left
     scores: NDArray[np.float32]
     weighted_scores: NDArray[np.float64]
@@ -157,12 +172,6 @@ class Workspace(NamedTuple):
 
 
 @inline
-def candidate_offset(bundle: int, number: int) -> int:
-    """Return where the vector of a bundle's candidates with this number starts in `Cuts`."""
-    return (bundle * MAX_CUTS + number) * WIDTH
-
-
-@inline
 def as_int(number: np.integer) -> int:
     """Convert to a signed 64-bit integer. In compiled code, `int` alone would keep the type."""
     return int(np.int64(number))
@@ -178,7 +187,7 @@ def make_table(
     min_leaf: int,
 ) -> Table:
     """Code the data as ranks, with a missing value below all others."""
-    ranks = np.empty(X.shape, np.int16 if len(X) <= MAX_NARROW_ROWS else np.int32)
+    ranks = np.empty(X.shape, np.uint16 if len(X) <= MAX_NARROW_ROWS else np.int32)
     values = np.empty(X.size)
     value_starts = np.zeros(X.shape[1] + 1, np.int64)
     for block in blocks(X.shape[1], max(1, _CELLS_PER_CALL // len(X))):
@@ -188,6 +197,7 @@ def make_table(
         _rank_values(columns, columns.argsort(axis=1), block.start, ranks, values, value_starts)
     return Table(
         ranks=ranks,
+        flat_ranks=ranks.ravel(),
         values=np.append(values[: value_starts[-1]], np.zeros(WIDE)),
         value_starts=value_starts,
         labels=labels.astype(np.int32),
@@ -224,26 +234,33 @@ def _rank_values(
         value_starts[column + 1] = n_values
 
 
+def aligned_zeros(length: int, dtype: DTypeLike) -> NDArray:
+    """Return zeros that begin at a cache line, so that no vector of them lies across two."""
+    return aligned(length).view(dtype)[:length]
+
+
 def make_workspace(table: Table, n_rows: int, free_bits: int, cubes: Cubes) -> Workspace:
     """Make room for splits of up to `n_rows` rows, and subcubes of 2**`free_bits` subsets."""
     n_bundles = math.ceil(max(cubes.columns.shape[1], 1) / WIDTH)
     n_tracks = n_bundles * WIDTH
-    n_candidates = n_tracks * MAX_CUTS
+    n_candidates = n_bundles * CANDIDATES_PER_BUNDLE
     n_classes = table.n_outputs
     rank_type = table.ranks.dtype
-    count_type = np.int32 if rank_type == np.int16 else np.int64  # it must hold a squared count
+    signed_rank_type = np.int16 if rank_type == np.uint16 else np.int32
+    count_type = np.uint32 if rank_type == np.uint16 else np.int64  # it must hold a squared count
     # The root has a pair of levels, and only a fork of at most half the subsets takes another.
     n_levels = 2 * (free_bits + 1) + 1
     fit = Fit(
         ranks=np.zeros((n_bundles, (n_rows + 1) * WIDTH), rank_type),
         labels=np.zeros(n_rows, np.int32),
+        label_ends=np.zeros(n_rows, np.uint32),
         columns=np.zeros(n_tracks, np.int64),
         bits=np.zeros(n_tracks, np.int64),
         tie_ranks=np.zeros(n_tracks, np.int64),
         first_fan_bit=2**cubes.free if cubes.are_fans else 0,
         predictions=cubes.predictions,
         test_of=np.zeros(len(table.labels), np.int64),
-        rows=np.zeros((n_levels, n_rows + WIDTH), np.uint32),
+        rows=np.zeros((n_levels, n_rows + DEPTH * WIDTH), np.uint32),
         partition_picks=PARTITION_PICKS,
         stopped=cubes.stopped,
     )
@@ -251,19 +268,25 @@ def make_workspace(table: Table, n_rows: int, free_bits: int, cubes: Cubes) -> W
         class_ends=np.zeros(n_classes + 1, np.int64),
         weights=np.zeros(n_classes),
         shares=np.zeros(n_classes),
+        bundles=np.arange(n_bundles + 1) * WIDTH,
+        is_listed=np.zeros(n_bundles, bool),
         roles=np.zeros(n_tracks, rank_type),
         lowest=np.zeros(n_tracks, rank_type),
         spans=np.zeros(n_tracks, rank_type),
-        n_candidates=np.zeros(n_tracks, np.int64),
-        is_doubled=np.zeros(n_bundles, bool),
+        slot_lanes=_SLOT_LANES,
+        lane_slots=_LANE_SLOTS,
+        node_ranks=aligned_zeros(n_rows * WIDTH, signed_rank_type),
+        firsts=np.zeros(n_tracks, np.int32),
+        ends=np.zeros(n_tracks, np.int32),
+        own_bits=np.ones(n_bundles, np.int64),
         top_scores=np.zeros(n_tracks, np.float32),
         priorities=np.zeros(n_tracks, np.int64),
-        ranks=np.zeros(n_candidates, rank_type),
-        scores=np.zeros(n_candidates, np.float32),
+        ranks=aligned_zeros(n_candidates, signed_rank_type),
+        scores=aligned_zeros(n_candidates, np.float32),
         weighted_scores=np.empty(n_candidates),
-        left_sizes=np.zeros(n_candidates, count_type),
-        left_squares=np.zeros(n_candidates, count_type),
-        right_squares=np.zeros(n_candidates, count_type),
+        left_sizes=aligned_zeros(n_candidates, count_type),
+        left_squares=aligned_zeros(n_candidates, count_type),
+        right_squares=aligned_zeros(n_candidates, count_type),
         ranking=np.zeros((n_tracks, _CUT_FIELDS), np.int64),
     )
     sweep = Sweep(
