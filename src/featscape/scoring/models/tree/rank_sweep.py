@@ -150,6 +150,7 @@ def _bound_gains(sweep: Sweep, n_rows: int, n_classes: int, n_buckets: int, min_
     margin = np.float32(n_rows * _SURPLUS_MARGIN_PER_ROW)
     zero = lanes.filled(lanes.load(sweep.floors, 0), 0)
     all_rows = lanes.filled(zero, n_rows)
+    share_per_row = 1 / n_rows
     floors = zero
     left_before = zero  # L of the cut just before the bucket
     for bucket in range(n_buckets):
@@ -165,7 +166,7 @@ def _bound_gains(sweep: Sweep, n_rows: int, n_classes: int, n_buckets: int, min_
         # Sum the squared surpluses: at least so much after the bucket, at most so much inside it.
         least_squares = most_squares = zero
         for run in range(n_classes):
-            share = np.float32(sweep.class_sizes[run] / n_rows)
+            share = np.float32(sweep.class_sizes[run] * share_per_row)
             before = lanes.converted(lanes.load(sweep.counts, before_at + run * WIDTH), np.float32)
             after = lanes.converted(lanes.load(sweep.counts, after_at + run * WIDTH), np.float32)
             surplus = after - left_after * share

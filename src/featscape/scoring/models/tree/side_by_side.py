@@ -1,4 +1,4 @@
-"""Score a bundle's candidate cuts a tile or a block at a time, with one pass over the rows for each.
+"""Score a bundle's candidate cuts a tile or a block at a time, each in one pass over the rows.
 
 Each class is one run of rows, so a class is counted by comparing each row of its run with all the
 candidates of the pass.
@@ -36,7 +36,7 @@ def score_candidates(
     train_counts: NDArray | None,
     sums: Sums | None,
 ) -> Lanes:
-    """Score the candidates in `cuts.ranks` from `first_offset` to `end`, and return each lane's best.
+    """Score the candidates from `first_offset` to `end`, and return each lane's best.
 
     A cut that leaves fewer than `min_leaf` rows on a side gets a score of 0.
     """
