@@ -12,6 +12,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import featscape as fs
+from featscape.fitted.entry import fit_split
 from featscape.scoring.arguments import make_problem
 from featscape.scoring.models.tree import forest_scorer, tree_scorer
 from featscape.scoring.piece import Piece
@@ -204,6 +205,27 @@ def test_the_unit_and_the_origin_of_the_target_change_no_cut():
         for target in (y, y * 1e-30, y * 0.1 + 1000)
     ]
     assert np.ptp(errors, axis=0).max() <= 1
+
+
+def test_listing_the_votes_changes_nothing(monkeypatch):
+    scorer = scorer_of("brier", False, (600, 6), model="random-forest", params={"n_estimators": 3})
+    piece = Piece(range(64), range(1), (0, 1))
+    added_at_once = scorer.score_piece(piece)
+    monkeypatch.setattr(forest_scorer, "_CACHED_VOTE_BYTES", 0)
+    assert (scorer.score_piece(piece) == added_at_once).all()
+
+
+@pytest.mark.slow
+def test_a_wide_forest_sorts_its_orders_as_far_as_it_needs():
+    """The fitted forest sorts whole orders. Constant columns make nodes go past their quotas."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 1200))
+    X[:, 40:] = 0
+    options = {"model": "random-forest", "metric": "brier", "params": {"n_estimators": 10}}
+    problem = make_problem(X, X[:, 0] + rng.normal(size=60) > 0, **options)
+    scorer, subset = make_scorer(problem), 2**1200 - 1
+    fitted = fit_split(problem, subset).predict_proba(X[scorer.splits.get(0).test])
+    np.testing.assert_allclose(fitted, scorer.predict(subset), atol=1e-12)
 
 
 @pytest.mark.slow

@@ -139,7 +139,9 @@ def note_columns(cuts: Cuts, bundle: int, n_cuts: int, wanted_lanes: int, tops: 
 
 
 @inline
-def keep_only(cuts: Cuts, track: int, rank: int, left_size: int, score: float) -> np.uint64:
+def keep_only(
+    cuts: Cuts, track: int, rank: int, left_size: int, score: float | np.float32
+) -> np.uint64:
     """Make a cut the only candidate of its column, and return its place in `Cuts`."""
     bundle, lane = track // WIDTH, track % WIDTH
     at = np.uint64(bundle * CANDIDATES_PER_BUNDLE + lane)
