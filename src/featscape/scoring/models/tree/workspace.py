@@ -236,7 +236,8 @@ def _rank_values(
 
 def aligned_zeros(length: int, dtype: DTypeLike) -> NDArray:
     """Return zeros that begin at a cache line, so that no vector of them lies across two."""
-    return aligned(length).view(dtype)[:length]
+    n_floats = math.ceil(length * np.dtype(dtype).itemsize / np.dtype(np.float64).itemsize)
+    return aligned(n_floats).view(dtype)[:length]
 
 
 def make_workspace(table: Table, n_rows: int, free_bits: int, cubes: Cubes) -> Workspace:
