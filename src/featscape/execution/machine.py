@@ -212,11 +212,11 @@ class Machine:
             "allocation": "this job's first node",
             "slurm": "the largest node",
         }
-        remedies = [*needs.ways_to_fit(case, self.megabytes), "a sample of the subsets (--budget)"]
+        remedies = ["more memory", *needs.ways_to_fit(case, self.megabytes)]
         return (
             f"{job} {case.name} needs about {needed / 1000:,.1f} GB of memory, and "
             f"{where[self.mode]} has {self.megabytes / 1000:,.1f} GB. "
-            f"It would fit with more memory, or {', or '.join(remedies)}"
+            f"It would fit with {', or '.join(remedies)}"
         )
 
     def refuse_if_too_large(self, case: Case) -> None:
