@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections import namedtuple
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -168,3 +169,10 @@ def test_the_cap_that_a_refusal_advises_is_not_then_refused_for_memory(tmp_path,
     assert "--max-size 5," in why_disk_is_too_small(run, find_all_scored(run), machine)
     assert machine.why_too_large(request(max_size=5).run.cases[0]) is None
     assert "of memory" in machine.why_too_large(request(max_size=6).run.cases[0])
+
+
+@pytest.mark.parametrize("n", [1000, 1001])
+def test_a_sample_is_advised_only_for_a_table_that_can_be_sampled(tmp_path, monkeypatch, n):
+    monkeypatch.setattr("featscape.execution.machine.memory_here", lambda: 10**9)
+    case = replace(plan(tmp_path, max_size=4).cases[0], n=n)
+    assert ("--budget" in Machine({}, 1).why_too_large(case)) == (n == 1000)

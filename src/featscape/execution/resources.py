@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from featscape.core.limits import MAX_NODES, largest_max_size
+from featscape.core.limits import MAX_NODES, MAX_SAMPLED_FEATURES, largest_max_size
 from featscape.core.spaces import Cube, UpToSize, space_of
 from featscape.parallel.pieces import MAX_CHUNK_BITS
 from featscape.pipeline.cases import Case
@@ -229,6 +229,8 @@ def ways_to_fit(case: Case, megabytes: int) -> Iterator[str]:
         yield "`insights: false`"
     if largest_job(replace(case, neighbourhood="flip"))[1] <= megabytes:
         yield "`neighbourhood: flip`"
+    if case.n <= MAX_SAMPLED_FEATURES and not case.is_imported:
+        yield "a sample of the subsets (--budget)"
 
 
 def analysis_seconds(case: Case) -> float:
