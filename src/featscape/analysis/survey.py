@@ -127,11 +127,12 @@ class Survey:
             partial.write_bytes(image.getbuffer())
 
     @classmethod
-    def load(cls, path: str | Path) -> "Survey":
+    def load(cls, path: str | Path, *, with_map: bool = True) -> "Survey":
         """Read a survey that `save` wrote.
 
         Args:
             path: The file to read.
+            with_map: Whether to read the `cells`, which are most of a large survey.
 
         Returns:
             The survey, with every value as it was saved.
@@ -145,7 +146,7 @@ class Survey:
         image = io.BytesIO(Path(path).read_bytes())
         try:
             with h5py.File(image, "r") as file:
-                fields = _read_group(file)
+                fields = _read_group(file, left_empty=None if with_map else "cells")
             fields["epsilon"] = Fraction(fields["epsilon"])
             fields["networks"] = {
                 kind: Network(**({"distance": None} | network))
@@ -186,8 +187,8 @@ def _write_array(group: "h5py.Group", name: str, array: NDArray) -> None:
     )
 
 
-def _read_group(group: "h5py.Group") -> dict[str, Any]:
-    """Read what `_write_group` wrote."""
+def _read_group(group: "h5py.Group", left_empty: str | None = None) -> dict[str, Any]:
+    """Read what `_write_group` wrote, but not what is in the group that is `left_empty`."""
     import h5py
 
     fields: dict[str, Any] = {}
@@ -199,7 +200,7 @@ def _read_group(group: "h5py.Group") -> dict[str, Any]:
     for name in group:
         member = group[name]
         if isinstance(member, h5py.Group):
-            fields[name] = _read_group(member)
+            fields[name] = {} if name == left_empty else _read_group(member)
         elif member.dtype.kind == "S":
             fields[name] = np.array([_read_subset(text.decode()) for text in member[()]], object)
         else:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core import limits
@@ -111,7 +112,10 @@ class _SpaceDivision(Division):
             scorer, partial(self.score_piece, scorer), pieces, workers, _as_scored, pooled
         )
         for chunk, counts in chunks:
-            errors[:, chunk.start : chunk.stop] = counts
+            if len(chunk) == subsets:  # a copy would take as long as the fastest models do
+                errors = np.ascontiguousarray(counts, errors.dtype)
+            else:
+                errors[:, chunk.start : chunk.stop] = counts
         return errors
 
     def score_shard(
