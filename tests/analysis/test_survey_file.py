@@ -104,3 +104,10 @@ def test_what_is_no_survey_is_refused(tmp_path):
         path.write_bytes(content)
         with pytest.raises(ValueError, match="damaged, or is not a survey"):
             Survey.load(path)
+
+
+def test_a_survey_that_is_read_without_its_map_has_all_the_rest(tmp_path):
+    survey = rugged()
+    survey.save(tmp_path / "survey.h5")
+    found = Survey.load(tmp_path / "survey.h5", with_map=False)
+    assert_same(asdict(found), asdict(survey) | {"cells": {}})
