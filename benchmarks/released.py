@@ -1,12 +1,15 @@
 """Time whole commands beside a release, which is taken from the repository's history."""
 
+import atexit
 import os
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +24,7 @@ RELEASE, LAST_RELEASE = "641adc1", "67d5fc1"
 # This may name a checkout to use in place of the history, as in FEATSCAPE_CHECKOUT_641adc1=../old.
 CHECKOUT_VARIABLE = "FEATSCAPE_CHECKOUT_{commit}"
 ROOT = Path(__file__).parents[1]
+_IDLE_PLUGIN = "from snakemake_interface_logger_plugins.base import LogHandlerBase as LogHandler"
 
 
 class Times(NamedTuple):
@@ -37,7 +41,21 @@ def release_environment(commit: str = RELEASE) -> dict[str, str]:
     source = Path(checkout or _unpack(commit)).resolve() / "src"
     if not (source / "featscape").is_dir():
         raise FileNotFoundError(f"{source.parent} is not a checkout of featscape.")
-    return os.environ | {"PYTHONPATH": str(source)}
+    return os.environ | {"PYTHONPATH": os.pathsep.join([str(source), _hide_logger_plugin()])}
+
+
+@cache
+def _hide_logger_plugin() -> str:
+    """Return a folder with an idle plug-in that has the name of today's.
+
+    Snakemake imports every plug-in that it finds, and today's cannot import a release's modules.
+    """
+    folder = tempfile.mkdtemp(prefix="featscape-")
+    atexit.register(shutil.rmtree, folder)
+    package = Path(folder, "snakemake_logger_plugin_featscape")
+    package.mkdir()
+    (package / "__init__.py").write_text(_IDLE_PLUGIN)
+    return folder
 
 
 def _both_environments(commit: str = RELEASE) -> tuple[dict[str, str], dict[str, str]]:
