@@ -13,7 +13,7 @@ from benchmarks.populations import populations
 from benchmarks.timing import print_header, print_row
 from featscape.core.subsets import positions_of
 
-_DRAWS, _ROWS = 50, 200
+_DRAWS, _ROWS = 40, 200
 
 
 def recommendation() -> None:
