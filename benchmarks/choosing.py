@@ -14,6 +14,8 @@ from benchmarks.timing import print_header, print_row
 from featscape.core.subsets import positions_of
 
 _DRAWS, _ROWS = 40, 200
+# A count of junk features varies much, so the population that it is quoted for gets more draws.
+_MORE_DRAWS = {"additive": 200}
 
 
 def recommendation() -> None:
@@ -21,7 +23,10 @@ def recommendation() -> None:
     print_header("population", "quoted", "true", "covered", "none", "features", "junk")
     with ProcessPoolExecutor(os.cpu_count()) as pool:
         for name in populations():
-            print_means(name, pd.DataFrame(pool.map(partial(trial, name), range(_DRAWS))))
+            print_means(
+                name,
+                pd.DataFrame(pool.map(partial(trial, name), range(_MORE_DRAWS.get(name, _DRAWS)))),
+            )
 
 
 def print_means(name: str, trials: pd.DataFrame) -> None:

@@ -114,6 +114,16 @@ def test_a_file_with_no_header_may_lack_a_target_that_came_first(tmp_path, line)
     assert coding.code(coding.read(tmp_path / "new.csv", {"target": 1})).tolist() == [[1.5, 2.5]]
 
 
+@pytest.mark.parametrize("line", [",1.5,2.5,3.5", "0,1.5,2.5,"])
+def test_an_empty_outer_column_never_shifts_the_others_of_a_file_with_no_header(tmp_path, line):
+    rows = np.column_stack([Y, np.random.default_rng(0).random((ROWS, 3))])
+    np.savetxt(tmp_path / "old.csv", rows, delimiter=",")
+    data = fs.read_table(tmp_path / "old.csv", 1)
+    (tmp_path / "new.csv").write_text(line)
+    with pytest.raises(fs.FeatscapeError, match="first or last column is empty"):
+        make_problem(data.X, data.y).coding.read(tmp_path / "new.csv", {"target": 1})
+
+
 def test_classes_that_reading_changed_remember_the_users_own_values():
     assert make_problem(TABLE, ["1", "0"] * 12).own_labels == {0: "0", 1: "1"}
     assert make_problem(TABLE, [" a", "b"] * 12).own_labels == {"a": " a"}

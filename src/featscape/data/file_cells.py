@@ -81,6 +81,7 @@ def read_cells(
         grid = cells.without_rows(skip_rows)
         cells = find_table(grid, header, known_name)
         if keeps_empty_rows and len(cells.text):
+            _refuse_shifted_columns(cells, grid)
             cells = _with_empty_rows(cells, grid.text, text)
     else:
         cells = cells.without_rows(skip_rows)
@@ -89,6 +90,16 @@ def read_cells(
     with suggesting_transpose(cells.text, from_file=True):
         check_names(cells.text.columns.tolist(), advice)
     return cells
+
+
+def _refuse_shifted_columns(table: Cells, grid: Cells) -> None:
+    """Refuse new rows that have no header, and lost an empty column at one side of their `grid`."""
+    if not table.has_header and table.text.shape[1] < grid.text.shape[1]:
+        raise FeatscapeError(
+            "The file has no header, and its first or last column is empty. That may be a margin "
+            "or a column of missing cells, so the others cannot be told by their places. Add a "
+            "header, or delete that column if it is none of the table's."
+        )
 
 
 def _with_empty_rows(table: Cells, grid: pd.DataFrame, text: str | None) -> Cells:

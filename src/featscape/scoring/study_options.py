@@ -78,7 +78,7 @@ SCORING_OPTIONS = (
         "The model: tree, naive-bayes, lda, knn, logistic, linear, random-forest, kernel, svm, or "
         "an import path.",
         _DEFAULT_MODEL,
-        study_default=f"{AUTO}, which lets the recommendation choose it, or else {_DEFAULT_MODEL}",
+        study_default=f"{AUTO}, so that the recommendation chooses; with none, {_DEFAULT_MODEL}",
     ),
     Option(
         "params", _PARAMS, "The model's parameters.", {}, flag_name="--param", flag_form="KEY=VALUE"
@@ -117,7 +117,11 @@ SCORING_OPTIONS = (
 )
 
 # `evaluate` takes this too.
-MAX_SIZE = Option("max_size", whole_number(1, MAX_COLUMNS), "The most features that may be chosen.")
+MAX_SIZE = Option(
+    "max_size",
+    whole_number(1, MAX_COLUMNS),
+    "The most features in a subset that is scored or chosen.",
+)
 
 # How a subset is searched for and chosen. Each is a keyword of `recommend` and of
 # `ExhaustiveSelector`.
@@ -147,7 +151,9 @@ CHOOSING_OPTIONS = (
 
 # What a run scores. Python takes none of these.
 RUN_OPTIONS = (
-    Option("recommend", SWITCH, "Whether to recommend a subset.", study_default="for a data file"),
+    Option(
+        "recommend", SWITCH, "Whether to recommend a subset.", study_default="true for a data file"
+    ),
     Option(
         "seeds",
         list_of(_SEED, minItems=1, uniqueItems=True),

@@ -69,7 +69,7 @@ def recommend(
         groups: A label for each row, such as its patient. No split divides a group.
         costs: What features cost; the others cost 1. The cheapest subset is then chosen, in place
             of the smallest. Give them by name, or list them all in order.
-        max_size: The most features that may be chosen.
+        max_size: The most features in a subset that is scored or chosen.
         seed: Decides the splits, the tie order and the model's own randomness.
         model: By default, featscape chooses the model too, and sizes its search to the table. Or
             name one, as for `evaluate`. With `params` and no name, the model is a tree. A tree
