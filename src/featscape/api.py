@@ -66,8 +66,8 @@ def evaluate(
         X: An array or a DataFrame, whose column names are kept. Text columns are categories,
             and NaN is a missing cell.
         y: A class or a number for each row.
-        max_size: The most features that may be chosen. Only those subsets are scored, so the
-            table may have up to 50,000 features.
+        max_size: The most features in a subset that is scored or chosen. With it, the table may
+            have up to 50,000 features.
         task: Whether the target holds classes or numbers: classification or regression. By
             default, a plainly continuous target is regression.
         model: The model: tree, naive-bayes, lda, knn, logistic, linear, random-forest, kernel,

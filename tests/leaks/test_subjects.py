@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import featscape as fs
-from featscape.leaks.neighbours import level_errors, sample_levels
+from featscape.leaks.level_errors import level_errors, sample_levels
 from featscape.leaks.subjects import find_subjects
 from featscape.leaks.value_codes import level_codes
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featscape.leaks.neighbours import LevelErrors, level_errors, nearest_errors
+from featscape.leaks.level_errors import LevelErrors, level_errors, nearest_errors
 from featscape.leaks.numeric_targets import with_two_classes
 from featscape.leaks.signs import (
     Sign,
