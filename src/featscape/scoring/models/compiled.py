@@ -249,7 +249,7 @@ class CompiledScorer(Scorer):
         if self._breaks_ties_by_column and not self.splits.is_wide:
             tie_ranks = self.splits.tie_ranks(repeat)
         y = self._class_of_rows
-        if self.problem.classes:
+        if y.any():  # numbers are all of class 0, except in a tree, which needs them in order
             train, test = (rows[y[rows].argsort(kind="stable")] for rows in (train, test))
         return Splitting(
             train=train.astype(np.int64),  # a copy, which a kernel may draw into
