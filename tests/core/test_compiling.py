@@ -42,4 +42,6 @@ def test_a_cache_follows_the_code_that_a_kernel_imports_and_not_its_place(tmp_pa
     assert sources_after_editing("scoring/models/lda.py") == original
     edited = sources_after_editing("scoring/models/tree/gini.py")
     assert edited != original
-    assert sources_after_editing("core/lanes.py") != edited
+    edited_again = sources_after_editing("scoring/models/tree/two_rows.py")
+    assert edited_again != edited
+    assert sources_after_editing("core/lanes.py") != edited_again

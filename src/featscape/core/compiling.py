@@ -16,6 +16,7 @@ import platformdirs
 from llvmlite import binding as llvm
 from numba.core.caching import IndexDataCacheFile
 
+import featscape
 from featscape.core.atomic import can_write
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,6 +29,7 @@ _INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "no_cfu
 _SOURCE_ROOT = Path(__file__).parents[2]
 # This finds `from featscape.a import b, c` at the start of a line, with or without brackets.
 _IMPORT = re.compile(r"^from (featscape[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+_COMPILED = re.compile(r"^@(kernel|routine|inline)$|core\.compiling|numba", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
@@ -92,7 +94,7 @@ def _compiled_sources(module: str) -> list[str]:
         found |= new
         waiting += new
     sources = [_read_module(name)[0] for name in sorted(found)]
-    return [source for source in sources if "core.compiling" in source or "numba" in source]
+    return [source for source in sources if _COMPILED.search(source)]
 
 
 @cache
@@ -104,7 +106,9 @@ def cache_folder(module: str) -> Path:
     """
     cpu, features = target_cpu()
     bounds_check = os.environ.get("NUMBA_BOUNDSCHECK")
-    digest = hashlib.sha256(f"{features} {numba.__version__} {bounds_check} {sys.version}".encode())
+    # A kernel may hold a constant of a plain module, which another release can change.
+    versions = f"{featscape.__version__} {numba.__version__} {sys.version}"
+    digest = hashlib.sha256(f"{features} {bounds_check} {versions}".encode())
     for source in _compiled_sources(module):
         digest.update(source.encode())
     name = f"{module.removeprefix('featscape.')}-{cpu}-{digest.hexdigest()[:16]}"

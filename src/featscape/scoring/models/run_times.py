@@ -80,7 +80,8 @@ def capped_tree_by_mistakes(size: Size, params: Params) -> float:
 
 def forest(size: Size, params: Params) -> float:
     """Estimate the seconds for one random forest."""
-    return params.get("n_estimators", 100) * tree(size, params)
+    # A node tries only some of the columns.
+    return 0.6 * params.get("n_estimators", 100) * tree(size, params)
 
 
 def shared_forest(size: Size, params: Params) -> float:

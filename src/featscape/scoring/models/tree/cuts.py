@@ -22,14 +22,14 @@ from featscape.core.lanes import WIDTH, Lanes
 from featscape.core.short_loops import inline
 from featscape.scoring.models.tree import (
     balanced,
-    candidates,
+    candidate_cuts,
     gini,
     lane_sort,
     rank_sweep,
     variance,
     variance_sweep,
 )
-from featscape.scoring.models.tree.candidates import Run
+from featscape.scoring.models.tree.candidate_cuts import Run
 from featscape.scoring.models.tree.gini import Cut
 from featscape.scoring.models.tree.side_by_side import score_candidates
 from featscape.scoring.models.tree.workspace import (
@@ -149,7 +149,7 @@ def _is_sort_quickest(fit: Fit, cuts: Cuts, sums: Sums, rows: NDArray, first_tra
     is_wanted = lanes.load(cuts.roles, first_track) > UNWANTED
     if sums.is_weighted or len(rows) > MAX_SORTED_ROWS:
         return False
-    repeats = WIDTH >> candidates.period_bits(lanes.as_bits(is_wanted))
+    repeats = WIDTH >> candidate_cuts.period_bits(lanes.as_bits(is_wanted))
     if len(rows) <= _FEW_ROWS:
         return (repeats < _MANY_REPEATS) | (len(rows) <= lane_sort.TINY_NODE)
     lowest, highest = _rank_range(fit.ranks[first_track // WIDTH], rows)
@@ -211,19 +211,19 @@ def _rank_by_scores(cuts: Cuts, tie_ranks: NDArray, bundles: NDArray) -> int:
 @inline
 def _lowest_top_cut(cuts: Cuts, track: int) -> Cut:
     """Return the lowest of a column's candidates that have its top score."""
-    first, end = candidates.extent(cuts, track)
+    first, end = candidate_cuts.extent(cuts, track)
     if end == first + 1:
         only = np.uint64(first)
-        return Cut(track, candidates.rank_at(cuts, only), as_int(cuts.left_sizes[only]), 0, 1)
+        return Cut(track, candidate_cuts.rank_at(cuts, only), as_int(cuts.left_sizes[only]), 0, 1)
 
     # The left size is in the high bits of a key, so the lowest cut has the least key.
     least_key, top_score = _ABOVE_ALL_KEYS, cuts.top_scores[np.uint64(track)]
-    for start in range(first, end, candidates.AT_ONCE):
-        top_bits = candidates.scoring_at_least(cuts, track, start, end, top_score)
+    for start in range(first, end, candidate_cuts.AT_ONCE):
+        top_bits = candidate_cuts.scoring_at_least(cuts, track, start, end, top_score)
         while top_bits:
             at = np.uint64(start + lanes.lowest_bit(top_bits))
             top_bits &= top_bits - 1  # clears the lowest bit
-            key = (as_int(cuts.left_sizes[at]) << _SIZE_SHIFT) | candidates.rank_at(cuts, at)
+            key = (as_int(cuts.left_sizes[at]) << _SIZE_SHIFT) | candidate_cuts.rank_at(cuts, at)
             least_key = min(least_key, key)
     return Cut(track, as_int(np.uint32(least_key)), least_key >> _SIZE_SHIFT, 0, 1)
 
@@ -262,13 +262,13 @@ def _best_cut(cuts: Cuts, track: int, n_rows: int, train_counts: NDArray | None)
     """Return the exact best of a column's candidates, and the lowest of those that tie."""
     close_score = cuts.top_scores[track] * gini.CLOSE
     best = gini.no_cut(track)
-    first, end = candidates.extent(cuts, track)
-    for start in range(first, end, candidates.AT_ONCE):
-        close_bits = candidates.scoring_at_least(cuts, track, start, end, close_score)
+    first, end = candidate_cuts.extent(cuts, track)
+    for start in range(first, end, candidate_cuts.AT_ONCE):
+        close_bits = candidate_cuts.scoring_at_least(cuts, track, start, end, close_score)
         while close_bits:
             at = np.uint64(start + lanes.lowest_bit(close_bits))
             close_bits &= close_bits - 1  # clears the lowest bit
-            rank, left_size = candidates.rank_at(cuts, at), as_int(cuts.left_sizes[at])
+            rank, left_size = candidate_cuts.rank_at(cuts, at), as_int(cuts.left_sizes[at])
             if train_counts is None:
                 left_squares = as_int(cuts.left_squares[at])
                 right_squares = as_int(cuts.right_squares[at])
@@ -314,7 +314,7 @@ def _try_bundle(
     ranks = fit.ranks[np.uint64(bundle)]
     is_wanted = lanes.load(cuts.roles, first_track) > UNWANTED
     wanted_lanes = lanes.as_bits(is_wanted)
-    lowest, highest = candidates.copy_ranks(cuts, ranks, rows, wanted_lanes)
+    lowest, highest = candidate_cuts.copy_ranks(cuts, ranks, rows, wanted_lanes)
     spans = lanes.where(is_wanted, highest - lowest, 0)
     lanes.store(cuts.lowest, first_track, lowest)
     lanes.store(cuts.spans, first_track, spans)
@@ -329,21 +329,21 @@ def _try_bundle(
     if sums is not None:
         cuts_per_sweep = _SUMMED_CUTS_PER_SWEEP
         variance.add_up_node(sums, rows, cuts.class_ends[:n_classes])
-    period_bits = candidates.period_bits(wanted_lanes)
+    period_bits = candidate_cuts.period_bits(wanted_lanes)
     repeats = WIDTH >> period_bits
     wide_lanes, narrow_cuts, break_even = _wide_columns(spans, cuts_per_sweep, repeats)
     is_swept = n_cuts > min(break_even, most_per_lane * repeats)
     if is_swept:
         n_cuts = narrow_cuts
 
-    offset = candidates.first_offset(bundle)
+    offset = candidate_cuts.first_offset(bundle)
     if n_cuts == cuts_beside_rows:
-        n_cuts = candidates.list_beside_rows(cuts, offset, rows, skipped, wanted_lanes)
+        n_cuts = candidate_cuts.list_beside_rows(cuts, offset, rows, skipped, wanted_lanes)
     else:
-        candidates.list_every_rank(cuts, offset, lowest, n_cuts, wanted_lanes)
+        candidate_cuts.list_every_rank(cuts, offset, lowest, n_cuts, wanted_lanes)
     end = offset + (n_cuts << period_bits)
     lane_tops = score_candidates(cuts, rows, n_classes, offset, end, min_leaf, train_counts, sums)
-    tops = candidates.note_columns(cuts, bundle, n_cuts, wanted_lanes, lane_tops)
+    tops = candidate_cuts.note_columns(cuts, bundle, n_cuts, wanted_lanes, lane_tops)
     lanes.store(cuts.top_scores, first_track, lanes.where(spans > 0, tops, 0))
     if is_swept:
         if sums is None:

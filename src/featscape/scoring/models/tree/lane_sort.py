@@ -15,7 +15,7 @@ from featscape.core import lanes
 from featscape.core.lanes import WIDTH
 from featscape.core.short_loops import inline
 from featscape.scoring.losses.sorting_network import fill_spare_rows, sort_lanes
-from featscape.scoring.models.tree import candidates, variance
+from featscape.scoring.models.tree import candidate_cuts, variance
 from featscape.scoring.models.tree.workspace import UNWANTED, Cuts, Fit, Sums
 
 # Adding so many strides and taking them away again rounds a key to a whole number of strides.
@@ -68,7 +68,7 @@ def sweep_bundle(
     best_ranks = lanes.converted(best_bases * (1 / stride), np.int32)
     best_scores = lanes.where(is_wanted, best_scores, 0)
     left_sizes = lanes.converted(best_lefts, np.int32)
-    candidates.keep_one_each(cuts, bundle, best_ranks, left_sizes, best_scores)
+    candidate_cuts.keep_one_each(cuts, bundle, best_ranks, left_sizes, best_scores)
 
 
 @inline

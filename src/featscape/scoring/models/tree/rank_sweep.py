@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from featscape.core import lanes
 from featscape.core.lanes import WIDTH, Lanes
 from featscape.core.short_loops import inline
-from featscape.scoring.models.tree import balanced, candidates, gini
+from featscape.scoring.models.tree import balanced, candidate_cuts, gini
 from featscape.scoring.models.tree.workspace import (
     DIGIT_BITS,
     MAX_COUNTS,
@@ -281,7 +281,7 @@ def _sweep_column(
     if train_counts is None:
         best_score = best.numerator / best.denominator
     best_rank = cuts.lowest[track] + best.rank
-    candidate = candidates.keep_only(cuts, track, best_rank, best.left_size, best_score)
+    candidate = candidate_cuts.keep_only(cuts, track, best_rank, best.left_size, best_score)
     cuts.left_squares[candidate], cuts.right_squares[candidate] = best_squares
     cuts.weighted_scores[candidate] = best_score
 

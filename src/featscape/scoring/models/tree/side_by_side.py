@@ -14,7 +14,7 @@ from featscape.core.lane_blocks import BLOCK, load_block, repeated
 from featscape.core.lanes import DEPTH, WIDTH, Lanes
 from featscape.core.short_loops import inline, one_to_count_with
 from featscape.scoring.models.tree import balanced, gini, variance
-from featscape.scoring.models.tree.candidates import widened_counts
+from featscape.scoring.models.tree.candidate_cuts import widened_counts
 from featscape.scoring.models.tree.workspace import Cuts, Sums
 
 # The square of a count of up to so many rows fits 16 bits, and 32 bits.

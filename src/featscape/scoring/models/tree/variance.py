@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from featscape.core import lanes
 from featscape.core.lanes import WIDTH, Lanes
 from featscape.core.short_loops import inline
-from featscape.scoring.models.tree.candidates import widened_counts
+from featscape.scoring.models.tree.candidate_cuts import widened_counts
 from featscape.scoring.models.tree.workspace import Cuts, Sums, Table
 
 # Lower scores are only the rounding of a cut that explains nothing, and are raised to this one.

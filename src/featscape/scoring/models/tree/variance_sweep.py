@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from featscape.core.lanes import WIDTH
 from featscape.core.short_loops import inline
-from featscape.scoring.models.tree import candidates, variance
+from featscape.scoring.models.tree import candidate_cuts, variance
 from featscape.scoring.models.tree.rank_sweep import (
     END_KEY,
     NO_BUCKET,
@@ -190,4 +190,6 @@ def _sweep_column(
         if is_allowed & (score > best_score):
             best_score, best_rank, best_left_size = score, rank, left_size
 
-    candidates.keep_only(cuts, track, cuts.lowest[track] + best_rank, best_left_size, best_score)
+    candidate_cuts.keep_only(
+        cuts, track, cuts.lowest[track] + best_rank, best_left_size, best_score
+    )
