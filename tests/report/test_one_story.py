@@ -101,7 +101,8 @@ def test_two_studies_of_a_table_stand_side_by_side(tmp_path):
 
 
 def test_an_automatic_answer_says_whose_landscape_it_has_and_how_to_get_the_rest(tmp_path):
-    run = write_answers(tmp_path, {"main": linear()}, choosing={"model": "auto"}, max_size=2)
+    capped = fs.recommend(X, ILL, model="lda", repeats=2, max_size=2)
+    run = write_answers(tmp_path, {"main": capped}, choosing={"model": "auto"}, max_size=2)
     folder, page, _ = shown(run)
     for text in (page, text_of(folder.report)):
         assert "landscape is that of linear discriminant analysis" in text and "may differ" in text
