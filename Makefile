@@ -18,10 +18,10 @@ quick noise models billion four-billion: install
 	$(BIN)/featscape run $@ --out results-$@ $(ARGS)
 
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-faults: $(VENV)/.dev
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow --numprocesses 2 --dist worksteal
 
 # Each test starts a cluster of its own, and mostly waits for it.
 test-slurm: $(VENV)/.dev $(VENV)/openmpi
@@ -81,4 +81,4 @@ test-oldest:
 	uv venv --quiet --clear --python 3.11 $(VENV)-oldest
 	uv pip install --quiet --python $(VENV)-oldest --resolution lowest-direct --editable ".[mpi]"
 	uv pip install --quiet --python $(VENV)-oldest hypothesis ioh openpyxl playwright polars pymoo pytest pytest-xdist websockets
-	$(VENV)-oldest/bin/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+	$(VENV)-oldest/bin/pytest --numprocesses 2 --dist worksteal $(ARGS)

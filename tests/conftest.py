@@ -16,6 +16,22 @@ os.environ["XDG_STATE_HOME"] = _state.name
 atexit.register(_state.cleanup)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Put the tests that are marked `long_compile` into the slow set.
+
+    They stay in the runs with bounds checks, which slow tests start and which skip the slow set.
+    """
+    if os.environ.get("NUMBA_BOUNDSCHECK"):
+        return
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        words = {value for value in parameters if isinstance(value, str)}
+        for mark in list(item.iter_markers("long_compile")):
+            if not mark.args or words.intersection(mark.args):
+                item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference files beside the checkout."""

@@ -24,7 +24,8 @@ TABLE = pd.DataFrame(RNG.normal(size=(120, 5)), columns=list("abcde"))
 Y = np.digitize(TABLE["a"] + TABLE["c"] + RNG.normal(0, 0.3, 120), [-1.5, 1])
 
 
-@pytest.mark.parametrize("model", ["tree", pytest.param("auto", marks=pytest.mark.slow)])
+@pytest.mark.long_compile
+@pytest.mark.parametrize("model", ["tree", "auto"])
 def test_it_passes_the_estimator_checks(model):
     passed = []
     for selector, check in estimator_checks_generator(fs.ExhaustiveSelector(model, repeats=2)):
@@ -44,6 +45,7 @@ def test_with_a_named_model_it_keeps_what_is_recommended():
     assert selector.recommendation_.error == choice.error
 
 
+@pytest.mark.long_compile
 def test_by_default_it_keeps_what_is_recommended_with_any_threads_and_pickles():
     table = TABLE[["a", "c", "e"]]
     selector, choice = fs.ExhaustiveSelector(threads=2).fit(table, Y), fs.recommend(table, Y)

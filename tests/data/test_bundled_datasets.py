@@ -88,6 +88,7 @@ def test_concrete_is_a_regression_that_the_reader_takes_in_the_same_way():
     assert entry.doi in (TABLES / "CREDITS.md").read_text()
 
 
+@pytest.mark.long_compile
 def test_concrete_gets_a_recommendation_with_a_second_error_for_new_values():
     data = load_dataset("concrete")
     choice = fs.recommend(data.X, data.y, min_samples_leaf=2, repeats=2)

@@ -14,6 +14,7 @@ def fences(page, languages):
     return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if fences(p, "python")], ids=lambda p: p.name)
 def test_the_examples_of_a_page_run_in_order(page, tmp_path):
     """The tutorial's shell commands run too."""
@@ -27,6 +28,7 @@ def test_the_examples_of_a_page_run_in_order(page, tmp_path):
     assert "Warning" not in featscape("-c", source, program=sys.executable, cwd=tmp_path, env=env)
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_with_figures_and_no_warning(tmp_path, monkeypatch):
     nbclient = pytest.importorskip("nbclient")
     monkeypatch.setenv("PATH", f"{BIN}:{os.defpath}")

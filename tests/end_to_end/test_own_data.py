@@ -25,6 +25,7 @@ def write_table(path, rows=150, noise=2):
     path.write_text(f"Ward of Quillfeather\n{text}", encoding="utf-8-sig")
 
 
+@pytest.mark.slow
 def test_a_file_gives_a_report_that_opens_with_the_recommendation(tmp_path):
     write_table(tmp_path / "my data.csv")
     printed = featscape("run", "my data.csv", "--target", "outcome", cwd=tmp_path)
@@ -113,6 +114,7 @@ def test_a_config_with_an_imported_table_and_a_noise_study(tmp_path):
     assert "Signal or noise" in text_of(out / "index.html") and broken_links(out) == []
 
 
+@pytest.mark.slow
 def test_two_models_of_one_table_are_scored_and_compared(tmp_path):
     models = ("naive-bayes", "svm")
     studies = {

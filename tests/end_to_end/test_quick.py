@@ -12,8 +12,6 @@ from sklearn.datasets import load_breast_cancer
 
 import featscape as fs
 
-pytestmark = pytest.mark.xdist_group("quick")
-
 
 @pytest.fixture(scope="module")
 def tour(tmp_path_factory):

@@ -105,6 +105,7 @@ def test_each_change_reruns_exactly_what_depends_on_it_under_plain_snakemake(tmp
     assert (out / "tables/table1.tex").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_a_run_in_the_users_own_folder(tmp_path):
     for name in ("select.py", "random.py"):
         (tmp_path / name).write_text("raise SystemExit('it was executed')")
@@ -146,6 +147,7 @@ def released(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_a_released_folder_is_carried_on_without_rescoring(released):
     out = released / "results"
     old = {path: path.read_bytes() for path in out.glob("[!.]*/**/*.h5")}

@@ -57,6 +57,7 @@ def test_no_rows_get_no_predictions(model):
     assert estimator.predict_proba(X[:0]).shape == (0, 2)
 
 
+@pytest.mark.long_compile("naive-bayes", "knn")
 @pytest.mark.parametrize("model", ["lda", "naive-bayes", "knn"])
 def test_a_new_category_is_taken_as_one_that_only_test_rows_had(model):
     X, y, _ = mixed_table(1, n_classes=2)

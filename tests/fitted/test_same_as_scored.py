@@ -47,17 +47,19 @@ CASES = [
     *(
         case(model, metric, weighted=weighted)
         for model in ("naive-bayes", "lda", "logistic", "knn")
-        for metric, weighted in [
-            ("error", False),
-            ("balanced", model != "knn"),
-            ("brier", True),
-            ("auc", False),
-        ]
+        for metric, weighted in [("error", False), ("balanced", model != "knn")]
     ),
-    case("logistic", "brier", {"C": 0.05, "class_weight": "balanced"}),
-    case("knn", "squared", {"n_neighbors": 3}),
+    *(
+        case(model, metric, weighted=weighted, marks=() if model == "lda" else SLOW)
+        for model in ("naive-bayes", "lda", "logistic", "knn")
+        for metric, weighted in [("brier", True), ("auc", False)]
+    ),
+    case("logistic", "brier", {"C": 0.05, "class_weight": "balanced"}, marks=SLOW),
+    case("knn", "squared", {"n_neighbors": 3}, marks=SLOW),
     case("linear", "squared"),
     case("linear", "absolute", {"alpha": 3}, weighted=True),
+    case("kernel", "brier", weighted=True),
+    case("kernel", "squared"),
     case("svm", "balanced"),
     case("svm", "brier", weighted=True),
     case("svm", "squared"),

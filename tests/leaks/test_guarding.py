@@ -105,6 +105,7 @@ def test_a_setting_that_gives_way_to_copies_is_named(rng, options):
         assert fs.recommend(X, y, model="tree", **options).features == []
 
 
+@pytest.mark.long_compile
 def test_balanced_error_works_on_many_classes_with_copies(rng):
     y = np.arange(360) % 9
     X = tables.noise(rng, 360, 2).assign(signal=y + rng.normal(0, 0.5, 360))

@@ -32,13 +32,14 @@ def plan(folder, target="label", **study):
     return planned(config, folder / "out")
 
 
+@pytest.mark.long_compile
 @pytest.mark.parametrize(
     ("target", "options"),
     [
         ("label", {}),
-        pytest.param("amount", {"max_size": 2, "costs": {"x0": 2}}, marks=pytest.mark.slow),
-        pytest.param("label", {"metric": "balanced", "holdout": 0.3}, marks=pytest.mark.slow),
-        pytest.param("amount", {"metric": "absolute", "folds": 3}, marks=pytest.mark.slow),
+        ("amount", {"max_size": 2, "costs": {"x0": 2}}),
+        ("label", {"metric": "balanced", "holdout": 0.3}),
+        ("amount", {"metric": "absolute", "folds": 3}),
     ],
 )
 def test_a_run_gives_the_recommendation_and_the_landscape_of_python(tmp_path, target, options):

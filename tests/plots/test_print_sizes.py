@@ -76,6 +76,7 @@ def assert_tidy(figure, monkeypatch):
     ] == []
 
 
+@pytest.mark.long_compile("choice", "roc", "calibration")
 @pytest.mark.parametrize("name", DRAWINGS)
 @pytest.mark.parametrize(
     ("size", "font"), [((3.3, 2.8), 8), ((24, 18), 32)], ids=["column", "poster"]

@@ -9,6 +9,7 @@ from featscape.scoring.arguments import make_problem
 from featscape.scoring.scorer import make_scorer
 
 
+@pytest.mark.long_compile
 def test_many_classes_of_unlike_sizes_get_their_balanced_error_to_six_digits():
     y = np.repeat(np.arange(12), [23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71])
     X = y[:, np.newaxis] + np.random.default_rng(0).normal(size=(len(y), 2))

@@ -17,6 +17,7 @@ def forest_scorer(X, y, n_trees, class_weight, **options):
     return make_scorer(make_problem(X, y, model="random-forest", params=params, **options))
 
 
+@pytest.mark.long_compile
 @pytest.mark.parametrize("split_rule", ["shared", "per-subset"])
 @pytest.mark.parametrize("seed", range(3))
 def test_it_equals_the_obvious_one(seed, split_rule):
@@ -31,6 +32,7 @@ def test_it_equals_the_obvious_one(seed, split_rule):
     assert (scorer.predict(subset) == np.array(classes)[votes.argmax(axis=1)]).all()
 
 
+@pytest.mark.long_compile
 def test_it_beats_the_unweighted_one_by_as_much_as_scikit_learns():
     errors = {None: [], "balanced": [], "scikit-learn": []}
     for seed in range(6):

@@ -83,6 +83,7 @@ def assert_capped_equals_the_rest(model, metric, seed, is_weighted=False, **opti
             assert (errors == scorer.score_piece(Piece(range(2**n), repeats))[:, subsets]).all()
 
 
+@pytest.mark.long_compile("random-forest")
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("model", PARAMS)
 def test_fans_change_no_count_of_mistakes(model, seed):
@@ -126,6 +127,7 @@ def wide_table():
     return rng.integers(0, 3, (40, MAX_SHUFFLED_FEATURES + 100)), np.arange(40) % 2
 
 
+@pytest.mark.long_compile("random-forest")
 @pytest.mark.parametrize("split", ["shared", "per-subset"])
 @pytest.mark.parametrize("model", PARAMS)
 def test_a_wide_table_gives_the_errors_of_its_predictions(wide_table, model, split):

@@ -74,6 +74,7 @@ def twins_scores(scorer, subset):
     return scores, classes, test
 
 
+@pytest.mark.long_compile("naive-bayes", "logistic")
 @pytest.mark.parametrize("model", TWINS)
 @settings(max_examples=20)
 @given(seed=SEEDS, metric=st.sampled_from(GRADED), weighted=st.booleans())
@@ -132,6 +133,7 @@ def assert_subcubes_equal_lone_subsets(scorer, free, parts):
     assert (divided == (scorer.score(np.arange(n_subsets), range(1)) if is_rounded else lone)).all()
 
 
+@pytest.mark.long_compile("naive-bayes", "logistic")
 @pytest.mark.parametrize("model", TWINS)
 @settings(max_examples=25)
 @given(
@@ -146,6 +148,7 @@ def test_no_unit_depends_on_the_subcube(model, seed, metric, weighted, free, par
     assert_subcubes_equal_lone_subsets(scorer, free, parts)
 
 
+@pytest.mark.long_compile("naive-bayes", "logistic")
 @pytest.mark.parametrize("model", TWINS)
 @pytest.mark.parametrize(
     ("metric", "size"),
@@ -185,6 +188,7 @@ def their_error(metric, model, X, y, weights):
     return np.average(-np.log(found[np.arange(len(y)), y].clip(1e-6)), weights=weights)
 
 
+@pytest.mark.long_compile("naive-bayes", "logistic")
 @pytest.mark.parametrize("model", TWINS)
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
@@ -210,6 +214,7 @@ def test_errors_equal_scikit_learns(model, weighted, metric, classes):
         assert land.totals[subset] / land.denominator == pytest.approx(expected, abs=5e-6)
 
 
+@pytest.mark.long_compile("naive-bayes", "logistic")
 @pytest.mark.parametrize("model", TWINS)
 @pytest.mark.parametrize(("metric", "expected"), [("brier", 0.75), ("auc", 0.5)])
 def test_a_class_that_training_lacks_has_no_probability(model, metric, expected):
@@ -219,6 +224,7 @@ def test_a_class_that_training_lacks_has_no_probability(model, metric, expected)
     assert (land.totals == expected * land.denominator).all()
 
 
+@pytest.mark.long_compile("naive-bayes", "logistic")
 @pytest.mark.parametrize("model", TWINS)
 @pytest.mark.parametrize("factor", [1e-12, 1e12])
 def test_the_scale_of_the_weights_acts_only_as_a_penalty(model, factor):
@@ -233,6 +239,7 @@ def test_the_scale_of_the_weights_acts_only_as_a_penalty(model, factor):
     )
 
 
+@pytest.mark.long_compile("naive-bayes", "logistic")
 @pytest.mark.parametrize("model", TWINS)
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_column_that_gives_the_class_away_loses_almost_nothing(model, classes):
@@ -243,6 +250,7 @@ def test_a_column_that_gives_the_class_away_loses_almost_nothing(model, classes)
     assert (land.totals[0b10:] / land.denominator < 0.02).all()
 
 
+@pytest.mark.long_compile("naive-bayes", "logistic")
 @pytest.mark.parametrize("model", TWINS)
 @pytest.mark.parametrize("position", [0, 4, 6])
 def test_a_constant_feature_changes_no_loss(model, position):

@@ -69,6 +69,7 @@ def test_predictions_from_a_target_code_equal_the_obvious_model(model, classes):
     assert (scores.max(axis=1) - scores[np.arange(len(test)), found] <= slack).all()
 
 
+@pytest.mark.long_compile
 @settings(max_examples=10)
 @given(seed=SEEDS)
 def test_a_forest_equals_the_obvious_one(seed):
@@ -124,6 +125,7 @@ def assert_sharing_changes_nothing(model, X, y, options, free, parts, seed):
     )
 
 
+@pytest.mark.long_compile("random-forest")
 @pytest.mark.parametrize("model", PARAMS)
 def test_sharing_work_changes_nothing(model, monkeypatch):
     """test_bounds.py runs this with all indexes checked, so it must reach all vector code."""
@@ -170,6 +172,7 @@ def test_errors_equal_scikit_learns_where_nothing_ties(model, theirs, classes):
         )
 
 
+@pytest.mark.long_compile
 def test_a_forest_is_as_good_as_scikit_learns():
     data, options = fs.load_dataset("glass"), {"always": ["RI", "Na", "Mg", "Si", "K", "Fe"]}
     ours = fs.evaluate(
@@ -179,6 +182,7 @@ def test_a_forest_is_as_good_as_scikit_learns():
     assert abs(ours.totals.mean() - theirs.totals.mean()) / ours.denominator < 0.015
 
 
+@pytest.mark.long_compile("random-forest")
 @pytest.mark.parametrize("model", PARAMS)
 def test_ties_favour_no_class(model):
     X, y = np.arange(80)[:, None] // 2 % 2 * 1.0, np.arange(80) % 2

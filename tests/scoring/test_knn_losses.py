@@ -64,6 +64,7 @@ def error_of(scorer, subset):
     return scorer.score(np.array([subset]), range(1))[0, 0] / scorer.units.denominators[0]
 
 
+@pytest.mark.long_compile
 @pytest.mark.parametrize("metric", ["brier", "log-loss", "auc", *REGRESSION])
 @pytest.mark.parametrize("seed", range(8))
 def test_predictions_and_losses_equal_the_obvious_model(metric, seed):
@@ -83,6 +84,7 @@ def test_predictions_and_losses_equal_the_obvious_model(metric, seed):
         assert error_of(scorer, subset) == pytest.approx(loss, abs=2e-6)
 
 
+@pytest.mark.long_compile("brier", "log-loss", "auc", "squared", "absolute")
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("metric", [metric for metric in METRICS if metric != "balanced"])
 def test_losses_equal_scikit_learns_where_nothing_ties(metric, weighted):
@@ -123,12 +125,14 @@ def test_weights_change_what_a_mistake_counts_and_no_label(metric):
         assert error_of(weighted, subset) == pytest.approx(expected, abs=2e-6)
 
 
+@pytest.mark.long_compile
 def test_the_user_is_told_that_weights_act_only_in_testing():
     X, y = tying_table("squared", 0, 40, 2)
     with pytest.warns(UserWarning, match="count in testing, and not in training"):
         fs.evaluate(X, y, model="knn", task="regression", sample_weight=np.arange(1, 41))
 
 
+@pytest.mark.long_compile("brier", "log-loss", "auc", "squared", "absolute")
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize(
     ("rows", "n", "free", "parts", "k", "weighted"),
@@ -162,6 +166,7 @@ def tall_table(rows):
 
 
 # A tree has one level of nodes up to 3,072 training rows, and two up to 49,152.
+@pytest.mark.long_compile
 @pytest.mark.parametrize(
     ("n_train", "k", "n_classes"),
     [(33, 33, 2), (513, 1, 3), (3072, 5, 900), (3073, 17, 2), (4100, 70, 9), (49_153, 5, 3)],
@@ -178,6 +183,7 @@ def test_a_tall_table_gets_the_obvious_neighbours(n_train, k, n_classes):
         np.testing.assert_allclose(scorer.predict(subset), expected, rtol=0, atol=1e-9)
 
 
+@pytest.mark.long_compile("brier", "log-loss", "auc", "squared", "absolute")
 @pytest.mark.parametrize("metric", METRICS)
 def test_a_tall_subcube_gets_the_same_errors_by_trees_and_by_the_walk(metric, monkeypatch):
     X, rng = tall_table(1600)
@@ -192,6 +198,7 @@ def test_a_tall_subcube_gets_the_same_errors_by_trees_and_by_the_walk(metric, mo
     assert (scorer.score_piece(piece) == by_walk).all()
 
 
+@pytest.mark.long_compile
 def test_a_subcube_with_too_many_scores_is_cut_up(monkeypatch):
     scorer = scorer_of(*tying_table("auc", 0, 80, 9), "auc")
     piece = Piece(range(256, 512), range(1), (0, 1))

@@ -113,6 +113,7 @@ def test_a_category_that_only_names_the_group_does_no_harm():
     assert errors[BOTH] == errors[NUMBER]
 
 
+@pytest.mark.long_compile("random-forest")
 @pytest.mark.parametrize("model", [*PREPARING, "tree", "random-forest", "sklearn.svm.LinearSVC"])
 def test_memory_does_not_grow_with_the_levels(model):
     params = {"n_estimators": 2} if model == "random-forest" else {}

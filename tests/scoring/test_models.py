@@ -51,6 +51,7 @@ def test_scaling_and_imputation_are_fitted_on_the_training_rows(model, split):
         assert land.errors[0, subset] == (by_hand(rows, columns) != Y[rows.test]).sum()
 
 
+@pytest.mark.long_compile("random-forest")
 @pytest.mark.parametrize(
     ("model", "params"),
     [
@@ -77,6 +78,7 @@ def test_balanced_error_is_scikit_learns_as_an_exact_fraction():
     assert float(sum(rates) / 3) == pytest.approx(1 - balanced_accuracy_score(truth, predicted))
 
 
+@pytest.mark.long_compile("random-forest")
 @pytest.mark.parametrize("model", [name for name in MODELS if name != "linear"])
 def test_under_balanced_error_no_named_model_votes_for_the_majority(model):
     """A sign holds 90% of a rare class and 20% of the rest, who still outnumber it there."""

@@ -1,7 +1,5 @@
 """LDA, naive Bayes and least squares give a capped space the errors of the whole landscape."""
 
-import os
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +11,7 @@ from featscape.scoring.piece import Piece
 from featscape.scoring.scorer import make_scorer
 
 # Each model and kind of loss has a kernel to compile. test_bounds.py runs them all.
-slow = () if os.environ.get("NUMBA_BOUNDSCHECK") else pytest.mark.slow
+slow = pytest.mark.long_compile
 CASES = [
     ("lda", "error"),
     ("lda", "balanced"),

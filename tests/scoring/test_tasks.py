@@ -119,6 +119,7 @@ def test_a_weighted_regression_finds_its_features_with_any_splits_and_columns(op
     assert (fs.evaluate(frame, AMOUNTS, threads=3, **options).errors == land.errors).all()
 
 
+@pytest.mark.long_compile("tree", "knn", "random-forest")
 @pytest.mark.parametrize("model", ["tree", "knn", "random-forest", "svm", "sklearn.svm.LinearSVR"])
 def test_each_regressor_learns(model):
     params = {"n_estimators": 5} if model == "random-forest" else {}

@@ -123,6 +123,7 @@ def test_lone_trees_on_few_levels_equal_those_of_a_subcube(rows, levels, classes
     assert (scorer.score(np.arange(64)) == fs.evaluate(X, y, **options).errors).all()
 
 
+@pytest.mark.long_compile
 def test_huge_nodes_and_test_sets_count_right():
     X, y = mixed_table(240_000, [3, 4], classes=2)
     y[::2] = np.random.default_rng(1).integers(0, 2, len(y[::2]))
@@ -131,6 +132,7 @@ def test_huge_nodes_and_test_sets_count_right():
     assert land.errors.tolist() == naive_errors(X, y, range(4), test_size=0.6)
 
 
+@pytest.mark.long_compile
 def test_the_largest_table_with_narrow_ranks_equals_a_wider_one():
     """One more row, which no split uses, makes the kernel take its wider integers."""
     X, y = mixed_table(MAX_NARROW_ROWS + 1, [10**9, 2, 50], classes=2)

@@ -18,6 +18,8 @@ from featscape.scoring.models.tree import forest_scorer, tree_scorer
 from featscape.scoring.piece import Piece
 from featscape.scoring.scorer import make_scorer
 
+pytestmark = pytest.mark.long_compile
+
 NUMERIC = ("squared", "absolute")
 # The metrics, each with whether the rows have weights.
 KINDS = [

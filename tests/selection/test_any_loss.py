@@ -71,6 +71,7 @@ def test_probabilities_and_scores_find_the_feature(metric):
     assert choice.baseline == pytest.approx(guessing[metric])
 
 
+@pytest.mark.long_compile
 def test_weights_decide_which_rows_the_choice_serves():
     y = np.where(ALL_ROWS % 2, X.a > 0, X.b > 0)
     for remainder, expected in enumerate("ba"):

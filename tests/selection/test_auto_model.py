@@ -41,6 +41,7 @@ def chosen_from(X, y):
     return f"{point.subset:0{X.shape[1]}b}", candidate.model
 
 
+@pytest.mark.long_compile
 @pytest.mark.parametrize(
     ("signal", "models"),
     [
@@ -57,6 +58,7 @@ def test_a_number_gets_the_model_that_suits_its_signal(rng, signal, models):
     assert bits == "101" and model in models
 
 
+@pytest.mark.long_compile
 @pytest.mark.parametrize(
     ("log_odds", "models"),
     [
@@ -72,6 +74,7 @@ def test_classes_get_the_model_that_suits_their_signal(rng, log_odds, models):
     assert bits == "101" and model in models
 
 
+@pytest.mark.long_compile
 def test_categories_are_found_and_the_estimator_predicts_from_raw_cells(rng):
     towns = rng.choice(list("abcdef"), ROWS)
     X = noise(rng, columns=2).assign(town=pd.Series(towns).mask(towns == "f"))
@@ -86,6 +89,7 @@ def test_categories_are_found_and_the_estimator_predicts_from_raw_cells(rng):
     assert estimator.predict_proba(new_rows).sum(axis=1) == pytest.approx(1)
 
 
+@pytest.mark.long_compile
 def test_a_rare_class_is_no_bar(rng):
     X = noise(rng, 600, 2)
     choice = fs.recommend(X, rng.random(600) < expit(X.x1 - 3))
@@ -102,6 +106,7 @@ def test_noise_mostly_gets_nothing(rng, columns):
     assert len(empty) >= 7 and all(choice.error == choice.baseline for choice in empty)
 
 
+@pytest.mark.long_compile
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_a_folds_tested_rows_have_no_part_in_its_screening_or_its_choice(rng, task, monkeypatch):
     X = noise(rng, 60, 100)
@@ -128,6 +133,7 @@ def test_a_folds_tested_rows_have_no_part_in_its_screening_or_its_choice(rng, ta
     assert front_and_predictions(moved, y)[0] == front
 
 
+@pytest.mark.long_compile("auto")
 @pytest.mark.parametrize("model", ["auto", "lda"])
 def test_no_estimate_of_time_changes_the_answer(rng, model, monkeypatch):
     X = noise(rng, 60, 2)
@@ -137,6 +143,7 @@ def test_no_estimate_of_time_changes_the_answer(rng, model, monkeypatch):
     assert fs.recommend(X, y, model=model, repeats=4, progress=False).as_json() == expected
 
 
+@pytest.mark.long_compile
 def test_all_the_features_are_tested_under_their_best_model_even_if_a_simpler_is_chosen(rng):
     X = noise(rng, 100, 1)
     problem = make_problem(X, X.x0**2, repeats=2)

@@ -62,7 +62,7 @@ def test_repeats_test_size_and_folds_give_rolling_origins():
         {"budget": 200},
         {"groups": "weekly"},
         {"groups": "weekly", "holdout": 0.25},
-        {"model": "auto"},
+        pytest.param({"model": "auto"}, marks=pytest.mark.long_compile),
     ],
     ids=str,
 )

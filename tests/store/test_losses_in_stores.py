@@ -147,7 +147,13 @@ def test_one_job_makes_the_store_that_shards_do(tmp_path):
 
 @pytest.mark.parametrize("pooled", [False, True])
 @pytest.mark.parametrize("parts", [1, 3])
-@pytest.mark.parametrize("target", [Y, Y > 0], ids=["numbers", "classes"])
+@pytest.mark.parametrize(
+    "target",
+    [
+        pytest.param(Y, id="numbers", marks=pytest.mark.long_compile),
+        pytest.param(Y > 0, id="classes"),
+    ],
+)
 def test_a_journal_keeps_sums_in_place_of_pieces(tmp_path, monkeypatch, target, parts, pooled):
     """A job is killed after each piece, and the next carries on."""
     monkeypatch.setattr(journal, "_MAX_UNSAVED_BYTES", 0)
