@@ -13,13 +13,13 @@ import time
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import distribution
 from pathlib import Path
 
 import pandas as pd
 import psutil
 from rich.filesize import decimal
 
+from benchmarks.real_tables import packaged_csv
 from benchmarks.timing import format_duration, print_header, print_row
 
 _GENES, _MAX_SIZE, _CORES = 2308, 3, 2
@@ -62,8 +62,7 @@ def _read_khan(genes: int) -> pd.DataFrame:
 
     def read(kind: str) -> pd.DataFrame:
         names = [f"ISLP/data/Khan_{kind}{rows}.csv" for rows in ("train", "test")]
-        paths = [str(distribution("ISLP").locate_file(name)) for name in names]
-        return pd.concat(map(pd.read_csv, paths), ignore_index=True)
+        return pd.concat([packaged_csv("ISLP", name) for name in names], ignore_index=True)
 
     return pd.concat([read("x").iloc[:, :genes], read("y")["x"].rename("tumour")], axis=1)
 

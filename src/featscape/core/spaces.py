@@ -12,6 +12,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from featscape.core.subsets import positions_of
+
 # This fills a row of `members` after the subset's last feature.
 NO_FEATURE = -1
 # This is the id of a subset that the space does not hold.
@@ -202,10 +204,9 @@ def members_of(subsets: ArrayLike, n: int, width: int) -> NDArray[np.int64]:
     """Return a row of `width` for each index, with its features' positions in rising order."""
     indices = np.asarray(subsets, object)
     members = np.full((len(indices), width), NO_FEATURE)
-    for row, subset in zip(members, map(int, indices), strict=True):
-        for place in range(subset.bit_count()):
-            row[place] = n - subset.bit_length()
-            subset ^= 1 << (subset.bit_length() - 1)
+    for row, subset in zip(members, indices, strict=True):
+        positions = positions_of(subset, n)
+        row[: len(positions)] = positions
     return members
 
 

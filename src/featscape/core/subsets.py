@@ -6,7 +6,7 @@ features from 1: `3+17+200 of 20000`.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -68,7 +68,7 @@ def read_short_form(text: str) -> tuple[int, int] | None:
     numbers = set() if match[1] == "none" else {int(number) for number in match[1].split("+")}
     if not all(1 <= number <= n for number in numbers):
         return None
-    return sum(1 << (n - number) for number in numbers), n
+    return subset_at((number - 1 for number in numbers), n), n
 
 
 def positions_of(subset: int, n: int) -> list[int]:
@@ -78,6 +78,11 @@ def positions_of(subset: int, n: int) -> list[int]:
         positions.append(n - rest.bit_length())
         rest ^= 1 << (rest.bit_length() - 1)
     return positions
+
+
+def subset_at(positions: Iterable[int], n: int) -> int:
+    """Return the index of the subset whose features are at these distinct positions, from 0."""
+    return sum(1 << (n - 1 - position) for position in positions)
 
 
 def features_of(subset: int, names: Sequence[str]) -> tuple[str, ...]:

@@ -116,7 +116,7 @@ class AutoModel:
         def errors_of(subsets: list[int]) -> np.ndarray:
             return np.array([jury.judge(chosen.candidate, subset) for subset in subsets])
 
-        errors_of([subset])
+        jury.judge(chosen.candidate, subset)
         tolerance = jury.standard_error((chosen.candidate, subset))
         return find_stand_ins(self._problem, subset, errors_of, tolerance, tries_all=False)
 

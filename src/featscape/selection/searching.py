@@ -8,7 +8,7 @@ import numpy as np
 
 from featscape.api import score
 from featscape.core.spaces import Cube, UpToSize
-from featscape.core.subsets import positions_of
+from featscape.core.subsets import positions_of, subset_at
 from featscape.scoring.problem import Problem
 from featscape.selection.candidates import Searcher, searchers_for
 from featscape.selection.choosing import FeatureCosts
@@ -83,7 +83,7 @@ def search(problem: Problem, costs: FeatureCosts) -> Search:
         favourites.append(min(subsets, key=errors.__getitem__))
     widest = max(space.n for space in spaces.values())
     for size in _growing_sizes(widest, min(len(order), costs.max_size)):
-        shortlist.append(sum(1 << (problem.n - 1 - feature) for feature in order[:size]))
+        shortlist.append(subset_at(order[:size], problem.n))
     shortlist = list(dict.fromkeys(shortlist + favourites))
     return Search(shortlist, favourites, spaces, screening, searched)
 
@@ -94,7 +94,7 @@ def _space(n: int, searcher: Searcher, costs: FeatureCosts) -> Cube | UpToSize:
 
 def _widened(subset: int, features: list[int], n: int) -> int:
     """Return the index among all n features of a subset of only some."""
-    return sum(1 << (n - 1 - features[place]) for place in positions_of(subset, len(features)))
+    return subset_at((features[place] for place in positions_of(subset, len(features))), n)
 
 
 def _growing_sizes(above: int, largest: int) -> list[int]:

@@ -56,12 +56,13 @@ def decide(choice: Choice, errors: NestedErrors, deciding: Problem) -> Verdict:
     """
     problem, nothing, procedure = errors.problem, choice.front[0], errors.of_procedure()
     may_keep_everything = choice.front[-1].point.size == problem.n
-    keeps_everything = False
+    keeps_everything, of_answer = False, procedure
     if _beats_guessing(deciding, errors):
         chosen = choice.chosen
     elif may_keep_everything and _beats_guessing(deciding, errors.keeping_everything(), 1):
         # Many weak features may beat guessing together, though no choice among them does.
         chosen, errors, keeps_everything = choice.front[-1], errors.keeping_everything(), True
+        of_answer = errors.of_procedure()
     else:
         chosen = nothing
 
@@ -69,9 +70,7 @@ def decide(choice: Choice, errors: NestedErrors, deciding: Problem) -> Verdict:
         inflation = errors.nesting.inflation
         baseline = Tests(errors.of_nothing, errors.pool(errors.of_nothing))
         all_features = Tests(errors.of_everything, errors.pool(errors.of_everything))
-        quoted = (
-            Tests(errors.of_choices, errors.of_procedure()) if chosen.point.subset else baseline
-        )
+        quoted = Tests(errors.of_choices, of_answer) if chosen.point.subset else baseline
     else:
         # Held-out rows give the errors, and have no say in the decision.
         inflation = 1
