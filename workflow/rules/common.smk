@@ -8,9 +8,11 @@ from functools import cache
 from pathlib import Path
 
 from snakemake.jobs import Job
+from snakemake.script import PythonScript
 
 from featscape.execution import resources as needs
 from featscape.execution import tasks
+from featscape.execution.job_server import JobServer
 from featscape.execution.workflow import begin_run, end_run, failing_plainly, read_run
 from featscape.folder.inventory import Scored, find_all_scored
 from featscape.folder.ledger import LOG_MARK, Ledger
@@ -36,6 +38,10 @@ BATCHES = [
     for batch in tasks.batches(RUN, case, SCORED[case.name].is_in_place(case))
 ]
 SCRIPTS = Path(workflow.basedir, "scripts")
+
+if IS_MAIN and MACHINE.forks_jobs:
+    SERVER = JobServer(SCRIPTS / "serve_jobs.py")
+    PythonScript.execute_script = lambda self, script, edit=False: SERVER.run(script)
 
 shell.prefix(MACHINE.shell_prefix())
 # Snakemake pastes this into its shell commands as it is, which fails if the path holds a space.

@@ -20,6 +20,11 @@ _OPEN_MPI = {
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     "PRTE_MCA_hwloc_default_binding_policy": "none",
 }
+# featscape does its own threading, so the numerical libraries must not.
+ONE_THREAD = {
+    f"{library}_THREADS": "1"
+    for library in ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMEXPR_NUM", "VECLIB_MAXIMUM")
+}
 # srun would apply these, which describe the whole allocation, to each of its steps.
 ALLOCATION_SHAPE = (
     "SLURM_NTASKS",

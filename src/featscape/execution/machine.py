@@ -14,6 +14,7 @@ from featscape.core.errors import FeatscapeError
 from featscape.core.host import memory_here
 from featscape.execution import resources as needs
 from featscape.execution.environment import search_path
+from featscape.execution.environment import ONE_THREAD
 from featscape.execution.partitions import Partition, find_partition
 from featscape.execution.sbatch import check_options, site_settings
 from featscape.pipeline.cases import Case
@@ -228,13 +229,17 @@ class Machine:
                 f"{ranks} ranks would wait for ever: a job gets at most {self.partition.cpus} CPUs"
             )
 
+    @property
+    def forks_jobs(self) -> bool:
+        """Whether a `JobServer` starts the scripts. One would idle on a login node."""
+        return not self.submits and not self.execution.get("modules")  # which need a shell
+
     def shell_prefix(self) -> str:
         """Return the shell commands that every job starts with."""
         commands = ["set -eo pipefail"]  # and not -u, under which `module` breaks
         if modules := self.execution.get("modules"):
             commands.append(f"module load {shlex.join(modules)}")
-        # featscape does its own threading, so the numerical libraries must not.
-        commands.append("export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1")
+        commands += [f"export {name}={value}" for name, value in ONE_THREAD.items()]
         return "".join(f"{command}; " for command in commands)
 
 
