@@ -106,8 +106,8 @@ def test_what_is_no_survey_is_refused(tmp_path):
             Survey.load(path)
 
 
-def test_a_survey_that_is_read_without_its_map_has_all_the_rest(tmp_path):
+def test_a_brief_survey_has_all_but_its_map_and_its_networks(tmp_path):
     survey = rugged()
     survey.save(tmp_path / "survey.h5")
-    found = Survey.load(tmp_path / "survey.h5", with_map=False)
-    assert_same(asdict(found), asdict(survey) | {"cells": {}})
+    found = Survey.load(tmp_path / "survey.h5", brief=True)
+    assert_same(asdict(found), asdict(survey) | {"cells": {}, "networks": {}})

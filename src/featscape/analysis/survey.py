@@ -5,7 +5,7 @@ attribute, under the name that it has here. A value of None is left out.
 """
 
 import io
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
@@ -127,15 +127,15 @@ class Survey:
             partial.write_bytes(image.getbuffer())
 
     @classmethod
-    def load(cls, path: str | Path, *, with_map: bool = True) -> "Survey":
+    def load(cls, path: str | Path, *, brief: bool = False) -> "Survey":
         """Read a survey that `save` wrote.
 
         Args:
             path: The file to read.
-            with_map: Whether to read the `cells`, which are most of a large survey.
+            brief: Whether to leave out the `cells` and the `networks`, which take longest to read.
 
         Returns:
-            The survey, with every value as it was saved.
+            The survey, with every value that is read as it was saved.
 
         Raises:
             OSError: If the file cannot be read.
@@ -146,7 +146,7 @@ class Survey:
         image = io.BytesIO(Path(path).read_bytes())
         try:
             with h5py.File(image, "r") as file:
-                fields = _read_group(file, left_empty=None if with_map else "cells")
+                fields = _read_group(file, left_empty=("cells", "networks") if brief else ())
             fields["epsilon"] = Fraction(fields["epsilon"])
             fields["networks"] = {
                 kind: Network(**({"distance": None} | network))
@@ -187,8 +187,8 @@ def _write_array(group: "h5py.Group", name: str, array: NDArray) -> None:
     )
 
 
-def _read_group(group: "h5py.Group", left_empty: str | None = None) -> dict[str, Any]:
-    """Read what `_write_group` wrote, but not what is in the group that is `left_empty`."""
+def _read_group(group: "h5py.Group", left_empty: Container[str] = ()) -> dict[str, Any]:
+    """Read what `_write_group` wrote, but not what is in the groups that are `left_empty`."""
     import h5py
 
     fields: dict[str, Any] = {}
@@ -200,7 +200,7 @@ def _read_group(group: "h5py.Group", left_empty: str | None = None) -> dict[str,
     for name in group:
         member = group[name]
         if isinstance(member, h5py.Group):
-            fields[name] = {} if name == left_empty else _read_group(member)
+            fields[name] = {} if name in left_empty else _read_group(member)
         elif member.dtype.kind == "S":
             fields[name] = np.array([_read_subset(text.decode()) for text in member[()]], object)
         else:

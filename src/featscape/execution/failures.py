@@ -13,7 +13,7 @@ _OWN_ERROR = re.compile(r"^error: (.*)")
 _LAUNCHER_ERROR = re.compile(
     # From SLURM 25.05, a step's messages start with the time, and no longer with `slurmstepd:`.
     r"(?:(?:srun|sbatch|slurmstepd\S*):|\[[^][]*\d\d:\d\d[^][]*\]) (?:error|fatal): .*"
-    r"|.*: command not found|Lmod has detected.*|EXIT STRING: .*|\w+ noticed that process rank.*"
+    r"|^.*: command not found|Lmod has detected.*|EXIT STRING: .*|\b\w+ noticed that process rank.*"
 )
 _KILLED = re.compile(
     r"exit status 137|SIGKILL|tasks? [-,0-9]+: (?:Killed|Out Of Memory)|oom[-_]kill event"

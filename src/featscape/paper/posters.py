@@ -76,7 +76,7 @@ def _energies(*results: "CaseResults") -> Figure:
     """Draw the energies of the best subsets, with a panel for each case."""
     axes = panels(PanelSize(3.6, 2.8), len(results))
     for ax, result in zip(axes, results, strict=True):
-        plots.best_energies(result.surveys(), ax=ax, title=result.dataset)
+        plots.best_energies(result.surveys(brief=True), ax=ax, title=result.dataset)
     return figure_of(axes[0])
 
 

@@ -51,11 +51,11 @@ def draw_overview(name: str, results: Results) -> Figure:
         size = PanelSize(2.5, 2.0)
         axes = panels(size, len(cases), columns=4 if len(cases) > 9 else None)
         for ax, (label, case) in zip(axes, cases.items(), strict=True):
-            plots.best_energies(case.surveys(with_map=False), ax=ax, title=label)
+            plots.best_energies(case.surveys(brief=True), ax=ax, title=label)
         return figure_of(axes[0])
     axes = panels(COUNTS_PANEL, 2)
     for ax, kind in zip(axes, ("local", "global"), strict=True):
-        sweeps = {label: case.surveys(with_map=False) for label, case in cases.items()}
+        sweeps = {label: case.surveys(brief=True) for label, case in cases.items()}
         plots.optima_counts(sweeps, kind=kind, ax=ax)
     axes[1].set_ylim(axes[0].get_ylim())
     axes[1].yaxis.set_major_locator(axes[0].yaxis.get_major_locator())

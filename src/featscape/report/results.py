@@ -198,17 +198,17 @@ class CaseResults:
         reductions = [(name, -float(row["shapley"])) for name, row in rows if row["shapley"]]
         return sorted(reductions, key=lambda pair: -pair[1])
 
-    def survey(self, epsilon: Fraction, with_map: bool = True) -> Survey:
-        """Read the case's survey at `epsilon`."""
+    def survey(self, epsilon: Fraction, brief: bool = False) -> Survey:
+        """Read the case's survey at `epsilon`. A `brief` one has no map and no networks."""
         path = self.case.folder.survey(epsilon)
         try:
-            return Survey.load(path, with_map=with_map)
+            return Survey.load(path, brief=brief)
         except (OSError, ValueError) as error:
             raise _unreadable(path, error) from None
 
-    def surveys(self, with_map: bool = True) -> Iterator[Survey]:
+    def surveys(self, brief: bool = False) -> Iterator[Survey]:
         """Read the survey at each of the run's epsilons, one at a time."""
-        return (self.survey(epsilon, with_map) for epsilon in self.epsilons)
+        return (self.survey(epsilon, brief) for epsilon in self.epsilons)
 
     @cached_property
     def summaries(self) -> dict[Fraction, SurveySummary]:
@@ -221,7 +221,7 @@ class CaseResults:
                 survey.is_certified,
                 survey.certified_above,
             )
-            for survey in self.surveys(with_map=False)
+            for survey in self.surveys(brief=True)
         }
 
 
