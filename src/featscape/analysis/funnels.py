@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from featscape.analysis.plateaus import find_root, singleton_sets
 from featscape.analysis.terrain import Terrain
 from featscape.analysis.transitions import flips_within
-from featscape.core.compiling import kernel
+from featscape.core import subsets
+from featscape.core.compiling import inline, kernel
 from featscape.core.errors import FeatscapeError
-from featscape.core.interrupts import interruptible, raise_if_stopped, stop_flag
+from featscape.core.passes import by_block
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,6 @@ class Funnels:
     sinks: dict[str, NDArray]
 
 
-@interruptible
 def find_funnels(terrain: Terrain, distance: int = 2) -> Funnels:
     """Find the funnels under escape edges that flip up to `distance` bits."""
     if distance < 1:
@@ -41,13 +41,21 @@ def find_funnels(terrain: Terrain, distance: int = 2) -> Funnels:
     # A tier is a range of ranks with equal energy.
     keys_rise = np.flatnonzero(np.diff(terrain.energy.keys(optima))) + 1
     tier_starts = np.r_[0, keys_rise, len(optima)]
-    ranks = singleton_sets(len(optima))
+    # The last rank is for a flip that leads to no solution.
+    ranks = singleton_sets(len(optima) + 1)
     node_of = ranks.copy()
     sink_of = np.full_like(ranks, len(optima))  # worse than any sink
     flips = flips_within(terrain.n, distance)
-    targets = np.empty_like(flips)
-    _find_sinks(basins, optima, tier_starts, flips, targets, node_of, sink_of, stop_flag())
-    raise_if_stopped()
+
+    def find_targets(block: slice) -> tuple[int, NDArray]:
+        targets = np.empty((block.stop - block.start, len(flips)), ranks.dtype)
+        _find_targets(basins, optima[block], flips, targets)
+        return block.start, targets
+
+    optima_at_once = max(1, subsets.BLOCK // len(flips))
+    for first_rank, targets in by_block(find_targets, len(optima), optima_at_once):
+        _find_sinks(first_rank, targets, tier_starts, node_of, sink_of)
+    ranks, node_of, sink_of = ranks[:-1], node_of[:-1], sink_of[:-1]
 
     sinks = np.flatnonzero(sink_of == ranks)
     solutions = np.bincount(sink_of, terrain.basin_sizes())[sinks]
@@ -64,37 +72,47 @@ def find_funnels(terrain: Terrain, distance: int = 2) -> Funnels:
 
 
 @kernel
+def _find_targets(basins: NDArray, optima: NDArray, flips: NDArray, targets: NDArray) -> None:
+    """Fill `targets[optimum, flip]` with the basin that the flip leads to."""
+    for row, optimum in enumerate(optima):
+        for column, flip in enumerate(flips):
+            targets[row, column] = basins[np.uint64(optimum ^ flip)]
+
+
+@kernel
 def _find_sinks(
-    basins: NDArray,
-    optima: NDArray,
-    tier_starts: NDArray,
-    flips: NDArray,
-    targets: NDArray,
-    node_of: NDArray,
-    sink_of: NDArray,
-    stopped: NDArray,
+    first_rank: int, targets: NDArray, tier_starts: NDArray, node_of: NDArray, sink_of: NDArray
 ) -> None:
-    """Give each optimum its node and its best sink, both named by their best optimum's rank."""
-    for tier in range(len(tier_starts) - 1):
+    """Go on to give each optimum its node and its best sink, both named by their best optimum.
+
+    `targets` has a row for each of the next optima, from the one at `first_rank` on.
+    """
+    tier = np.searchsorted(tier_starts, first_rank, "right") - 1
+    for rank in range(first_rank, first_rank + len(targets)):
         start, stop = tier_starts[tier], tier_starts[tier + 1]
-        for rank in range(start, stop):
-            if stopped[0]:
-                return
-            node = find_root(node_of, rank)
-            # In a loop of their own, these reads wait for memory together.
-            for i in range(len(flips)):
-                targets[i] = basins[np.uint64(optima[rank] ^ flips[i])]
-            for target in targets:
-                if target < start:  # a better optimum, whose sink is known
-                    sink_of[rank] = min(sink_of[rank], sink_of[target])
-                elif target < stop and node_of[target] != node:  # an equal one, to merge with
-                    other = find_root(node_of, target)
-                    node_of[max(node, other)] = min(node, other)
-                    node = min(node, other)
-        # A node's sink is the best of its optima's, or the node itself if they have none.
-        for rank in range(start, stop):
-            node_of[rank] = node_of[node_of[rank]]
-            root = node_of[rank]
-            sink_of[root] = min(sink_of[root], sink_of[rank], root)
-        for rank in range(start, stop):
-            sink_of[rank] = sink_of[node_of[rank]]
+        node, own_targets = find_root(node_of, rank), targets[rank - first_rank]
+        # A worse optimum has no sink yet, and an equal one's is to be this node's anyway.
+        sink = sink_of[rank]
+        for target in own_targets:
+            sink = min(sink, sink_of[target])
+        sink_of[rank] = sink
+        for target in own_targets:
+            is_equal = (start <= target) & (target < stop)
+            if is_equal & (node_of[target] != node):
+                other = find_root(node_of, target)
+                node_of[max(node, other)] = min(node, other)
+                node = min(node, other)
+        if rank + 1 == stop:
+            _settle_tier(start, stop, node_of, sink_of)
+            tier += 1
+
+
+@inline
+def _settle_tier(start: int, stop: int, node_of: NDArray, sink_of: NDArray) -> None:
+    """Give each node of a tier the best of its optima's sinks, or itself if they have none."""
+    for rank in range(start, stop):
+        node_of[rank] = node_of[node_of[rank]]
+        root = node_of[rank]
+        sink_of[root] = min(sink_of[root], sink_of[rank], root)
+    for rank in range(start, stop):
+        sink_of[rank] = sink_of[node_of[rank]]

@@ -13,7 +13,7 @@ from featscape.analysis.layered.swap_terrain import SwapTerrain
 from featscape.analysis.moves import BATCH, compact
 from featscape.analysis.terrain import Terrain
 from featscape.core import lanes
-from featscape.core.compiling import inline, kernel
+from featscape.core.compiling import kernel
 from featscape.core.passes import by_block
 from featscape.core.subsets import single_features
 
@@ -83,10 +83,12 @@ def _measure_in_one_pass(energy: Energy, distances: NDArray) -> PairMeasures:
 
     def sum_block(block: slice) -> tuple[float, ...]:
         start, stop = max(block.start, first), block.stop
+        step_squares = np.zeros(min(BATCH, stop))
+        _add_step_squares(totals, start, stop, scale, price, step_squares)
         return (
             *_sum_over_solutions(totals, distances, start, stop, scale, price, means),
             *_count_pairs(counts, distances, start, stop, price_bounds),
-            _sum_step_squares(totals, start, stop, scale, price),
+            step_squares.sum(),
         )
 
     sums = np.sum(list(by_block(sum_block, len(counts))), axis=0)
@@ -167,24 +169,20 @@ def _count_pairs(
 
 
 @kernel
-def _sum_step_squares(totals: NDArray, start: int, stop: int, scale: float, price: float) -> float:
-    """Sum the squared differences in energy of the pairs whose smaller is in `start:stop`."""
-    step_squares = 0.0
+def _add_step_squares(
+    totals: NDArray, start: int, stop: int, scale: float, price: float, sums: NDArray
+) -> None:
+    """Add to `sums` the squared steps in energy of the pairs whose smaller is in `start:stop`.
+
+    Each place of a batch has a sum of its own, so vectors of any width give the same bits.
+    """
     for first in range(start - (start % BATCH), stop, BATCH):
         for bit in range(lanes.bit_length(len(totals)) - 1):
             flip = 1 << bit
-            begin, end = max(first, start), min(first + BATCH, stop)
-            for number in range(_count_lacking(begin, flip), _count_lacking(end, flip)):
-                # Doubling the bits from `bit` up leaves a 0 there.
-                smaller = number + (number & -flip)
-                larger_total = np.float64(totals[np.uint64(smaller + flip)])
-                step = (larger_total - totals[np.uint64(smaller)]) * scale + price
-                step_squares += step**2
-    return step_squares
-
-
-@inline
-def _count_lacking(stop: int, flip: int) -> int:
-    """Count the subsets below `stop` that lack the bit of `flip`."""
-    in_last_period = stop & (2 * flip - 1)
-    return (stop - in_last_period) // 2 + min(in_last_period, flip)
+            if first & flip:  # all of the batch has the bit
+                continue
+            begin, end = max(first, start), min(first + BATCH, stop, len(totals) - flip)
+            for i in range(end - begin):
+                smaller, larger = np.uint64(begin + i), np.uint64(begin + i + flip)
+                step = (np.float64(totals[larger]) - totals[smaller]) * scale + price
+                sums[i] += 0.0 if (begin + i) & flip else step**2
