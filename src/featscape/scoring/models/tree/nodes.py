@@ -195,6 +195,36 @@ def pack(table: Table, fit: Fit, splitting: Splitting, cubes: Cubes, cube: int) 
 
 
 @inline
+def count_held(fit: Fit, n_tracks: int, lacking: int) -> int:
+    """Count the tracks that have none of the `lacking` bits."""
+    n_held = 0
+    for first_track in range(0, n_tracks, WIDTH):
+        bits = lanes.load(fit.bits, first_track)
+        is_held = ((bits & lacking) == 0) & (lanes.numbered(bits) < n_tracks - first_track)
+        n_held += lanes.bit_count(lanes.as_bits(is_held))
+    return n_held
+
+
+@inline
+def repack(fit: Fit, node: Node, n_tracks: int) -> tuple[int, int]:
+    """Copy the tracks that a node's subsets hold into the spare bundle, for the node's rows.
+
+    They must fit. Returns the range of their new tracks.
+    """
+    first_spare = end = len(fit.bits) - WIDTH
+    for track in range(n_tracks):
+        if not fit.bits[track] & node.subsets[1]:
+            fit.rank_offsets[end - first_spare] = track // WIDTH * fit.ranks.shape[1] + track % WIDTH
+            fit.columns[end], fit.bits[end] = fit.columns[track], fit.bits[track]
+            fit.tie_ranks[end] = fit.tie_ranks[track]
+            end += 1
+    for row in fit.rows[np.uint64(node.level), node.begin : node.end]:
+        row_ranks = lanes.gathered(fit.flat_ranks[row * WIDTH :], fit.rank_offsets, 0, 1)
+        lanes.store(fit.ranks[-1], row * WIDTH, row_ranks)
+    return first_spare, end
+
+
+@inline
 def list_root_rows(fit: Fit, splitting: Splitting) -> None:
     """List all the rows of a split in level 0."""
     n_train = len(splitting.train)

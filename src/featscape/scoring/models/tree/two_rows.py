@@ -30,14 +30,14 @@ def can_finish(table: Table, node: Node, outputs: Outputs) -> bool:
 
 @inline
 def finish(
-    table: Table, fit: Fit, node: Node, n_tracks: int, sums: Sums, outputs: Outputs, totals: NDArray
+    table: Table, fit: Fit, node: Node, tracks: tuple[int, int], sums: Sums, outputs: Outputs, totals: NDArray
 ) -> None:
     """Add the loss of the node's test rows to each subset that reaches it."""
     loss, rows = outputs.loss, fit.rows[np.uint64(node.level)]
     first, second = rows[np.uint64(node.begin)], rows[np.uint64(node.begin + 1)]
     test_rows, subsets = rows[node.test_begin : node.test_end], node.subsets
     while True:
-        key = _first_to_separate(fit, first, second, n_tracks, subsets[1])
+        key = _first_to_separate(fit, first, second, tracks, subsets[1])
         if key == _NO_TRACK:
             break
         track = np.uint64(key & ((1 << _TRACK_BITS) - 1))
@@ -65,14 +65,14 @@ def finish(
 
 
 @inline
-def _first_to_separate(fit: Fit, first: int, second: int, n_tracks: int, lacking: int) -> int:
+def _first_to_separate(fit: Fit, first: int, second: int, tracks: tuple[int, int], lacking: int) -> int:
     """Return the least key of a track in which two rows differ, and whose bit is not lacking."""
     least_keys = lanes.filled(lanes.load(fit.tie_ranks, 0), _NO_TRACK)
-    for first_track in range(0, n_tracks, WIDTH):
+    for first_track in range(tracks[0], tracks[1], WIDTH):
         ranks = fit.ranks[np.uint64(first_track // WIDTH)]
         differ = lanes.load(ranks, first * WIDTH) != lanes.load(ranks, second * WIDTH)
-        tracks = lanes.converted(lanes.numbered(least_keys), np.int64) + first_track
-        is_held = ((lanes.load(fit.bits, first_track) & lacking) == 0) & (tracks < n_tracks)
-        keys = (lanes.load(fit.tie_ranks, first_track) << _TRACK_BITS) | tracks
+        numbers = lanes.converted(lanes.numbered(least_keys), np.int64) + first_track
+        is_held = ((lanes.load(fit.bits, first_track) & lacking) == 0) & (numbers < tracks[1])
+        keys = (lanes.load(fit.tie_ranks, first_track) << _TRACK_BITS) | numbers
         least_keys = lanes.minimum(least_keys, lanes.where(differ & is_held, keys, _NO_TRACK))
     return as_int(lanes.least(least_keys))

@@ -35,6 +35,7 @@ from featscape.scoring.models.tree.workspace import (
     OPTIONAL,
     REQUIRED,
     UNWANTED,
+    Cuts,
     Fit,
     Outputs,
     Sums,
@@ -45,6 +46,8 @@ from featscape.scoring.models.tree.workspace import (
 # Workers divide the forks at a depth in this range, and one deeper if the workers are many.
 _MIN_DIVIDING_DEPTH, _MAX_DIVIDING_DEPTH = 2, 5
 _MANY_WORKERS = 32
+# A smaller node has too few nodes below it to repay the copying of its tracks.
+_MIN_ROWS_TO_REPACK = 6
 # With more test rows, one of them nearly always has a class that the training rows have.
 _FEW_TEST_ROWS = 4
 # A set of classes is kept in 64 bits, and a class takes the bit `label & _CLASS_BIT_MASK`.
@@ -106,17 +109,23 @@ def _walk(
     """Grow this worker's part of the trees of one subcube, depth first."""
     dividing_depth = _dividing_depth(cubes)
     forks_divided = 0
+    # The nodes from place `repacked_from` of the stack on have their tracks in the spare bundle.
+    tracks, repacked_from = (0, n_tracks), 0
     n_waiting = nodes.push(work.stack, 0, root)
     while n_waiting and not cubes.stopped[0]:
         n_waiting -= 1
+        if n_waiting < repacked_from:
+            tracks, repacked_from = (0, n_tracks), 0
         node = nodes.node_at(work.stack, n_waiting)
         is_fork = node.track != UNDECIDED
         # All workers meet the leaves at the top, and only the first one counts them.
         leaf_depth = node.depth + int(is_fork)
         own_totals = totals if leaf_depth > dividing_depth or cubes.part == 0 else totals[:0]
         if not is_fork:
+            if _is_worth_repacking(work.fit, node, tracks):
+                tracks, repacked_from = nodes.repack(work.fit, node, n_tracks), n_waiting
             n_waiting = _fork(
-                table, work, node, n_tracks, n_waiting, train_counts, sums, outputs, own_totals
+                table, work, node, tracks, n_waiting, train_counts, sums, outputs, own_totals
             )
             continue
         if node.depth == dividing_depth:
@@ -130,13 +139,22 @@ def _walk(
             if label == MIXED:
                 if sums is not None and outputs is not None:  # noqa: SIM102 (so Numba prunes it)
                     if two_rows.can_finish(table, child, outputs):
-                        two_rows.finish(table, work.fit, child, n_tracks, sums, outputs, own_totals)
+                        two_rows.finish(table, work.fit, child, tracks, sums, outputs, own_totals)
                         continue
                 n_waiting = nodes.push(work.stack, n_waiting, child)
             elif outputs is None:
                 leaves.add_mistakes(table, work.fit, child, subsets, label, own_totals)
             else:
                 leaves.add_losses(table, work, child, subsets, label, sums, outputs, own_totals)
+
+
+@inline
+def _is_worth_repacking(fit: Fit, node: Node, tracks: tuple[int, int]) -> bool:
+    """Tell whether a node looks at several bundles, though its subsets' tracks would fit one."""
+    first_track, end = tracks
+    if end - first_track <= WIDTH or node.end - node.begin < _MIN_ROWS_TO_REPACK:
+        return False
+    return nodes.count_held(fit, end, node.subsets[1]) <= WIDTH
 
 
 @inline
@@ -155,7 +173,7 @@ def _fork(
     table: Table,
     work: Workspace,
     node: Node,
-    n_tracks: int,
+    tracks: tuple[int, int],
     n_waiting: int,
     train_counts: NDArray | None,
     sums: Sums | None,
@@ -176,8 +194,7 @@ def _fork(
     if nodes.may_split(table, fit, node) and (
         not only_counts_mistakes or _may_get_a_test_row_right(table, fit, node, rows, class_ends)
     ):
-        _assign_roles(fit, cuts.roles, n_tracks, required, lacking)
-        n_bundles = (n_tracks + WIDTH - 1) // WIDTH
+        n_bundles = _assign_roles(fit, cuts, tracks, required, lacking)
         n_ranked = rank_cuts(
             fit, cuts, work.sweep, rows, n_runs, n_bundles, table.min_leaf, train_counts, sums
         )
@@ -210,15 +227,23 @@ def _fork(
 
 
 @inline
-def _assign_roles(fit: Fit, roles: NDArray, n_tracks: int, required: int, lacking: int) -> None:
-    """Mark each track by whether all, some or none of a node's subsets hold its column."""
-    for first_track in range(0, n_tracks, WIDTH):
+def _assign_roles(fit: Fit, cuts: Cuts, tracks: tuple[int, int], required: int, lacking: int) -> int:
+    """Mark each of some tracks by whether all, some or none of a node's subsets hold its column.
+
+    Their bundles are listed in `cuts.bundles`. Returns how many those are.
+    """
+    n_bundles = 0
+    for first_track in range(tracks[0], tracks[1], WIDTH):
+        cuts.bundles[np.uint64(n_bundles)] = first_track
+        n_bundles += 1
         bits = lanes.load(fit.bits, first_track)
         is_in_all = (bits & ~required) == 0
         is_in_some = (bits & lacking) == 0
-        is_in_use = lanes.numbered(bits) < n_tracks - first_track
+        is_in_use = lanes.numbered(bits) < tracks[1] - first_track
         if_wanted = lanes.where(is_in_all, REQUIRED, lanes.filled(bits, OPTIONAL))
-        lanes.store(roles, first_track, lanes.where(is_in_some & is_in_use, if_wanted, UNWANTED))
+        roles = lanes.where(is_in_some & is_in_use, if_wanted, UNWANTED)
+        lanes.store(cuts.roles, first_track, roles)
+    return n_bundles
 
 
 @inline

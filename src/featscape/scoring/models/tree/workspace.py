@@ -70,7 +70,8 @@ class Table(NamedTuple):
 class Fit(NamedTuple):
     """A Fit holds one split's rows, with the columns in use packed into *tracks*.
 
-    WIDTH tracks make a *bundle*, and each is one lane of its vectors.
+    WIDTH tracks make a *bundle*, and each is one lane of its vectors. If there are several
+    bundles, a *spare* one follows them, for the nodes that need no more than WIDTH tracks.
 
     Training rows are numbered in class order. Splitting a node keeps that order, so each class of
     a node is one *run* of its rows. Numbers are in rising order, and all make one run.
@@ -81,6 +82,8 @@ class Fit(NamedTuple):
     """
 
     ranks: NDArray  # [bundle, training row x WIDTH + lane]
+    flat_ranks: NDArray  # the same memory, bundle after bundle
+    rank_offsets: NDArray[np.int64]  # [lane of the spare bundle]: where its track begins there
     labels: NDArray[np.int32]  # [training row]
     label_ends: NDArray[np.uint32]  # [training row]: the first that has a higher label
     columns: NDArray[np.int64]  # [track]: its column of the table
@@ -243,6 +246,7 @@ def aligned_zeros(length: int, dtype: DTypeLike) -> NDArray:
 def make_workspace(table: Table, n_rows: int, free_bits: int, cubes: Cubes) -> Workspace:
     """Make room for splits of up to `n_rows` rows, and subcubes of 2**`free_bits` subsets."""
     n_bundles = math.ceil(max(cubes.columns.shape[1], 1) / WIDTH)
+    n_bundles += n_bundles > 1  # the spare one
     n_tracks = n_bundles * WIDTH
     n_candidates = n_bundles * CANDIDATES_PER_BUNDLE
     n_classes = table.n_outputs
@@ -251,8 +255,11 @@ def make_workspace(table: Table, n_rows: int, free_bits: int, cubes: Cubes) -> W
     count_type = np.uint32 if rank_type == np.uint16 else np.int64  # it must hold a squared count
     # The root has a pair of levels, and only a fork of at most half the subsets takes another.
     n_levels = 2 * (free_bits + 1) + 1
+    ranks = np.zeros((n_bundles, (n_rows + 1) * WIDTH), rank_type)
     fit = Fit(
-        ranks=np.zeros((n_bundles, (n_rows + 1) * WIDTH), rank_type),
+        ranks=ranks,
+        flat_ranks=ranks.ravel(),
+        rank_offsets=np.zeros(WIDTH, np.int64),
         labels=np.zeros(n_rows, np.int32),
         label_ends=np.zeros(n_rows, np.uint32),
         columns=np.zeros(n_tracks, np.int64),
