@@ -73,12 +73,15 @@ def draw_sample(
     splitting: Splitting,
     rng_state: np.uint64,
     tree: int,
-) -> int:
-    """List the sample of one of a forest's trees as the root's rows, and return its state."""
+) -> tuple[int, int]:
+    """List the sample of one of a forest's trees as the root's rows.
+
+    Returns:
+        The tree's random state, and how many different rows it drew.
+    """
     tree_state = child_state(rng_state, forests.FIRST_TREE_STATE - tree)
     forests.weigh_rows(table, work, forest, splitting.train)
-    forests.draw_rows(work.fit, forest, splitting, tree_state)
-    return as_int(tree_state)
+    return as_int(tree_state), forests.draw_rows(work.fit, forest, splitting, tree_state)
 
 
 @kernel
@@ -87,6 +90,7 @@ def grow(
     work: Workspace,
     growth: Growth,
     rng_state: int,
+    n_listed: int,
     train_counts: NDArray | None,
     sums: Sums | None,
 ) -> int:
@@ -94,7 +98,9 @@ def grow(
     fit, tree, stack = work.fit, growth.tree, work.stack
     n_nodes, n_leaves = 1, 0
     growth.waiting[0] = 0
-    n_waiting = nodes.push(stack, 0, nodes.make_root(growth.n_train, 0, rng_state, (0, 0)))
+    n_waiting = nodes.push(
+        stack, 0, nodes.make_root(n_listed, growth.n_train, 0, rng_state, (0, 0))
+    )
     while n_waiting and not fit.stopped[0]:
         n_waiting -= 1
         node, number = nodes.node_at(stack, n_waiting), growth.waiting[n_waiting]
@@ -105,7 +111,7 @@ def grow(
             and _find_cut(table, work, growth, node, rows, n_runs, train_counts, sums)
         ):
             tree.columns[number], tree.links[number] = LEAF, n_leaves
-            tree.sizes[n_leaves] = len(rows)
+            tree.sizes[n_leaves] = node.size
             outputs = tree.outputs[n_leaves]
             _write_leaf(table, work, node, rows, n_runs, train_counts, sums, outputs)
             n_leaves += 1
@@ -147,7 +153,16 @@ def _find_cut(
             cuts.roles[order[turn]] = REQUIRED
             fit.tie_ranks[order[turn]] = turn
         if rank_cuts(
-            fit, cuts, work.sweep, rows, n_runs, n_bundles, table.min_leaf, train_counts, sums
+            fit,
+            cuts,
+            work.sweep,
+            rows,
+            node.size,
+            n_runs,
+            n_bundles,
+            table.min_leaf,
+            train_counts,
+            sums,
         ):
             return True
         first_turn = end

@@ -99,28 +99,24 @@ def list_every_rank(cuts: Cuts, offset: int, lowest: Lanes, n_cuts: int, wanted_
 
 
 @inline
-def list_beside_rows(
-    cuts: Cuts, offset: int, rows: NDArray, skipped: Run, wanted_lanes: int
-) -> int:
+def list_beside_rows(cuts: Cuts, offset: int, n_rows: int, skipped: Run, wanted_lanes: int) -> int:
     """List the cut just above each row, and return how many cuts each column has.
 
-    If a run is skipped, each of the other rows gives the cut just below it too. A row that a forest
-    drew several times gives its cuts once.
+    If a run is skipped, each of the other rows gives the cut just below it too.
     """
     bits = period_bits(wanted_lanes)
     period = 1 << bits
     step = 2 * period if skipped.length else period
     # Each vector is written over all but the first period of the one before.
-    at, previous_row = offset - step, -1
-    for number in range(len(rows) - skipped.length):
+    at = offset
+    for number in range(n_rows - skipped.length):
         place = number + number_if(number >= skipped.start, skipped.length)
-        row, above = as_int(rows[np.uint64(place)]), lanes.load(cuts.node_ranks, place * WIDTH)
-        at += number_if(row != previous_row, step)
+        above = lanes.load(cuts.node_ranks, place * WIDTH)
         lanes.store(cuts.ranks, at, above)
         if skipped.length:
             lanes.store(cuts.ranks, at + period, above - 1)
-        previous_row = row
-    return (at + step - offset) >> bits
+        at += step
+    return (at - offset) >> bits
 
 
 @inline

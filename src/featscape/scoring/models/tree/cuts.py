@@ -64,6 +64,7 @@ def rank_cuts(
     cuts: Cuts,
     sweep: Sweep,
     rows: NDArray,
+    size: int,
     n_classes: int,
     n_bundles: int,
     min_leaf: int,
@@ -85,14 +86,15 @@ def rank_cuts(
         if not lanes.as_bits(lanes.load(cuts.roles, first_track) > UNWANTED):
             zeros = lanes.filled(lanes.load(cuts.top_scores, first_track), 0)
             lanes.store(cuts.top_scores, first_track, zeros)
-        elif sums is not None and _is_sort_quickest(fit, cuts, sums, rows, first_track):
-            lane_sort.sweep_bundle(fit, cuts, sums, rows, first_track, min_leaf)
+        elif sums is not None and _is_sort_quickest(fit, cuts, sums, rows, size, first_track):
+            lane_sort.sweep_bundle(fit, cuts, sums, rows, size, first_track, min_leaf)
         else:
             _try_bundle(
                 fit,
                 cuts,
                 sweep,
                 rows,
+                size,
                 n_classes,
                 skipped,
                 first_track,
@@ -104,7 +106,7 @@ def rank_cuts(
             return 0
     if sums is not None:
         return _rank_by_scores(cuts, fit.tie_ranks, bundles)
-    if train_counts is None and len(rows) <= gini.MAX_ROWS_EXACT_IN_FLOAT32:
+    if train_counts is None and size <= gini.MAX_ROWS_EXACT_IN_FLOAT32:
         return _rank_by_scores(cuts, fit.tie_ranks, bundles)
 
     best_required = np.float32(0)
@@ -121,7 +123,7 @@ def rank_cuts(
         while contenders:
             track = first_track + lanes.lowest_bit(contenders)
             contenders &= contenders - 1  # clears the lowest bit
-            cut = _best_cut(cuts, track, len(rows), train_counts)
+            cut = _best_cut(cuts, track, size, train_counts)
             _insert_cut(cuts, n_ranked, cut, fit.tie_ranks, train_counts)
             n_ranked += 1
     return n_ranked
@@ -144,19 +146,21 @@ def list_bundles(cuts: Cuts, tracks: NDArray) -> int:
 
 
 @inline
-def _is_sort_quickest(fit: Fit, cuts: Cuts, sums: Sums, rows: NDArray, first_track: int) -> bool:
+def _is_sort_quickest(
+    fit: Fit, cuts: Cuts, sums: Sums, rows: NDArray, size: int, first_track: int
+) -> bool:
     """Tell whether to sort the columns of a bundle in lanes."""
     is_wanted = lanes.load(cuts.roles, first_track) > UNWANTED
-    if sums.is_weighted or len(rows) > MAX_SORTED_ROWS:
+    if sums.is_weighted or size > MAX_SORTED_ROWS:
         return False
     repeats = WIDTH >> candidate_cuts.period_bits(lanes.as_bits(is_wanted))
-    if len(rows) <= _FEW_ROWS:
-        return (repeats < _MANY_REPEATS) | (len(rows) <= lane_sort.TINY_NODE)
+    if size <= _FEW_ROWS:
+        return (repeats < _MANY_REPEATS) | (size <= lane_sort.TINY_NODE)
     lowest, highest = _rank_range(fit.ranks[first_track // WIDTH], rows)
     spans = lanes.where(is_wanted, highest - lowest, 0)
     n_cuts = min(as_int(lanes.greatest(spans)), len(rows))
     _, _, break_even = _wide_columns(spans, _SUMMED_CUTS_PER_SWEEP, repeats)
-    bits = lanes.bit_length(len(rows))
+    bits = lanes.bit_length(size)
     return min(break_even, n_cuts) > repeats * (bits * bits // _SORT_DIVISOR + _CUTS_PER_SORT)
 
 
@@ -258,7 +262,7 @@ def _insert_cut(
 
 
 @inline
-def _best_cut(cuts: Cuts, track: int, n_rows: int, train_counts: NDArray | None) -> Cut:
+def _best_cut(cuts: Cuts, track: int, size: int, train_counts: NDArray | None) -> Cut:
     """Return the exact best of a column's candidates, and the lowest of those that tie."""
     close_score = cuts.top_scores[track] * gini.CLOSE
     best = gini.no_cut(track)
@@ -272,7 +276,7 @@ def _best_cut(cuts: Cuts, track: int, n_rows: int, train_counts: NDArray | None)
             if train_counts is None:
                 left_squares = as_int(cuts.left_squares[at])
                 right_squares = as_int(cuts.right_squares[at])
-                right_size = n_rows - left_size
+                right_size = size - left_size
                 cut = gini.make_cut(track, rank, left_size, right_size, left_squares, right_squares)
             else:
                 cut = gini.make_weighted_cut(track, rank, left_size, cuts.weighted_scores[at])
@@ -302,6 +306,7 @@ def _try_bundle(
     cuts: Cuts,
     sweep: Sweep,
     rows: NDArray,
+    size: int,
     n_classes: int,
     skipped: Run,
     first_track: int,
@@ -328,7 +333,7 @@ def _try_bundle(
     most_per_lane = MAX_CUTS * cuts_per_sweep // _CUTS_PER_SWEEP
     if sums is not None:
         cuts_per_sweep = _SUMMED_CUTS_PER_SWEEP
-        variance.add_up_node(sums, rows, cuts.class_ends[:n_classes])
+        variance.add_up_node(sums, fit.draws, rows, size, cuts.class_ends[:n_classes])
     period_bits = candidate_cuts.period_bits(wanted_lanes)
     repeats = WIDTH >> period_bits
     wide_lanes, narrow_cuts, break_even = _wide_columns(spans, cuts_per_sweep, repeats)
@@ -338,21 +343,32 @@ def _try_bundle(
 
     offset = candidate_cuts.first_offset(bundle)
     if n_cuts == cuts_beside_rows:
-        n_cuts = candidate_cuts.list_beside_rows(cuts, offset, rows, skipped, wanted_lanes)
+        n_cuts = candidate_cuts.list_beside_rows(cuts, offset, len(rows), skipped, wanted_lanes)
     else:
         candidate_cuts.list_every_rank(cuts, offset, lowest, n_cuts, wanted_lanes)
     end = offset + (n_cuts << period_bits)
-    lane_tops = score_candidates(cuts, rows, n_classes, offset, end, min_leaf, train_counts, sums)
+    lane_tops = score_candidates(
+        cuts, fit.draws, rows, size, n_classes, offset, end, min_leaf, train_counts, sums
+    )
     tops = candidate_cuts.note_columns(cuts, bundle, n_cuts, wanted_lanes, lane_tops)
     lanes.store(cuts.top_scores, first_track, lanes.where(spans > 0, tops, 0))
     if is_swept:
         if sums is None:
             rank_sweep.sweep_bundle(
-                fit, cuts, sweep, rows, n_classes, first_track, wide_lanes, min_leaf, train_counts
+                fit,
+                cuts,
+                sweep,
+                rows,
+                size,
+                n_classes,
+                first_track,
+                wide_lanes,
+                min_leaf,
+                train_counts,
             )
         else:
             variance_sweep.sweep_bundle(
-                fit, cuts, sweep, sums, rows, n_classes, first_track, wide_lanes, min_leaf
+                fit, cuts, sweep, sums, rows, size, n_classes, first_track, wide_lanes, min_leaf
             )
 
 

@@ -71,7 +71,6 @@ class Forest(NamedTuple):
     tried_tracks: NDArray[np.int64]  # the tracks that the node tries, in its order
     ranking_places: NDArray[np.int64]  # [track]: its cut's place in the ranking
     group_ends: NDArray[np.int64]  # [place in the ranking]: where the members that take it end
-    times_drawn: NDArray[np.uint32]  # [training row]
     weight_up_to: NDArray[np.float64]  # [training row]: its weight and that of all before it
     # The next three have WIDTH more places than a batch, so that a last vector fits.
     members: NDArray[np.int32]
@@ -114,8 +113,10 @@ def score_forests(
             is_first_empty = (forest.members[0] >> _QUOTA_SHIFT) == 0
             for tree in range(forest.n_trees):
                 tree_state = child_state(rng_state, FIRST_TREE_STATE - tree)
-                draw_rows(fit, forest, splitting, tree_state)
-                root = nodes.make_root(n_train, n_test, as_int(tree_state), (0, end - first))
+                n_listed = draw_rows(fit, forest, splitting, tree_state)
+                root = nodes.make_root(
+                    n_listed, n_train, n_test, as_int(tree_state), (0, end - first)
+                )
                 _grow(table, work, forest, root, n_tracks, train_counts, sums, outputs)
                 voting.add_listed_votes(ballot)
                 if cubes.stopped[0]:
@@ -175,30 +176,31 @@ def _draw_by_weight(rng_state: np.uint64, weight_up_to: NDArray) -> int:
 
 
 @inline
-def draw_rows(fit: Fit, forest: Forest, splitting: Splitting, rng_state: np.uint64) -> None:
-    """List the root's rows for one tree: its bootstrap sample in class order, and the test rows."""
-    n_train = len(splitting.train)
+def draw_rows(fit: Fit, forest: Forest, splitting: Splitting, rng_state: np.uint64) -> int:
+    """List the root's rows for one tree: its bootstrap sample in class order, and the test rows.
+
+    Returns how many different training rows were drawn.
+    """
+    n_train, draws = len(splitting.train), fit.draws
     if forest.bootstrap:
-        forest.times_drawn[:] = 0
+        draws[:] = 0
         for draw in range(n_train):
             draw_state = rng_state + np.uint64(draw)
             if forest.draws_by_weight:
                 row = _draw_by_weight(draw_state, forest.weight_up_to[:n_train])
             else:
                 row = random_below(draw_state, n_train)
-            forest.times_drawn[np.uint64(row)] += 1
+            draws[np.uint64(row)] += 1
     else:
-        forest.times_drawn[:] = 1
-    # A whole vector is written for each row, and the next overwrites what was not drawn.
-    place, like_rows = 0, lanes.load(fit.rows, 0)
+        draws[:] = 1
+    # Every row is written, and the next overwrites one that was not drawn.
+    n_listed = 0
     for row in range(n_train):
-        times, copies = as_int(forest.times_drawn[row]), lanes.filled(like_rows, row)
-        lanes.store(fit.rows, place, copies)
-        for written in range(WIDTH, times, WIDTH):
-            lanes.store(fit.rows, place + written, copies)
-        place += times
+        fit.rows[0, np.uint64(n_listed)] = row
+        n_listed += int(draws[row] > 0)
     for test, row in enumerate(splitting.test):
         fit.rows[0, n_train + test] = row
+    return n_listed
 
 
 @inline
@@ -262,7 +264,16 @@ def _fork(
                 work, forest, node, n_tracks, members, past_quotas
             )
             n_ranked = rank_cuts(
-                fit, cuts, work.sweep, rows, n_runs, n_bundles, table.min_leaf, train_counts, sums
+                fit,
+                cuts,
+                work.sweep,
+                rows,
+                node.size,
+                n_runs,
+                n_bundles,
+                table.min_leaf,
+                train_counts,
+                sums,
             )
             if n_ranked and cuts.roles[np.uint64(ranked_cut(cuts, 0).track)] == REQUIRED:
                 sole_fork = nodes.make_sole_fork(node, ranked_cut(cuts, 0))

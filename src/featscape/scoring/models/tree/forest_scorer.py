@@ -66,6 +66,7 @@ class ForestScorer(TreeScorer):
         batch_bits = min(cubes.free, _MAX_BATCH_BITS, subsets_that_fit.bit_length() - 1)
         batch_size = 2**batch_bits
         work = make_workspace(self.table, n_train + n_test, batch_bits, cubes)
+        work = work._replace(fit=work.fit._replace(draws=np.zeros(n_train, np.uint32)))
         votes = np.zeros((n_test, n_classes, batch_size), vote_type)
         is_scattered = votes.nbytes > _CACHED_VOTE_BYTES and n_test >= batch_size
         most_listed = _MAX_LISTED_VOTES if is_scattered else 0
@@ -94,7 +95,6 @@ class ForestScorer(TreeScorer):
             ranking_places=np.zeros(n_columns, np.int64),
             # The sort needs a group for the members with no cut, and one place before the first.
             group_ends=np.zeros(n_columns + 2, np.int64),
-            times_drawn=np.zeros(n_train, np.uint32),
             weight_up_to=np.zeros(n_train),
             members=np.zeros(batch_size + WIDTH, np.int32),
             choices=np.zeros(batch_size + WIDTH, np.int32),

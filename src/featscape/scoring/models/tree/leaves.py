@@ -16,7 +16,7 @@ from featscape.scoring.losses.fixed_point import CompiledLoss
 from featscape.scoring.losses.row_losses import LABEL, PROBABILITY, SCORE, VALUE
 from featscape.scoring.models.tree import nodes, variance
 from featscape.scoring.models.tree.nodes import MIXED, Node
-from featscape.scoring.models.tree.workspace import Fit, Outputs, Sums, Table, Workspace
+from featscape.scoring.models.tree.workspace import Fit, Outputs, Sums, Table, Workspace, size_of
 
 
 @kernel
@@ -56,9 +56,10 @@ def find_shares(
     begin, total_weight = 0, 0.0
     for end in class_ends:
         label = labels[rows[begin]]
-        shares[label] = (end - begin) / (1 if train_counts is None else train_counts[label])
+        size = size_of(work.fit.draws, rows[begin:end])
+        shares[label] = size / (1 if train_counts is None else train_counts[label])
         if sums is not None:
-            shares[label] = variance.total_of(sums.weights, rows[begin:end])
+            shares[label] = variance.total_of(sums.weights, work.fit.draws, rows[begin:end])
         total_weight += shares[label]
         begin = end
     for end in class_ends:
@@ -71,7 +72,7 @@ def find_number(fit: Fit, node: Node, is_pure: bool, sums: Sums | None) -> float
     if sums is None:
         return 0.0
     rows = fit.rows[np.uint64(node.level), node.begin : node.end]
-    return sums.numbers[rows[0]] if is_pure else variance.mean(sums, rows)
+    return sums.numbers[rows[0]] if is_pure else variance.mean(sums, fit.draws, rows)
 
 
 @inline

@@ -38,6 +38,7 @@ class Node(NamedTuple):
     level: int  # its rows are listed in `fit.rows[level]`
     begin: int  # the range of its training rows there
     end: int
+    size: int  # it has room for so many from `begin` on, though a row is listed only once
     test_begin: int  # the range of its test rows there
     test_end: int
     depth: int
@@ -51,24 +52,27 @@ class Node(NamedTuple):
 
 
 @inline
-def make_root(n_train: int, n_test: int, rng_state: int, subsets: tuple[int, int]) -> Node:
-    """Return the node that holds all the rows of level 0."""
-    return _make_node(0, (0, n_train), (n_train, n_train + n_test), 0, rng_state, subsets)
+def make_root(
+    n_listed: int, n_train: int, n_test: int, rng_state: int, subsets: tuple[int, int]
+) -> Node:
+    """Return the node that holds all of level 0, which lists so many of the training rows."""
+    tests = (n_train, n_train + n_test)
+    return _make_node(0, (0, n_listed, n_train), tests, 0, rng_state, subsets)
 
 
 @inline
 def _make_node(
     level: int,
-    train_range: tuple[int, int],
+    train_range: tuple[int, int, int],
     test_range: tuple[int, int],
     depth: int,
     rng_state: int,
     subsets: tuple[int, int],
 ) -> Node:
-    begin, end = train_range
+    begin, end, size = train_range
     test_begin, test_end = test_range
     return Node(
-        level, begin, end, test_begin, test_end, depth, rng_state, subsets, UNDECIDED, 0, 0, 0
+        level, begin, end, size, test_begin, test_end, depth, rng_state, subsets, UNDECIDED, 0, 0, 0
     )
 
 
@@ -83,6 +87,7 @@ def make_fork(node: Node, subsets: tuple[int, int], cut: Cut) -> Node:
         level=node.level,
         begin=node.begin,
         end=node.end,
+        size=node.size,
         test_begin=node.test_begin,
         test_end=node.test_end,
         depth=node.depth,
@@ -128,7 +133,7 @@ def divide_subsets(
 def push(stack: NDArray, place: int, node: Node) -> int:
     """Write a node at a place on the stack, and return the next place."""
     # The two numbers of `subsets` lie side by side with the other fields.
-    fields = node[:7] + node.subsets + node[8:]
+    fields = node[:8] + node.subsets + node[9:]
     for field in range(len(fields)):
         stack[np.uint64(place), field] = fields[field]
     return place + 1
@@ -142,15 +147,16 @@ def node_at(stack: NDArray, place: int) -> Node:
         level=fields[0],
         begin=fields[1],
         end=fields[2],
-        test_begin=fields[3],
-        test_end=fields[4],
-        depth=fields[5],
-        rng_state=fields[6],
-        subsets=(fields[7], fields[8]),
-        track=fields[9],
-        rank=fields[10],
-        left_size=fields[11],
-        child_level=fields[12],
+        size=fields[3],
+        test_begin=fields[4],
+        test_end=fields[5],
+        depth=fields[6],
+        rng_state=fields[7],
+        subsets=(fields[8], fields[9]),
+        track=fields[10],
+        rank=fields[11],
+        left_size=fields[12],
+        child_level=fields[13],
     )
 
 
@@ -214,7 +220,9 @@ def repack(fit: Fit, node: Node, n_tracks: int) -> tuple[int, int]:
     first_spare = end = len(fit.bits) - WIDTH
     for track in range(n_tracks):
         if not fit.bits[track] & node.subsets[1]:
-            fit.rank_offsets[end - first_spare] = track // WIDTH * fit.ranks.shape[1] + track % WIDTH
+            fit.rank_offsets[end - first_spare] = (
+                track // WIDTH * fit.ranks.shape[1] + track % WIDTH
+            )
             fit.columns[end], fit.bits[end] = fit.columns[track], fit.bits[track]
             fit.tie_ranks[end] = fit.tie_ranks[track]
             end += 1
@@ -302,9 +310,8 @@ def find_class_ends(fit: Fit, node: Node, class_ends: NDArray) -> int:
 @inline
 def may_split(table: Table, fit: Fit, node: Node) -> bool:
     """Tell whether a node has several labels, and the limits on depth and leaves allow a cut."""
-    n_rows = node.end - node.begin
     is_mixed = only_class(fit, node) == MIXED
-    return is_mixed and node.depth < table.max_depth and n_rows >= 2 * table.min_leaf
+    return is_mixed and node.depth < table.max_depth and node.size >= 2 * table.min_leaf
 
 
 @inline
@@ -314,28 +321,34 @@ def split(table: Table, fit: Fit, fork: Node) -> tuple[Node, Node]:
     The larger child comes first. It then runs last, which bounds the nodes that wait.
     """
     rows, child_rows = fit.rows[np.uint64(fork.level)], fit.rows[np.uint64(fork.child_level)]
-    highest_left, lowest_right = _split_training_rows(fit, fork, rows, child_rows)
+    left_end, right_end, highest_left, lowest_right = _split_training_rows(
+        fit, fork, rows, child_rows
+    )
     column = fit.columns[np.uint64(fork.track)]
     test_middle = _split_test_rows(
         table, fit, fork, column, highest_left, lowest_right, rows, child_rows
     )
 
     middle = fork.begin + fork.left_size
+    if fit.draws is None:  # the CPU can then go on before the rows are split
+        left_end, right_end = middle, fork.end
+    left_rows = (fork.begin, left_end, fork.left_size)
+    right_rows = (middle, right_end, fork.size - fork.left_size)
     level, depth, subsets = fork.child_level, fork.depth + 1, fork.subsets
     # A child's random state follows from the turns that lead to it, whatever the cuts were.
     left_state, right_state = 5 * fork.rng_state + 1, 5 * fork.rng_state + 3
     left_tests, right_tests = (fork.test_begin, test_middle), (test_middle, fork.test_end)
-    left = _make_node(level, (fork.begin, middle), left_tests, depth, left_state, subsets)
-    right = _make_node(level, (middle, fork.end), right_tests, depth, right_state, subsets)
-    is_left_larger = 2 * fork.left_size > fork.end - fork.begin
+    left = _make_node(level, left_rows, left_tests, depth, left_state, subsets)
+    right = _make_node(level, right_rows, right_tests, depth, right_state, subsets)
+    is_left_larger = 2 * fork.left_size > fork.size
     return (left, right) if is_left_larger else (right, left)
 
 
 @inline
 def _split_training_rows(
     fit: Fit, fork: Node, rows: NDArray, child_rows: NDArray
-) -> tuple[int, int]:
-    """List each child's training rows in order, and return the nearest rank on each side.
+) -> tuple[int, int, int, int]:
+    """List each child's training rows in order, and return where each ends and its nearest rank.
 
     A row's *distance* is its rank less the lowest that could go right, so it is negative on the
     left. Read as unsigned, the greatest distance is then that of the nearest row on the left, and
@@ -362,7 +375,8 @@ def _split_training_rows(
         child_rows[np.uint64(next_left if goes_left else next_right)] = row
         next_left += int(goes_left)
         next_right += int(not goes_left)
-    return first_right_rank + as_int(nearest_left), first_right_rank + as_int(nearest_right)
+    highest_left, lowest_right = as_int(nearest_left), as_int(nearest_right)
+    return next_left, next_right, first_right_rank + highest_left, first_right_rank + lowest_right
 
 
 @inline

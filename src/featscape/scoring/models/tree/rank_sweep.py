@@ -26,12 +26,13 @@ from featscape.scoring.models.tree.workspace import (
     Fit,
     Sweep,
     as_int,
+    size_of,
+    times_drawn,
 )
 
-# A row's *key* is (rank << RANK_SHIFT) | (bucket << _BUCKET_SHIFT) | run, so that keys sort by
-# rank. The rank is counted from the node's lowest, and the other two fields have 16 bits each.
+# A row's *key* is (rank << RANK_SHIFT) | (its place in the node), so that keys sort by rank. The
+# rank is counted from the node's lowest.
 RANK_SHIFT = 32
-_BUCKET_SHIFT = 16
 # This key follows the last, and has the rank of no row.
 END_KEY = -1
 # No bucket is next to this one.
@@ -57,6 +58,7 @@ def sweep_bundle(
     cuts: Cuts,
     sweep: Sweep,
     rows: NDArray,
+    size: int,
     n_classes: int,
     first_track: int,
     swept_lanes: int,
@@ -66,7 +68,8 @@ def sweep_bundle(
     """Sweep each column of a bundle that has its bit in `swept_lanes`, and keep its best cut."""
     begin = 0
     for run, end in enumerate(cuts.class_ends[:n_classes]):
-        sweep.class_sizes[run] = end - begin
+        sweep.class_sizes[run] = size_of(fit.draws, rows[begin:end])
+        sweep.runs[begin:end] = run
         begin = end
 
     n_buckets = 0  # without buckets, every row is sorted
@@ -74,7 +77,7 @@ def sweep_bundle(
         wanted_buckets = len(rows) // (_ROWS_PER_BUCKET * n_classes) + _EXTRA_BUCKETS
         n_buckets = min(wanted_buckets, MAX_COUNTS // n_classes)
         _count_buckets(fit, cuts, sweep, rows, n_classes, first_track, swept_lanes, n_buckets)
-        floors = _bound_gains(sweep, len(rows), n_classes, n_buckets, min_leaf)
+        floors = _bound_gains(sweep, size, n_classes, n_buckets, min_leaf)
         # A cut that is worse than a required column's does not matter in any column.
         is_required = lanes.load(cuts.roles, first_track) == REQUIRED
         required_floor = lanes.greatest(lanes.where(is_required, floors, 0))
@@ -83,8 +86,11 @@ def sweep_bundle(
     for lane in range(WIDTH):
         if (swept_lanes >> lane) & 1 and not fit.stopped[0]:
             track = first_track + lane
-            n_keys = _make_keys(fit, cuts, sweep, rows, track, n_buckets)
-            _sweep_column(cuts, sweep, len(rows), n_keys, n_classes, track, min_leaf, train_counts)
+            any_open = _open_buckets(sweep, lane, len(rows), n_buckets)
+            n_keys = make_keys(fit, cuts, sweep, rows, track) if any_open else 0
+            _sweep_column(
+                cuts, sweep, fit.draws, rows, size, n_keys, n_classes, track, min_leaf, train_counts
+            )
 
 
 @inline
@@ -104,14 +110,19 @@ def assign_buckets(
 
 
 @inline
-def list_open_places(sweep: Sweep, lane: int, n_rows: int) -> int:
-    """List as keys the places of the rows in a column's open buckets, and count them."""
-    buckets, keys = sweep.buckets[:, lane], sweep.keys[0]
+def make_keys(fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, track: int) -> int:
+    """Make the keys of the rows in a column's open buckets, and count them."""
+    bundle, lane = track // WIDTH, track % WIDTH
+    ranks, buckets, keys = fit.ranks[bundle][lane:], sweep.buckets[:, lane], sweep.keys[0]
     # Every place is written, and the next overwrites a closed one.
     n_keys = 0
-    for place in range(n_rows):
+    for place in range(len(rows)):
         keys[np.uint64(n_keys)] = place
         n_keys += sweep.is_open[buckets[place]]
+    lowest = np.int64(cuts.lowest[track])
+    for at in range(n_keys):
+        rank = ranks[np.uint64(rows[np.uint64(keys[at])] * WIDTH)] - lowest
+        keys[at] |= rank << RANK_SHIFT
     return n_keys
 
 
@@ -136,7 +147,8 @@ def _count_buckets(
             if (swept_lanes >> lane) & 1:
                 counts = sweep.counts[bucket_stride + run * WIDTH + lane :]
                 for place in range(begin, end):
-                    counts[np.uint64(buckets[np.uint64(place), lane] * bucket_stride)] += 1
+                    at = np.uint64(buckets[np.uint64(place), lane] * bucket_stride)
+                    counts[at] += times_drawn(fit.draws, rows[np.uint64(place)])
         begin = end
 
 
@@ -198,41 +210,27 @@ def _bound_gains(sweep: Sweep, n_rows: int, n_classes: int, n_buckets: int, min_
 
 
 @inline
-def _make_keys(
-    fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, track: int, n_buckets: int
-) -> int:
-    """Make the keys of the rows in the buckets that may hold the best cut, and count them."""
-    bundle, lane = track // WIDTH, track % WIDTH
-    ranks, buckets, keys = fit.ranks[bundle][lane:], sweep.buckets[:, lane], sweep.keys[0]
+def _open_buckets(sweep: Sweep, lane: int, n_rows: int, n_buckets: int) -> bool:
+    """Mark the buckets of a column that may hold the best cut, and tell whether there are any."""
     if n_buckets == 0:
-        buckets[: len(rows)] = 0
+        sweep.buckets[:n_rows, lane] = 0
         sweep.is_open[0] = True
-    else:
-        any_open = False
-        for bucket in range(n_buckets):
-            is_open = sweep.ceilings[bucket * WIDTH + lane] >= sweep.floors[lane]
-            sweep.is_open[bucket] = is_open
-            any_open |= is_open
-        if not any_open:
-            return 0
-
-    # List the places of those rows, and replace each by its row's key.
-    n_keys = list_open_places(sweep, lane, len(rows))
-    lowest, run = np.int64(cuts.lowest[track]), 0
-    for at in range(n_keys):
-        row_place = np.uint64(keys[at])
-        while keys[at] >= cuts.class_ends[np.uint64(run)]:
-            run += 1
-        rank = ranks[np.uint64(rows[row_place] * WIDTH)] - lowest
-        keys[at] = (rank << RANK_SHIFT) | (np.int64(buckets[row_place]) << _BUCKET_SHIFT) | run
-    return n_keys
+        return True
+    any_open = False
+    for bucket in range(n_buckets):
+        is_open = sweep.ceilings[bucket * WIDTH + lane] >= sweep.floors[lane]
+        sweep.is_open[bucket] = is_open
+        any_open |= is_open
+    return any_open
 
 
 @inline
 def _sweep_column(
     cuts: Cuts,
     sweep: Sweep,
-    n_rows: int,
+    draws: NDArray | None,
+    rows: NDArray,
+    size: int,
     n_keys: int,
     n_classes: int,
     track: int,
@@ -249,22 +247,20 @@ def _sweep_column(
     previous_bucket = NO_BUCKET
     left_size = left_squares = right_squares = 0
     for at in range(n_keys):
-        key = keys[at]
-        rank = key >> RANK_SHIFT
-        bucket = as_int(np.uint16(key >> _BUCKET_SHIFT))
-        run = np.uint16(key)
+        rank, place = keys[at] >> RANK_SHIFT, np.uint32(keys[at])
+        bucket, run = as_int(sweep.buckets[place, lane]), sweep.runs[place]
         if bucket > previous_bucket + 1:
             left_size, left_squares, right_squares = _skip_to_bucket(sweep, bucket, lane, n_classes)
         previous_bucket = bucket
 
-        # Move the row, using (k + 1)**2 = k**2 + (2k + 1) and (k - 1)**2 = k**2 - (2k - 1).
-        class_left = sweep.class_lefts[run]
-        sweep.class_lefts[run] = class_left + 1
+        # Move the row, using (k + t)**2 = k**2 + (2k + t) t and (k - t)**2 = k**2 - (2k - t) t.
+        class_left, times = sweep.class_lefts[run], times_drawn(draws, rows[place])
+        sweep.class_lefts[run] = class_left + times
         class_right = sweep.class_sizes[run] - class_left
-        left_squares += 2 * class_left + 1
-        right_squares -= 2 * class_right - 1
-        left_size += 1
-        right_size = n_rows - left_size
+        left_squares += (2 * class_left + times) * times
+        right_squares -= (2 * class_right - times) * times
+        left_size += times
+        right_size = size - left_size
 
         is_last_of_rank = rank != (keys[at + 1] >> RANK_SHIFT)
         is_allowed = is_last_of_rank & (min(left_size, right_size) >= min_leaf)

@@ -30,7 +30,13 @@ def can_finish(table: Table, node: Node, outputs: Outputs) -> bool:
 
 @inline
 def finish(
-    table: Table, fit: Fit, node: Node, tracks: tuple[int, int], sums: Sums, outputs: Outputs, totals: NDArray
+    table: Table,
+    fit: Fit,
+    node: Node,
+    tracks: tuple[int, int],
+    sums: Sums,
+    outputs: Outputs,
+    totals: NDArray,
 ) -> None:
     """Add the loss of the node's test rows to each subset that reaches it."""
     loss, rows = outputs.loss, fit.rows[np.uint64(node.level)]
@@ -65,7 +71,9 @@ def finish(
 
 
 @inline
-def _first_to_separate(fit: Fit, first: int, second: int, tracks: tuple[int, int], lacking: int) -> int:
+def _first_to_separate(
+    fit: Fit, first: int, second: int, tracks: tuple[int, int], lacking: int
+) -> int:
     """Return the least key of a track in which two rows differ, and whose bit is not lacking."""
     least_keys = lanes.filled(lanes.load(fit.tie_ranks, 0), _NO_TRACK)
     for first_track in range(tracks[0], tracks[1], WIDTH):

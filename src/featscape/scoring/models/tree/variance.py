@@ -20,7 +20,7 @@ from featscape.core import lanes
 from featscape.core.lanes import WIDTH, Lanes
 from featscape.core.short_loops import inline
 from featscape.scoring.models.tree.candidate_cuts import widened_counts
-from featscape.scoring.models.tree.workspace import Cuts, Sums, Table
+from featscape.scoring.models.tree.workspace import Cuts, Sums, Table, times_drawn
 
 # Lower scores are only the rounding of a cut that explains nothing, and are raised to this one.
 MIN_SCORE = np.float32(2.0**-64)
@@ -85,31 +85,34 @@ def weigh_rows(table: Table, train: NDArray, class_weights: NDArray, weights: ND
 
 
 @inline
-def add_up_node(sums: Sums, rows: NDArray, class_ends: NDArray) -> None:
+def add_up_node(
+    sums: Sums, draws: NDArray | None, rows: NDArray, size: int, class_ends: NDArray
+) -> None:
     """Fill `sums.run_moments` and `sums.node_weight` for a node's rows."""
     begin = 0
     for run, end in enumerate(class_ends):
-        sums.run_moments[run] = total_of(sums.moments, rows[begin:end])
+        sums.run_moments[run] = total_of(sums.moments, draws, rows[begin:end])
         begin = end
-    sums.node_weight[0] = total_of(sums.weights, rows) if sums.is_weighted else len(rows)
+    sums.node_weight[0] = total_of(sums.weights, draws, rows) if sums.is_weighted else size
 
 
 @inline
-def total_of(amounts: NDArray, rows: NDArray) -> float:
+def total_of(amounts: NDArray, draws: NDArray | None, rows: NDArray) -> float:
     """Return the sum of the weights or the moments of some training rows."""
     total = 0.0
     for row in rows:
-        total += amounts[row]
+        total += amounts[row] * times_drawn(draws, row)
     return total
 
 
 @inline
-def mean(sums: Sums, rows: NDArray) -> float:
+def mean(sums: Sums, draws: NDArray | None, rows: NDArray) -> float:
     """Return the weighted mean of the numbers of some training rows."""
     total = 0.0
     for row in rows:
-        total += float(sums.weights[row] * sums.numbers[row])
-    return total / total_of(sums.weights, rows)
+        for _ in range(times_drawn(draws, row)):
+            total += float(sums.weights[row] * sums.numbers[row])
+    return total / total_of(sums.weights, draws, rows)
 
 
 @inline
@@ -134,7 +137,9 @@ def unrounded_score(
 def score_tile(
     cuts: Cuts,
     sums: Sums,
+    draws: NDArray | None,
     rows: NDArray,
+    size: int,
     n_runs: int,
     offset: int,
     min_leaf: int,
@@ -143,22 +148,24 @@ def score_tile(
     candidates = lanes.load_tile(cuts.ranks, offset)
     ranks, node_weight = cuts.node_ranks, sums.node_weight[0]
     if sums.is_weighted:
-        right_sizes, right = _sum_going_right(ranks, rows, candidates, sums.weights)
+        right_sizes, right = _sum_going_right(ranks, draws, rows, candidates, sums.weights)
         left = lanes.filled(right, node_weight) - right
         squared_gaps = lanes.filled(right, 0)
         begin = 0
         for run, end in enumerate(cuts.class_ends[:n_runs]):
             run_ranks = ranks[begin * WIDTH :]
-            _, moments = _sum_going_right(run_ranks, rows[begin:end], candidates, sums.moments)
+            _, moments = _sum_going_right(
+                run_ranks, draws, rows[begin:end], candidates, sums.moments
+            )
             squared_gaps += squared_gap(moments, sums.run_moments[run], right, left)
             begin = end
     else:  # These are numbers, in one run, and one pass gives both sums.
-        right_sizes, moments = _sum_going_right(ranks, rows, candidates, sums.moments)
+        right_sizes, moments = _sum_going_right(ranks, draws, rows, candidates, sums.moments)
         right = lanes.converted(right_sizes, np.float64)
         left = lanes.filled(right, node_weight) - right
         squared_gaps = squared_gap(moments, sums.run_moments[0], right, left)
 
-    left_sizes = lanes.filled(right_sizes, len(rows)) - right_sizes
+    left_sizes = lanes.filled(right_sizes, size) - right_sizes
     is_allowed = lanes.minimum(left_sizes, right_sizes) >= min_leaf
     scores = lanes.converted(unrounded_score(squared_gaps, right, left, node_weight), np.float32)
     lanes.store(cuts.left_sizes, offset, left_sizes)
@@ -167,13 +174,14 @@ def score_tile(
 
 @inline
 def _sum_going_right(
-    node_ranks: NDArray, rows: NDArray, candidates: Lanes, amounts: NDArray
+    node_ranks: NDArray, draws: NDArray | None, rows: NDArray, candidates: Lanes, amounts: NDArray
 ) -> tuple[Lanes, Lanes]:
     """Count the rows that each candidate of a tile sends right, and add up their `amounts`."""
     counts = lanes.filled(candidates, 0)
     totals = lanes.converted(counts, np.float64)
     for place, row in enumerate(rows):
         goes_right = lanes.tiled(lanes.load(node_ranks, place * WIDTH)) > candidates
-        counts = lanes.where(goes_right, counts + 1, counts)
-        totals = lanes.where(goes_right, totals + amounts[row], totals)
+        times = times_drawn(draws, row)
+        counts = lanes.where(goes_right, counts + times, counts)
+        totals = lanes.where(goes_right, totals + amounts[row] * times, totals)
     return widened_counts(counts, node_ranks), totals

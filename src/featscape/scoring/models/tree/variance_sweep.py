@@ -22,7 +22,7 @@ from featscape.scoring.models.tree.rank_sweep import (
     NO_BUCKET,
     RANK_SHIFT,
     assign_buckets,
-    list_open_places,
+    make_keys,
     sort_by_rank,
 )
 from featscape.scoring.models.tree.workspace import (
@@ -33,6 +33,7 @@ from featscape.scoring.models.tree.workspace import (
     Sums,
     Sweep,
     as_int,
+    times_drawn,
 )
 
 # What `Sums.buckets` holds of each bucket.
@@ -52,6 +53,7 @@ def sweep_bundle(
     sweep: Sweep,
     sums: Sums,
     rows: NDArray,
+    size: int,
     n_runs: int,
     first_track: int,
     swept_lanes: int,
@@ -71,24 +73,27 @@ def sweep_bundle(
             if n_buckets == 1:
                 sweep.is_open[0] = True
             else:
-                _add_up_buckets(sums, rows, buckets, n_buckets)
+                _add_up_buckets(sums, fit.draws, rows, buckets, n_buckets)
                 _open_buckets(sums, sweep.is_open[:n_buckets], min_leaf, best_required)
-            n_keys = _make_keys(fit, cuts, sweep, rows, track)
-            _sweep_column(cuts, sweep, sums, rows, n_keys, n_runs, track, min_leaf)
+            n_keys = make_keys(fit, cuts, sweep, rows, track)
+            _sweep_column(cuts, sweep, sums, fit.draws, rows, size, n_keys, n_runs, track, min_leaf)
             if cuts.roles[track] == REQUIRED:
                 best_required = max(best_required, cuts.top_scores[track])
 
 
 @inline
-def _add_up_buckets(sums: Sums, rows: NDArray, buckets: NDArray, n_buckets: int) -> None:
+def _add_up_buckets(
+    sums: Sums, draws: NDArray | None, rows: NDArray, buckets: NDArray, n_buckets: int
+) -> None:
     """Fill `sums.buckets[b + 1]` with the totals of bucket b."""
     totals = sums.buckets
     totals[: n_buckets + 1] = 0
     mean = sums.run_moments[0] / sums.node_weight[0]
     for place, row in enumerate(rows):
-        weight, moment = sums.weights[row], sums.moments[row]
+        times = times_drawn(draws, row)
+        weight, moment = sums.weights[row] * times, sums.moments[row] * times
         bucket = np.uint64(buckets[np.uint64(place)]) + np.uint64(1)
-        totals[bucket, _SIZE] += 1
+        totals[bucket, _SIZE] += times
         totals[bucket, _WEIGHT] += weight
         totals[bucket, _MOMENT] += moment
         totals[bucket, _SPREAD] += abs(moment - weight * mean)
@@ -131,23 +136,13 @@ def _open_buckets(sums: Sums, is_open: NDArray, min_leaf: int, floor: float) -> 
 
 
 @inline
-def _make_keys(fit: Fit, cuts: Cuts, sweep: Sweep, rows: NDArray, track: int) -> int:
-    """Make a key, (rank << RANK_SHIFT) | place, for each row of an open bucket, and count them."""
-    bundle, lane = track // WIDTH, track % WIDTH
-    ranks, keys, lowest = fit.ranks[bundle][lane:], sweep.keys[0], np.int64(cuts.lowest[track])
-    n_keys = list_open_places(sweep, lane, len(rows))
-    for at in range(n_keys):
-        rank = ranks[np.uint64(rows[np.uint64(keys[at])] * WIDTH)] - lowest
-        keys[at] |= rank << RANK_SHIFT
-    return n_keys
-
-
-@inline
 def _sweep_column(
     cuts: Cuts,
     sweep: Sweep,
     sums: Sums,
+    draws: NDArray | None,
     rows: NDArray,
+    size: int,
     n_keys: int,
     n_runs: int,
     track: int,
@@ -171,13 +166,14 @@ def _sweep_column(
             left_moments[0] = sums.buckets[bucket, _MOMENT]
         previous_bucket = bucket
 
-        left_size += 1
-        left += sums.weights[rows[place]]
+        times = times_drawn(draws, rows[place])
+        left_size += times
+        left += sums.weights[rows[place]] * times
         right = node_weight - left
         begin, squared_gaps = 0, 0.0
         for run in range(n_runs):
             is_in_run = (begin <= place) & (place < cuts.class_ends[run])
-            left_moments[run] += sums.moments[rows[place]] if is_in_run else 0.0
+            left_moments[run] += sums.moments[rows[place]] * times if is_in_run else 0.0
             squared_gaps += variance.squared_gap(
                 left_moments[run], sums.run_moments[run], left, right
             )
@@ -186,7 +182,7 @@ def _sweep_column(
         score = max(score, variance.MIN_SCORE)
 
         is_last_of_rank = rank != (keys[at + 1] >> RANK_SHIFT)
-        is_allowed = is_last_of_rank & (min(left_size, len(rows) - left_size) >= min_leaf)
+        is_allowed = is_last_of_rank & (min(left_size, size - left_size) >= min_leaf)
         if is_allowed & (score > best_score):
             best_score, best_rank, best_left_size = score, rank, left_size
 

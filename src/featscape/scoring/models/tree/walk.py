@@ -82,7 +82,7 @@ def score_subcubes(
             batch = (first, (n_subsets - batch_size) & ~first)
             if cubes.are_fans:  # which lack the bits past their last subset
                 batch = (0, -(fit.first_fan_bit << cubes.n_subsets[cube]))
-            root = nodes.make_root(n_train, n_test, rng_state=0, subsets=batch)
+            root = nodes.make_root(n_train, n_train, n_test, rng_state=0, subsets=batch)
             if first > 0:  # the last walk has written over the root's rows
                 nodes.list_root_rows(fit, splitting)
             _walk(table, work, root, n_tracks, cubes, train_counts, sums, outputs, totals[cube])
@@ -196,7 +196,16 @@ def _fork(
     ):
         n_bundles = _assign_roles(fit, cuts, tracks, required, lacking)
         n_ranked = rank_cuts(
-            fit, cuts, work.sweep, rows, n_runs, n_bundles, table.min_leaf, train_counts, sums
+            fit,
+            cuts,
+            work.sweep,
+            rows,
+            node.size,
+            n_runs,
+            n_bundles,
+            table.min_leaf,
+            train_counts,
+            sums,
         )
 
     if n_ranked and cuts.roles[np.uint64(ranked_cut(cuts, 0).track)] == REQUIRED:
@@ -227,7 +236,9 @@ def _fork(
 
 
 @inline
-def _assign_roles(fit: Fit, cuts: Cuts, tracks: tuple[int, int], required: int, lacking: int) -> int:
+def _assign_roles(
+    fit: Fit, cuts: Cuts, tracks: tuple[int, int], required: int, lacking: int
+) -> int:
     """Mark each of some tracks by whether all, some or none of a node's subsets hold its column.
 
     Their bundles are listed in `cuts.bundles`. Returns how many those are.

@@ -36,7 +36,7 @@ MAX_SORTED_ROWS = 4096
 # subset takes a cut that is worse than a required column's.
 UNWANTED, OPTIONAL, REQUIRED = 0, 1, 2
 # The integers that a `gini.Cut` and a `nodes.Node` take up in a row of an array.
-_CUT_FIELDS, _NODE_FIELDS = 5, 13
+_CUT_FIELDS, _NODE_FIELDS = 5, 14
 # Ctrl-C cannot stop one call of NumPy or of a kernel, so each call ranks about so many cells.
 _CELLS_PER_CALL = 2**20
 
@@ -79,6 +79,9 @@ class Fit(NamedTuple):
     A node's rows are listed in one *level* of `rows`, and its children's in another. Training rows
     come first and have these numbers. Test rows follow, and keep their numbers in the table. The
     last level is scratch space.
+
+    A forest may draw a row several times for one tree. It is listed once, and counts that often in
+    the *size* of a node, of a class and of a side.
     """
 
     ranks: NDArray  # [bundle, training row x WIDTH + lane]
@@ -86,6 +89,7 @@ class Fit(NamedTuple):
     rank_offsets: NDArray[np.int64]  # [lane of the spare bundle]: where its track begins there
     labels: NDArray[np.int32]  # [training row]
     label_ends: NDArray[np.uint32]  # [training row]: the first that has a higher label
+    draws: NDArray[np.uint32] | None  # [training row]: how often it was drawn; None in a plain tree
     columns: NDArray[np.int64]  # [track]: its column of the table
     bits: NDArray[np.int64]  # [track]: its bit in a subset's code, or 0 if every subset holds it
     tie_ranks: NDArray[np.int64]  # [track]: of two equal cuts, that with the lower one wins
@@ -134,6 +138,7 @@ class Sweep(NamedTuple):
     class_sizes: NDArray[np.int64]  # [run]
     class_lefts: NDArray[np.int64]  # [run]: its rows on the left of the current cut
     buckets: NDArray[np.uint16]  # [place in the node, lane]: the row's bucket
+    runs: NDArray[np.uint16]  # [place in the node]: the row's run
     counts: NDArray[np.int32]  # [bucket, run, lane]: the rows in all lower buckets
     ceilings: NDArray[np.float32]  # [bucket, lane]: no cut in it gains more
     floors: NDArray[np.float32]  # [lane]: a cut that gains less does not matter
@@ -178,6 +183,21 @@ class Workspace(NamedTuple):
 def as_int(number: np.integer) -> int:
     """Convert to a signed 64-bit integer. In compiled code, `int` alone would keep the type."""
     return int(np.int64(number))
+
+
+@inline
+def times_drawn(draws: NDArray | None, row: int) -> int:
+    """Return how often a training row counts, given `Fit.draws`."""
+    return 1 if draws is None else as_int(draws[row])
+
+
+@inline
+def size_of(draws: NDArray | None, rows: NDArray) -> int:
+    """Count some training rows, each as often as it was drawn."""
+    size = 0
+    for row in rows:
+        size += times_drawn(draws, row)
+    return size
 
 
 def make_table(
@@ -262,6 +282,7 @@ def make_workspace(table: Table, n_rows: int, free_bits: int, cubes: Cubes) -> W
         rank_offsets=np.zeros(WIDTH, np.int64),
         labels=np.zeros(n_rows, np.int32),
         label_ends=np.zeros(n_rows, np.uint32),
+        draws=None,
         columns=np.zeros(n_tracks, np.int64),
         bits=np.zeros(n_tracks, np.int64),
         tie_ranks=np.zeros(n_tracks, np.int64),
@@ -303,6 +324,7 @@ def make_workspace(table: Table, n_rows: int, free_bits: int, cubes: Cubes) -> W
         class_sizes=np.zeros(n_classes, np.int64),
         class_lefts=np.zeros(n_classes, np.int64),
         buckets=np.empty((n_rows, WIDTH), np.uint16),
+        runs=np.empty(n_rows, np.uint16),
         counts=np.empty(2 * MAX_COUNTS * WIDTH, np.int32),
         ceilings=np.empty(MAX_COUNTS * WIDTH, np.float32),
         floors=np.empty(WIDTH, np.float32),
@@ -326,5 +348,5 @@ def make_sums(table: Table, n_train: int, is_weighted: bool) -> Sums:
         left_moments=np.zeros(table.n_outputs),
         buckets=aligned(MAX_BUCKETS + 1, _BUCKET_TOTALS),
         stride=np.zeros(1),
-        sorted_keys=aligned(min(2 * n_train + GROUP, MAX_SORTED_ROWS), WIDTH),
+        sorted_keys=aligned(min(2 * n_train + GROUP, MAX_SORTED_ROWS) + GROUP, WIDTH),
     )
