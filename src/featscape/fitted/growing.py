@@ -16,7 +16,7 @@ from featscape.scoring.draws import Splitting, child_state, hashed_rank
 from featscape.scoring.models.cubes import Cubes
 from featscape.scoring.models.tree import forest as forests
 from featscape.scoring.models.tree import leaves, nodes, variance
-from featscape.scoring.models.tree.cuts import list_bundles, rank_cuts, ranked_cut
+from featscape.scoring.models.tree.cuts import list_bundles, rank_cuts, ranked_cut, want_track
 from featscape.scoring.models.tree.forest import Forest
 from featscape.scoring.models.tree.nodes import MIXED, Node
 from featscape.scoring.models.tree.workspace import (
@@ -150,8 +150,7 @@ def _find_cut(
     for end in range(growth.quota, n_tracks + 1):
         n_bundles = list_bundles(cuts, order[first_turn:end])
         for turn in range(first_turn, end):
-            cuts.roles[order[turn]] = REQUIRED
-            fit.tie_ranks[order[turn]] = turn
+            want_track(fit, cuts, order[turn], REQUIRED, turn)
         if rank_cuts(
             fit,
             cuts,

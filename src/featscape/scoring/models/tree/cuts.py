@@ -133,6 +133,9 @@ def rank_cuts(
 def list_bundles(cuts: Cuts, tracks: NDArray) -> int:
     """List the bundles of some tracks in `cuts.bundles`, with no track wanted, and count them."""
     unwanted, n_bundles = lanes.filled(lanes.load(cuts.roles, 0), UNWANTED), 0
+    if len(cuts.roles) == WIDTH:  # `cuts.bundles` always lists the only one
+        lanes.store(cuts.roles, 0, unwanted)
+        return 1
     # Every bundle is written, and the next overwrites one that was listed before.
     for track in tracks:
         bundle = np.uint64(track) // np.uint64(WIDTH)
@@ -143,6 +146,17 @@ def list_bundles(cuts: Cuts, tracks: NDArray) -> int:
     for first_track in cuts.bundles[:n_bundles]:
         cuts.is_listed[np.uint64(first_track) // np.uint64(WIDTH)] = False
     return n_bundles
+
+
+@inline
+def want_track(fit: Fit, cuts: Cuts, track: int, role: int, tie_rank: int) -> None:
+    """Give a track of a listed bundle its role and its place in the tie order."""
+    # Whole vectors are written, since the CPU would wait to read one that was written in parts.
+    first_track = track & -WIDTH
+    roles, tie_ranks = lanes.load(cuts.roles, first_track), lanes.load(fit.tie_ranks, first_track)
+    is_own = lanes.numbered(roles) == track - first_track
+    lanes.store(cuts.roles, first_track, lanes.where(is_own, role, roles))
+    lanes.store(fit.tie_ranks, first_track, lanes.where(is_own, tie_rank, tie_ranks))
 
 
 @inline

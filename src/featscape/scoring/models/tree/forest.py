@@ -24,7 +24,7 @@ from featscape.scoring.losses.row_losses import LABEL
 from featscape.scoring.members import shell_sort
 from featscape.scoring.models.cubes import Cubes, code_of, own_subsets
 from featscape.scoring.models.tree import nodes, variance, voting
-from featscape.scoring.models.tree.cuts import list_bundles, rank_cuts, ranked_cut
+from featscape.scoring.models.tree.cuts import list_bundles, rank_cuts, ranked_cut, want_track
 from featscape.scoring.models.tree.nodes import MIXED, UNDECIDED, Node
 from featscape.scoring.models.tree.voting import Ballot
 from featscape.scoring.models.tree.workspace import (
@@ -348,7 +348,7 @@ def _list_tried_tracks(
     Returns:
         The number of those tracks, and that of their bundles.
     """
-    fit, roles = work.fit, work.cuts.roles
+    fit = work.fit
     held_by_any, held_by_all = 0, _ALL_BITS
     max_quota, min_quota = 0, members[0] >> _QUOTA_SHIFT
     for member in members:
@@ -375,9 +375,8 @@ def _list_tried_tracks(
     n_bundles = list_bundles(work.cuts, forest.tried_tracks[:n_tried])
     for turn in range(n_tried):
         track = forest.tried_tracks[turn]
-        fit.tie_ranks[np.uint64(track)] = turn
         is_tried_by_all = (turn < min_quota) & _holds(held_by_all, fit.bits[np.uint64(track)])
-        roles[np.uint64(track)] = REQUIRED if is_tried_by_all else OPTIONAL
+        want_track(fit, work.cuts, track, REQUIRED if is_tried_by_all else OPTIONAL, turn)
     return n_tried, n_bundles
 
 
