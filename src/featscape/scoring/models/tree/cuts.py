@@ -168,13 +168,13 @@ def _is_sort_quickest(
     if sums.is_weighted or size > MAX_SORTED_ROWS:
         return False
     repeats = WIDTH >> candidate_cuts.period_bits(lanes.as_bits(is_wanted))
-    if size <= _FEW_ROWS:
-        return (repeats < _MANY_REPEATS) | (size <= lane_sort.TINY_NODE)
+    if len(rows) <= _FEW_ROWS:
+        return (repeats < _MANY_REPEATS) | (len(rows) <= lane_sort.TINY_NODE)
     lowest, highest = _rank_range(fit.ranks[first_track // WIDTH], rows)
     spans = lanes.where(is_wanted, highest - lowest, 0)
     n_cuts = min(as_int(lanes.greatest(spans)), len(rows))
     _, _, break_even = _wide_columns(spans, _SUMMED_CUTS_PER_SWEEP, repeats)
-    bits = lanes.bit_length(size)
+    bits = lanes.bit_length(len(rows))
     return min(break_even, n_cuts) > repeats * (bits * bits // _SORT_DIVISOR + _CUTS_PER_SORT)
 
 

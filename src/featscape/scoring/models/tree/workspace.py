@@ -348,5 +348,5 @@ def make_sums(table: Table, n_train: int, is_weighted: bool) -> Sums:
         left_moments=np.zeros(table.n_outputs),
         buckets=aligned(MAX_BUCKETS + 1, _BUCKET_TOTALS),
         stride=np.zeros(1),
-        sorted_keys=aligned(min(2 * n_train + GROUP, MAX_SORTED_ROWS) + GROUP, WIDTH),
+        sorted_keys=aligned(min(2 * n_train + GROUP, MAX_SORTED_ROWS), WIDTH),
     )
