@@ -81,7 +81,9 @@ def draw_sample(
     """
     tree_state = child_state(rng_state, forests.FIRST_TREE_STATE - tree)
     forests.weigh_rows(table, work, forest, splitting.train)
-    return as_int(tree_state), forests.draw_rows(work.fit, forest, splitting, tree_state)
+    return as_int(tree_state), forests.draw_rows(
+        work.fit, forest, len(splitting.train), splitting.test, tree_state
+    )
 
 
 @kernel

@@ -93,7 +93,7 @@ def score_forests(
 ) -> None:
     """Add the test loss of this worker's part of the subsets to `totals[cube, subset]`."""
     fit, ballot, batch_size = work.fit, forest.ballot, forest.ballot.votes.shape[2]
-    n_train, n_test = len(splitting.train), len(splitting.test)
+    n_train = len(splitting.train)
     for cube in range(len(totals)):
         own_begin, own_end = own_subsets(cubes, cube)
         rng_state = begin_split(splitting, cubes.keys[cube])
@@ -111,19 +111,26 @@ def score_forests(
             _begin_batch(fit, forest, cubes, n_tracks, first, end - first)
             # Only a batch's first subset can have no column.
             is_first_empty = (forest.members[0] >> _QUOTA_SHIFT) == 0
+            places, own_totals = (first - batch_begin, end - batch_begin), totals[cube, first:end]
+            open_tests = ballot.open_tests[: len(splitting.test)]
+            for place, row in enumerate(splitting.test):
+                open_tests[place] = row
             for tree in range(forest.n_trees):
                 tree_state = child_state(rng_state, FIRST_TREE_STATE - tree)
-                n_listed = draw_rows(fit, forest, splitting, tree_state)
+                n_listed = draw_rows(fit, forest, n_train, open_tests, tree_state)
                 root = nodes.make_root(
-                    n_listed, n_train, n_test, as_int(tree_state), (0, end - first)
+                    n_listed, n_train, len(open_tests), as_int(tree_state), (0, end - first)
                 )
                 _grow(table, work, forest, root, n_tracks, train_counts, sums, outputs)
                 voting.add_listed_votes(ballot)
                 if cubes.stopped[0]:
                     return
+                trees_left = forest.n_trees - 1 - tree
+                if outputs is None and 0 < trees_left <= tree:
+                    n_open = voting.close_decided(fit, ballot, open_tests, places, trees_left)
+                    open_tests = open_tests[:n_open]
             if is_first_empty:
                 voting.vote_without_columns(ballot, forest.n_trees, outputs)
-            places, own_totals = (first - batch_begin, end - batch_begin), totals[cube, first:end]
             if outputs is None or outputs.loss.needs == LABEL:
                 voting.add_mistakes(table, fit, ballot, splitting, rng_state, places, own_totals)
             if outputs is not None and outputs.loss.needs != LABEL:
@@ -176,12 +183,12 @@ def _draw_by_weight(rng_state: np.uint64, weight_up_to: NDArray) -> int:
 
 
 @inline
-def draw_rows(fit: Fit, forest: Forest, splitting: Splitting, rng_state: np.uint64) -> int:
+def draw_rows(fit: Fit, forest: Forest, n_train: int, test: NDArray, rng_state: np.uint64) -> int:
     """List the root's rows for one tree: its bootstrap sample in class order, and the test rows.
 
     Returns how many different training rows were drawn.
     """
-    n_train, draws = len(splitting.train), fit.draws
+    draws = fit.draws
     if forest.bootstrap:
         draws[:] = 0
         for draw in range(n_train):
@@ -198,8 +205,8 @@ def draw_rows(fit: Fit, forest: Forest, splitting: Splitting, rng_state: np.uint
     for row in range(n_train):
         fit.rows[0, np.uint64(n_listed)] = row
         n_listed += int(draws[row] > 0)
-    for test, row in enumerate(splitting.test):
-        fit.rows[0, n_train + test] = row
+    for place, row in enumerate(test):
+        fit.rows[0, n_train + place] = row
     return n_listed
 
 
