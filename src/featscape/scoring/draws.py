@@ -126,7 +126,7 @@ def draw_tie_ranks(
 
 @inline
 def _mark_test_rows(
-    seed: int, subset: np.uint64, repeat: int, strata: Strata, is_test: NDArray
+    seed: int, subset: np.uint64, repeat: int, strata: Strata, is_test: NDArray, scratch: NDArray
 ) -> None:
     """Do the work of `draw_test_rows`, for compiled callers."""
     state = _first_state(seed, subset, repeat) + _STEP * np.uint64(strata.skipped_draws)
@@ -134,20 +134,26 @@ def _mark_test_rows(
     is_test[:] = False
     for stratum, quota in enumerate(strata.quotas):
         rows = strata.rows[strata.starts[stratum] : strata.starts[stratum + 1]]
-        for last in range(len(rows) - quota, len(rows)):
-            state += _STEP
-            row = np.uint64(rows[np.uint64(random_below(state, last + 1))])
+        n_train, drawn = len(rows) - quota, scratch[:quota]
+        # In loops of their own, the draws do not wait for the marks of those before them.
+        for turn in range(quota):
+            drawn[turn] = random_below(state + _STEP * np.uint64(turn + 1), n_train + turn + 1)
+        for turn in range(quota):
+            drawn[turn] = rows[np.uint64(drawn[turn])]
+        for turn, last in enumerate(rows[n_train:]):
+            row = np.uint64(drawn[turn])
             # No earlier draw can have taken `last`, so this needs no branch.
-            is_test[np.uint64(rows[np.uint64(last)])] = is_test[row]
+            is_test[np.uint64(last)] = is_test[row]
             is_test[row] = True
+        state += _STEP * np.uint64(quota)
 
 
 @kernel
 def draw_test_rows(
-    seed: int, subset: np.uint64, repeat: int, strata: Strata, is_test: NDArray
+    seed: int, subset: np.uint64, repeat: int, strata: Strata, is_test: NDArray, scratch: NDArray
 ) -> None:
-    """Draw a split, and mark its test rows in `is_test`."""
-    _mark_test_rows(seed, subset, repeat, strata, is_test)
+    """Draw a split, and mark its test rows in `is_test`. `scratch` has room for that many rows."""
+    _mark_test_rows(seed, subset, repeat, strata, is_test, scratch)
 
 
 @kernel
@@ -157,12 +163,13 @@ def sum_test_rows(
     repeat: int,
     strata: Strata,
     is_test: NDArray,
+    scratch: NDArray,
     values: NDArray,
     sums: NDArray,
 ) -> None:
     """Draw each subset's split, and add its test rows of `values` to its row of `sums`."""
     for index, subset in enumerate(subsets):
-        _mark_test_rows(seed, subset, repeat, strata, is_test)
+        _mark_test_rows(seed, subset, repeat, strata, is_test, scratch)
         for column in range(values.shape[1]):
             total = 0
             for row in range(len(is_test)):
@@ -177,7 +184,7 @@ def begin_split(splitting: Splitting, subset: np.uint64) -> np.uint64:
     if not splitting.redraw:
         return _mix(_first_state(seed, np.uint64(0), repeat))
     _shuffle_columns(seed, subset, repeat, splitting.tie_ranks)
-    _mark_test_rows(seed, subset, repeat, splitting.strata, is_test)
+    _mark_test_rows(seed, subset, repeat, splitting.strata, is_test, splitting.test)
     _list_rows(splitting.rows_by_class, is_test, splitting.train, splitting.test)
     return _mix(_first_state(seed, subset, repeat))
 

@@ -67,7 +67,8 @@ class Splits:
         if self._listed:
             return self._listed[repeat]
         is_test = np.empty(len(self.problem.y), bool)
-        draw_test_rows(int(self.settings.seed), self._own_key(key), repeat, self.strata, is_test)
+        seed, scratch = int(self.settings.seed), np.empty(len(is_test), np.int64)
+        draw_test_rows(seed, self._own_key(key), repeat, self.strata, is_test, scratch)
         return (~is_test).nonzero()[0], is_test.nonzero()[0]
 
     def tie_ranks(self, repeat: int, key: int = 0) -> NDArray[np.int64]:
@@ -127,7 +128,9 @@ class Splits:
         is_test = np.empty(len(self.problem.y), bool)
         sums = np.zeros((len(keys), values.shape[1]), np.int64)
         seed, values = int(self.settings.seed), np.ascontiguousarray(values)
-        sum_test_rows(seed, keys, repeat, self.strata, is_test, values, sums)
+        sum_test_rows(
+            seed, keys, repeat, self.strata, is_test, np.empty(len(is_test), np.int64), values, sums
+        )
         return sums
 
     def _make_strata(self) -> Strata:
