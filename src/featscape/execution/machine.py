@@ -13,8 +13,7 @@ from typing import Any
 from featscape.core.errors import FeatscapeError
 from featscape.core.host import memory_here
 from featscape.execution import resources as needs
-from featscape.execution.environment import search_path
-from featscape.execution.environment import ONE_THREAD
+from featscape.execution.environment import ONE_THREAD, search_path
 from featscape.execution.partitions import Partition, find_partition
 from featscape.execution.sbatch import check_options, site_settings
 from featscape.pipeline.cases import Case

@@ -25,8 +25,8 @@ from featscape.selection.nesting import inner_settings
 
 # A user's table that gets no recommendation has this share held out, to quote an error on.
 DEFAULT_HOLDOUT = 0.2
-# Starting MPI takes a second. Up to this many rough core-seconds, shards would not repay that.
-_ONE_JOB_SECONDS = 10
+# Up to this many rough seconds, starting MPI and three jobs would take longer than the scoring.
+_ONE_JOB_SECONDS = 2
 
 # This says why a case does not fit in the memory of a job, or returns None if it does.
 WhyTooLarge = Callable[[Case], str | None]

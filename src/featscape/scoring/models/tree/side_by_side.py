@@ -143,7 +143,7 @@ def _score_weighted_tile(
 def _count_going_right(
     cuts: Cuts, draws: NDArray | None, rows: NDArray, begin: int, end: int, candidates: Lanes
 ) -> tuple[Lanes, int]:
-    """Count the node's rows from `begin` to `end`: those that each candidate sends right, and all."""
+    """Count the rows from `begin` to `end`: those that each candidate sends right, and all."""
     counts, size, one = lanes.filled(candidates, 0), 0, one_to_count_with()
     for place in range(begin, end):
         row_ranks = repeated(lanes.load(cuts.node_ranks, place * WIDTH), candidates)
