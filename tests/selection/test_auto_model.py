@@ -37,7 +37,7 @@ def procedure_for(problem):
 
 def chosen_from(X, y):
     """Return the subset and the model that all the rows choose, without the folds that test it."""
-    point, candidate = procedure_for(make_problem(X, y)).choose().chosen
+    point, candidate = procedure_for(make_problem(X, y)).choose(threads=1).chosen
     return f"{point.subset:0{X.shape[1]}b}", candidate.model
 
 
@@ -148,7 +148,7 @@ def test_all_the_features_are_tested_under_their_best_model_even_if_a_simpler_is
     X = noise(rng, 100, 1)
     problem = make_problem(X, X.x0**2, repeats=2)
     procedure = procedure_for(problem)
-    nothing, best = procedure.choose().front
+    nothing, best = procedure.choose(threads=1).front
     simpler = best._replace(candidate=Candidate("linear"))
     procedure.choose_in_fold = lambda *_: Choice([nothing, simpler], simpler, best)
     errors = NestedErrors(problem, procedure.nesting, [run_fold(problem, procedure, 0, threads=1)])

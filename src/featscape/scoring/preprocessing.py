@@ -76,19 +76,23 @@ def preprocess(columns: Columns, train: NDArray, scale: bool) -> tuple[NDArray, 
         column came from. Of a few levels, one that no training row has gets no prepared column.
     """
     n_train, widths = len(train), columns.widths
-    rows = np.concatenate([train, np.arange(columns.cells.shape[1])])
+    is_other = np.ones(columns.cells.shape[1], bool)
+    is_other[train] = False
+    rows = np.concatenate([train, np.flatnonzero(is_other)])
     prepared = np.empty((widths.sum(), len(rows) + WIDTH))
     variances = np.empty(widths.sum())
     listed, coder = np.arange(len(widths)), coder_for(columns)
     _prepare_all(columns, coder, listed, rows, n_train, scale, prepared, variances, stop_flag())
     raise_if_stopped()
-    # The training rows were prepared twice, and only the first time as training rows.
-    prepared[:, n_train + train] = prepared[:, :n_train]
+    place_of_row = np.empty(len(is_other), np.int64)
+    place_of_row[rows] = np.arange(len(rows))
     origins = np.repeat(np.arange(len(widths)), widths)
     n_levels = columns.n_levels[origins]
     is_one_hot = (n_levels > 0) & (n_levels <= MAX_ONE_HOT_LEVELS)
-    is_kept = ~is_one_hot | prepared[:, :n_train].any(axis=1)
-    return prepared[is_kept, n_train : len(rows)].T, origins[is_kept]
+    is_kept = ~is_one_hot
+    is_kept[is_one_hot] = prepared[is_one_hot, :n_train].any(axis=1)
+    kept = prepared if is_kept.all() else prepared[is_kept]
+    return kept.take(place_of_row, axis=1).T, origins[is_kept]
 
 
 @kernel

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from featscape.core.interrupts import in_workers
 from featscape.data.phrases import counted
 from featscape.scoring.losses import LOSSES, RESOLUTION
 from featscape.scoring.losses.wording import capitalised, noun
@@ -48,16 +49,16 @@ class AutoModel:
         self.is_small = problem.X.size <= _MOST_CELLS_SIDE_BY_SIDE
         self.seconds = _SECONDS_PER_CELL * problem.X.size
 
-    def choose(self) -> Choice:
+    def choose(self, threads: int) -> Choice:
         """Choose from all the rows that are not held out."""
-        self._evidence = self._gather_evidence(self._problem.without_held_out())
+        self._evidence = self._gather_evidence(self._problem.without_held_out(), threads)
         return self._choose_from(self._evidence)
 
     def choose_in_fold(self, inner: Problem, fold: int, threads: int) -> Choice:
         """Screen, search, judge and choose again, with the rows of a fold's `inner` problem."""
-        return self._choose_from(self._gather_evidence(inner.without_held_out()))
+        return self._choose_from(self._gather_evidence(inner.without_held_out(), threads))
 
-    def _gather_evidence(self, problem: Problem) -> _Evidence:
+    def _gather_evidence(self, problem: Problem, threads: int) -> _Evidence:
         """Judge the short list with the quick judges, and with a slow one if that does best."""
         found = search(problem, self.costs)
         judged = thin_keeping_rare_classes(problem, JUDGED_ROWS)
@@ -65,13 +66,15 @@ class AutoModel:
 
         def best_on_trial(judge: Candidate) -> float:
             errors = jury.judge_all(judge, [*found.favourites, everything])
+            if not judge.is_slow:
+                jury.judge_all(judge, found.shortlist)
+            if not self.is_small:
+                jury.dismiss(judge)
             allowed = [error for subset, error in errors.items() if self.costs.allows(subset)]
             return min(allowed, default=math.inf)
 
-        winner = min(judges, key=best_on_trial)
-        for judge in judges:
-            if judge is winner or not judge.is_slow:
-                jury.judge_all(judge, found.shortlist)
+        winner = judges[np.argmin(list(in_workers(best_on_trial, judges, threads)))]
+        jury.judge_all(winner, found.shortlist)
         return _Evidence(found, judges, jury, len(judged.y))
 
     def _choose_from(self, evidence: _Evidence) -> Choice:

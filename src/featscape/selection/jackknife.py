@@ -104,7 +104,7 @@ def error_at_random(problem: Problem, tests: Sequence[Tested]) -> float:
 
 def tested_rows(tests: Sequence[Tested]) -> NDArray:
     """Return the distinct rows of some tests."""
-    return np.unique(np.concatenate([test.rows for test in tests]))
+    return np.flatnonzero(np.bincount(np.concatenate([test.rows for test in tests])))
 
 
 def _parts(problem: Problem, tests: Sequence[Tested]) -> list[_Part]:

@@ -46,6 +46,8 @@ def as_needed(tests: list[Tested], needs: Needs) -> list[Tested]:
 class Jury:
     """A jury holds the predictions of each pair that it has judged, for rows it did not train on.
 
+    Each candidate may judge in a thread of its own.
+
     Attributes:
         errors: The ranking loss of each pair that has been judged.
     """
@@ -97,6 +99,10 @@ class Jury:
             ]
             self.errors[pair] = error_of(self._ranking, self._ranked(pair))
         return self.errors[pair]
+
+    def dismiss(self, candidate: Candidate) -> None:
+        """Free a candidate's copy of the table. Its verdicts stay, and it may judge again."""
+        self._scorers.pop(candidate, None)
 
     def error(self, pair: Pair) -> float:
         """Return a judged pair's ranking loss."""

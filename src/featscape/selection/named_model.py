@@ -54,7 +54,7 @@ class NamedModel:
         self.is_small = self.nesting.rounds > 1
         self.seconds = division_of(self._scope, problem.size, problem.settings).seconds
 
-    def choose(self) -> Choice:
+    def choose(self, threads: int) -> Choice:
         """Choose from the landscape of all the rows that are not held out."""
         return self._choose_from(self.deciding, self._land)
 

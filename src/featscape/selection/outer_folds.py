@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.errors import FeatscapeError
+from featscape.core.interrupts import in_workers
 from featscape.scoring.problem import Problem
 from featscape.scoring.scorer import make_scorer
 from featscape.selection.nesting import Nesting, fewer_rows, inner_problem, outer_split
@@ -46,8 +47,9 @@ def run_fold(problem: Problem, procedure: Procedure, fold: int, threads: int) ->
         return fit_and_test(inner, option, rows, test, needs)
 
     # The front may end with all the features too, but under a simpler model than the best.
-    options = dict.fromkeys([*choice.front, choice.everything])
-    outcomes = {option: predict(option, train) for option in options}
+    options = list(dict.fromkeys([*choice.front, choice.everything]))
+    predicted = in_workers(lambda option: predict(option, train), options, threads)
+    outcomes = dict(zip(options, predicted, strict=True))
     # Only an error from featscape's own folds is adjusted for the rows that they lack.
     if choice.chosen.point.subset and not problem.given_splits and problem.held_out is None:
         with_fewer_rows = predict(choice.chosen, fewer_rows(problem, nesting, train))

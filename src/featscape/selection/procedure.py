@@ -46,7 +46,7 @@ class Procedure(Protocol):
     is_small: bool
     seconds: float
 
-    def choose(self) -> Choice:
+    def choose(self, threads: int) -> Choice:
         """Choose from all the rows that are not held out."""
 
     def choose_in_fold(self, inner: Problem, fold: int, threads: int) -> Choice:

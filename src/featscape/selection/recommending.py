@@ -179,7 +179,7 @@ def _choose_and_test(
 
     def run(fold: int | None) -> Choice | FoldResult:
         if fold is None:
-            return procedure.choose()
+            return procedure.choose(threads_each)
         return run_fold(problem, procedure, fold, threads_each)
 
     workers = Threads(at_once, PROGRESS.check(progress), procedure.seconds, "Testing")

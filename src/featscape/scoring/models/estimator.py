@@ -152,7 +152,8 @@ class EstimatorScorer(Scorer):
         """Return the array or the DataFrame that holds a subset's columns, for all rows."""
         if self.frame is not None:
             return self.frame.iloc[:, columns]
-        return cells[:, np.isin(origins, columns)]
+        is_picked = np.isin(origins, columns)
+        return np.ascontiguousarray(cells if is_picked.all() else cells[:, is_picked])
 
     def _check_predictions(self) -> None:
         """Refuse a classifier that has only labels, if the loss needs more."""

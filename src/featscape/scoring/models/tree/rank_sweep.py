@@ -20,6 +20,7 @@ from featscape.core.short_loops import inline
 from featscape.scoring.models.tree import balanced, candidate_cuts, gini
 from featscape.scoring.models.tree.workspace import (
     DIGIT_BITS,
+    MAX_BUCKETED_CLASSES,
     MAX_COUNTS,
     REQUIRED,
     Cuts,
@@ -41,8 +42,6 @@ NO_BUCKET = -2
 # A node gets a bucket for so many rows for each class, and a few more.
 _ROWS_PER_BUCKET = 4
 _EXTRA_BUCKETS = 4
-# With more classes, the ceilings are too high to be worth the time.
-_MAX_BUCKETED_CLASSES = 16
 
 # These margins cover the rounding of float32: in a row's bucket, in a surplus, and in a gain.
 _BUCKET_MARGIN = 0.01
@@ -73,7 +72,7 @@ def sweep_bundle(
         begin = end
 
     n_buckets = 0  # without buckets, every row is sorted
-    if train_counts is None and n_classes <= _MAX_BUCKETED_CLASSES:
+    if train_counts is None and n_classes <= MAX_BUCKETED_CLASSES:
         wanted_buckets = len(rows) // (_ROWS_PER_BUCKET * n_classes) + _EXTRA_BUCKETS
         n_buckets = min(wanted_buckets, MAX_COUNTS // n_classes)
         _count_buckets(fit, cuts, sweep, rows, n_classes, first_track, swept_lanes, n_buckets)

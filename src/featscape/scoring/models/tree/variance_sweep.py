@@ -1,14 +1,14 @@
 """Sweep a column in rank order, as rank_sweep.py does, for the scores of variance.py.
 
-With numbers, the rows are first added up in buckets of neighbouring ranks. If a cut has the weights
-L and R on its two sides, then
+The rows are first added up in buckets of neighbouring ranks. If a cut has the weights L and R on its
+two sides, then
 
     surplus = sum, over the rows on the left, of weight x (number - the node's mean),
     score = surplus**2 / (L x R).
 
 A bucket's *spread* is the sum of the sizes of its rows' terms. Inside the bucket, the surplus stays
-within half of that of the midpoint of its values at the two ends, which gives a ceiling. Classes
-have no buckets, and all their rows are sorted.
+within half of that of the midpoint of its values at the two ends, which gives a ceiling. Each class
+has a surplus of its own, by numbers that are 1 in it and 0 elsewhere, and their squares add up.
 """
 
 import numpy as np
@@ -26,6 +26,7 @@ from featscape.scoring.models.tree.rank_sweep import (
     sort_by_rank,
 )
 from featscape.scoring.models.tree.workspace import (
+    MAX_BUCKETED_CLASSES,
     MAX_BUCKETS,
     REQUIRED,
     Cuts,
@@ -36,8 +37,9 @@ from featscape.scoring.models.tree.workspace import (
     times_drawn,
 )
 
-# What `Sums.buckets` holds of each bucket.
-_SIZE, _WEIGHT, _MOMENT, _SPREAD = 0, 1, 2, 3
+# `Sums.buckets[bucket]` holds the first two of these at 0, and the other two at 1 + each run.
+_SIZE, _WEIGHT = 0, 1
+_MOMENT, _SPREAD = 0, 1
 _ROWS_PER_BUCKET = 6
 _EXTRA_BUCKETS = 2
 # These margins cover the rounding of a surplus, as a share of the moment that the node would have
@@ -61,8 +63,8 @@ def sweep_bundle(
 ) -> None:
     """Sweep each column of a bundle that has its bit in `swept_lanes`, and keep its best cut."""
     n_buckets = 1
-    if n_runs == 1:  # only numbers are cut within one run
-        n_buckets = min(len(rows) // _ROWS_PER_BUCKET + _EXTRA_BUCKETS, MAX_BUCKETS)
+    if n_runs <= MAX_BUCKETED_CLASSES:
+        n_buckets = min(len(rows) // (_ROWS_PER_BUCKET * n_runs) + _EXTRA_BUCKETS, MAX_BUCKETS)
     assign_buckets(fit, cuts, sweep, rows, first_track, n_buckets)
 
     # A cut that is worse than a required column's does not matter in any column.
@@ -73,8 +75,8 @@ def sweep_bundle(
             if n_buckets == 1:
                 sweep.is_open[0] = True
             else:
-                _add_up_buckets(sums, fit.draws, rows, buckets, n_buckets)
-                _open_buckets(sums, sweep.is_open[:n_buckets], min_leaf, best_required)
+                _add_up_buckets(sums, fit.draws, rows, cuts.class_ends[:n_runs], buckets, n_buckets)
+                _open_buckets(sums, sweep.is_open[:n_buckets], n_runs, min_leaf, best_required)
             n_keys = make_keys(fit, cuts, sweep, rows, track)
             _sweep_column(cuts, sweep, sums, fit.draws, rows, size, n_keys, n_runs, track, min_leaf)
             if cuts.roles[track] == REQUIRED:
@@ -83,56 +85,87 @@ def sweep_bundle(
 
 @inline
 def _add_up_buckets(
-    sums: Sums, draws: NDArray | None, rows: NDArray, buckets: NDArray, n_buckets: int
+    sums: Sums,
+    draws: NDArray | None,
+    rows: NDArray,
+    run_ends: NDArray,
+    buckets: NDArray,
+    n_buckets: int,
 ) -> None:
-    """Fill `sums.buckets[b + 1]` with the totals of bucket b."""
-    totals = sums.buckets
+    """Fill `sums.buckets[b + 1]` with the totals of bucket b. A spread has only its run's rows."""
+    totals, begin = sums.buckets, 0
     totals[: n_buckets + 1] = 0
-    mean = sums.run_moments[0] / sums.node_weight[0]
-    for place, row in enumerate(rows):
-        times = times_drawn(draws, row)
-        weight, moment = sums.weights[row] * times, sums.moments[row] * times
-        bucket = np.uint64(buckets[np.uint64(place)]) + np.uint64(1)
-        totals[bucket, _SIZE] += times
-        totals[bucket, _WEIGHT] += weight
-        totals[bucket, _MOMENT] += moment
-        totals[bucket, _SPREAD] += abs(moment - weight * mean)
+    for run, end in enumerate(run_ends):
+        mean = sums.run_moments[run] / sums.node_weight[0]
+        for place in range(begin, end):
+            row = rows[np.uint64(place)]
+            times = times_drawn(draws, row)
+            weight, moment = sums.weights[row] * times, sums.moments[row] * times
+            own = totals[np.uint64(buckets[np.uint64(place)]) + np.uint64(1)]
+            own[0, _SIZE] += times
+            own[0, _WEIGHT] += weight
+            own[1 + run, _MOMENT] += moment
+            own[1 + run, _SPREAD] += abs(moment - weight * mean)
+        begin = end
 
 
 @inline
-def _open_buckets(sums: Sums, is_open: NDArray, min_leaf: int, floor: float) -> None:
-    """Mark the buckets that may hold the best cut, if it scores at least `floor`.
+def _run_up_totals(sums: Sums, n_buckets: int, n_runs: int) -> float:
+    """Complete the spreads, and make the other totals running ones.
 
-    On the way, the sizes, weights and moments in `sums.buckets` become running totals.
+    Returns by how much rounding may have changed a surplus.
     """
-    totals, n_buckets, node_weight = sums.buckets, len(is_open), sums.node_weight[0]
-    mean = sums.run_moments[0] / node_weight
-    size = weight = moment = spread = 0.0
+    totals, all_terms = sums.buckets, 0.0
+    for run in range(n_runs):
+        mean, moment = sums.run_moments[run] / sums.node_weight[0], 0.0
+        for after in range(1, n_buckets + 1):
+            own = totals[after, 1 + run]
+            if n_runs > 1:  # the rows of the other classes have the number 0
+                own[_SPREAD] += (totals[after, 0, _WEIGHT] - own[_MOMENT]) * mean
+            all_terms += own[_SPREAD]
+            own[_MOMENT] = moment = moment + own[_MOMENT]
+        all_terms += abs(moment)
+    size = weight = 0.0
     for after in range(1, n_buckets + 1):
-        size += totals[after, _SIZE]
-        weight += totals[after, _WEIGHT]
-        moment += totals[after, _MOMENT]
-        spread += totals[after, _SPREAD]
-        totals[after, _SIZE], totals[after, _WEIGHT], totals[after, _MOMENT] = size, weight, moment
-    margin = _SURPLUS_MARGIN * (spread + abs(moment))
+        totals[after, 0, _SIZE] = size = size + totals[after, 0, _SIZE]
+        totals[after, 0, _WEIGHT] = weight = weight + totals[after, 0, _WEIGHT]
+    return _SURPLUS_MARGIN * all_terms
 
+
+@inline
+def _surplus(sums: Sums, bucket: int, run: int, share_of_weight: float) -> float:
+    """Return a run's surplus for the cut just before a bucket, once the totals are running ones."""
+    return sums.buckets[bucket, 1 + run, _MOMENT] - share_of_weight * sums.run_moments[run]
+
+
+@inline
+def _open_buckets(sums: Sums, is_open: NDArray, n_runs: int, min_leaf: int, floor: float) -> None:
+    """Mark the buckets that may hold the best cut, if it scores at least `floor`."""
+    totals, n_buckets, node_weight = sums.buckets, len(is_open), sums.node_weight[0]
+    margin, per_weight = _run_up_totals(sums, n_buckets, n_runs), 1 / node_weight
+    size = totals[n_buckets, 0, _SIZE]
     for after in range(1, n_buckets):
-        left_size, left = totals[after, _SIZE], totals[after, _WEIGHT]
-        least = max(abs(totals[after, _MOMENT] - left * mean) - margin, 0.0)
-        score = least * least / (left * (node_weight - left))
+        left_size, left = totals[after, 0, _SIZE], totals[after, 0, _WEIGHT]
+        least_squares = 0.0
+        for run in range(n_runs):
+            least = max(abs(_surplus(sums, after, run, left * per_weight)) - margin, 0.0)
+            least_squares += least * least
+        score = least_squares / (left * (node_weight - left))
         floor = max(floor, score if min(left_size, size - left_size) >= min_leaf else 0.0)
     # All cuts tie at the lowest score, so none of them may be passed over.
     floor = floor * _FLOOR_SHARE if floor > variance.MIN_SCORE / _FLOOR_SHARE else 0.0
 
-    surplus_before = product_before = 0.0
     for bucket in range(n_buckets):
-        left = totals[bucket + 1, _WEIGHT]
-        surplus = totals[bucket + 1, _MOMENT] - left * mean
-        product = left * (node_weight - left)
-        most = (abs(surplus_before + surplus) + totals[bucket + 1, _SPREAD]) / 2 + margin
+        before, after = totals[bucket, 0, _WEIGHT], totals[bucket + 1, 0, _WEIGHT]
+        most_squares = 0.0
+        for run in range(n_runs):
+            at_ends = _surplus(sums, bucket, run, before * per_weight)
+            at_ends += _surplus(sums, bucket + 1, run, after * per_weight)
+            most = (abs(at_ends) + totals[bucket + 1, 1 + run, _SPREAD]) / 2 + margin
+            most_squares += most * most
         # L x R is smallest at one end of the bucket.
-        is_open[bucket] = most * most >= floor * min(product_before, product)
-        surplus_before, product_before = surplus, product
+        least_product = min(before * (node_weight - before), after * (node_weight - after))
+        is_open[bucket] = most_squares >= floor * least_product
 
 
 @inline
@@ -161,9 +194,11 @@ def _sweep_column(
         rank, place = keys[at] >> RANK_SHIFT, np.uint32(keys[at])
         bucket = as_int(sweep.buckets[place, lane])
         if bucket > previous_bucket + 1:  # the rows of all lower buckets are on the left
-            left_size = int(sums.buckets[bucket, _SIZE])
-            left = sums.buckets[bucket, _WEIGHT]
-            left_moments[0] = sums.buckets[bucket, _MOMENT]
+            left_size = int(sums.buckets[bucket, 0, _SIZE])
+            left = sums.buckets[bucket, 0, _WEIGHT]
+            # A sweep without buckets has no totals, and only ever starts at bucket 0.
+            for run in range(n_runs if bucket else 0):
+                left_moments[run] = sums.buckets[bucket, 1 + run, _MOMENT]
         previous_bucket = bucket
 
         times = times_drawn(draws, rows[place])

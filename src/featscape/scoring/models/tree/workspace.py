@@ -28,8 +28,10 @@ MAX_NARROW_ROWS = 2**16 - 1
 DIGIT_BITS = 11
 # The most counts, one for each bucket and class, that a sweep keeps for a column.
 MAX_COUNTS = 1024
-# The most buckets of numbers that a sweep keeps for a column, and the totals that each has.
-MAX_BUCKETS, _BUCKET_TOTALS = 512, 4
+# The most buckets of sums that a sweep keeps for a column.
+MAX_BUCKETS = 512
+# With more classes, the ceilings of buckets are too high to be worth the time.
+MAX_BUCKETED_CLASSES = 16
 # The most rows of a node whose columns are sorted in lanes. It is a power of two.
 MAX_SORTED_ROWS = 4096
 # A column's *role* in a node says whether none, some or all of the node's subsets may cut it. So no
@@ -155,7 +157,7 @@ class Sums(NamedTuple):
     node_weight: NDArray[np.float64]  # [0]
     run_moments: NDArray[np.float64]  # [run]
     left_moments: NDArray[np.float64]  # [run]: those on the left of a sweep's cut
-    buckets: NDArray[np.float64]  # [bucket, kind of total]: see variance_sweep.py
+    buckets: NDArray[np.float64]  # [bucket, 0 or 1 + run, kind of total]: see variance_sweep.py
     stride: NDArray[np.float64]  # [0]: see lane_sort.py
     sorted_keys: NDArray[np.float64]  # [place, lane]
 
@@ -346,7 +348,7 @@ def make_sums(table: Table, n_train: int, is_weighted: bool) -> Sums:
         node_weight=np.zeros(1),
         run_moments=np.zeros(table.n_outputs),
         left_moments=np.zeros(table.n_outputs),
-        buckets=aligned(MAX_BUCKETS + 1, _BUCKET_TOTALS),
+        buckets=aligned(MAX_BUCKETS + 1, 1 + min(table.n_outputs, MAX_BUCKETED_CLASSES), 2),
         stride=np.zeros(1),
         sorted_keys=aligned(min(2 * n_train + GROUP, MAX_SORTED_ROWS), WIDTH),
     )
