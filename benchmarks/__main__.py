@@ -27,6 +27,7 @@ from benchmarks import (
     reproduction,
     scoring,
     tall,
+    tenfold,
     time_splits,
     workflow,
 )
@@ -38,6 +39,7 @@ PARTS = {
     "models": scoring.models,
     "lone": scoring.lone_subsets,
     "tall": tall.beside_release,
+    "tenfold": tenfold.tenfold,
     "losses": losses.speedups,
     "least-squares": losses.billion_fits,
     "multimodality": losses.multimodality,

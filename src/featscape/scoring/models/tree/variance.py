@@ -149,24 +149,25 @@ def score_tile(
     """Store the left sizes and the scores of one tile of candidates."""
     candidates = lanes.load_tile(cuts.ranks, offset)
     ranks, node_weight = cuts.node_ranks, sums.node_weight[0]
-    if sums.is_weighted:
-        right_sizes, right = _sum_going_right(ranks, draws, rows, candidates, sums.weights)
-        left = lanes.filled(right, node_weight) - right
-        squared_gaps = lanes.filled(right, 0)
-        begin = 0
+    if n_runs > 1:  # These are classes, whose moments add up to the weight.
+        right_sizes = lanes.filled(lanes.numbered(candidates), 0)
+        right, begin = lanes.converted(right_sizes, np.float64), 0
         for run, end in enumerate(cuts.class_ends[:n_runs]):
-            run_ranks = ranks[begin * WIDTH :]
-            _, moments = _sum_going_right(
-                run_ranks, draws, rows[begin:end], candidates, sums.moments
-            )
-            squared_gaps += squared_gap(moments, sums.run_moments[run], right, left)
-            begin = end
-    else:  # These are numbers, in one run, and one pass gives both sums.
+            run_ranks, run_rows = ranks[begin * WIDTH :], rows[begin:end]
+            counts, moments = _sum_going_right(run_ranks, draws, run_rows, candidates, sums.moments)
+            lanes.store(sums.right_moments[run], 0, moments)
+            right_sizes, right, begin = right_sizes + counts, right + moments, end
+    else:
         right_sizes, moments = _sum_going_right(ranks, draws, rows, candidates, sums.moments)
+        lanes.store(sums.right_moments, 0, moments)
         right = lanes.converted(right_sizes, np.float64)
-        left = lanes.filled(right, node_weight) - right
-        squared_gaps = squared_gap(moments, sums.run_moments[0], right, left)
+        if sums.is_weighted:
+            _, right = _sum_going_right(ranks, draws, rows, candidates, sums.weights)
 
+    left, squared_gaps = lanes.filled(right, node_weight) - right, lanes.filled(right, 0)
+    for run in range(n_runs):
+        moments = lanes.load_tile(sums.right_moments[run], 0)
+        squared_gaps += squared_gap(moments, sums.run_moments[run], right, left)
     left_sizes = lanes.filled(right_sizes, size) - right_sizes
     is_allowed = lanes.minimum(left_sizes, right_sizes) >= min_leaf
     scores = lanes.converted(unrounded_score(squared_gaps, right, left, node_weight), np.float32)

@@ -157,6 +157,7 @@ class Sums(NamedTuple):
     node_weight: NDArray[np.float64]  # [0]
     run_moments: NDArray[np.float64]  # [run]
     left_moments: NDArray[np.float64]  # [run]: those on the left of a sweep's cut
+    right_moments: NDArray[np.float64]  # [run, lane]: those on the right of a tile of cuts
     buckets: NDArray[np.float64]  # [bucket, 0 or 1 + run, kind of total]: see variance_sweep.py
     stride: NDArray[np.float64]  # [0]: see lane_sort.py
     sorted_keys: NDArray[np.float64]  # [place, lane]
@@ -348,6 +349,7 @@ def make_sums(table: Table, n_train: int, is_weighted: bool) -> Sums:
         node_weight=np.zeros(1),
         run_moments=np.zeros(table.n_outputs),
         left_moments=np.zeros(table.n_outputs),
+        right_moments=aligned(table.n_outputs, DEPTH * WIDTH),
         buckets=aligned(MAX_BUCKETS + 1, 1 + min(table.n_outputs, MAX_BUCKETED_CLASSES), 2),
         stride=np.zeros(1),
         sorted_keys=aligned(min(2 * n_train + GROUP, MAX_SORTED_ROWS), WIDTH),
