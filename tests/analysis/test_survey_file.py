@@ -106,8 +106,10 @@ def test_what_is_no_survey_is_refused(tmp_path):
             Survey.load(path)
 
 
-def test_a_brief_survey_has_all_but_its_map_and_its_networks(tmp_path):
+def test_a_brief_survey_has_no_map_no_networks_and_only_the_first_optima(tmp_path):
     survey = rugged()
     survey.save(tmp_path / "survey.h5")
     found = Survey.load(tmp_path / "survey.h5", brief=True)
-    assert_same(asdict(found), asdict(survey) | {"cells": {}, "networks": {}})
+    first = {name: column[:10] for name, column in survey.best.items()}
+    assert survey.counts["local_optima"] > 10
+    assert_same(asdict(found), asdict(survey) | {"cells": {}, "networks": {}, "best": first})

@@ -10,6 +10,7 @@ from scipy.special import expit
 import featscape as fs
 from featscape.scoring.arguments import make_problem
 from featscape.scoring.settings import Settings
+from featscape.selection import auto_model
 from featscape.selection.auto_model import AutoModel
 from featscape.selection.candidates import Candidate
 from featscape.selection.choosing import FeatureCosts
@@ -153,3 +154,12 @@ def test_all_the_features_are_tested_under_their_best_model_even_if_a_simpler_is
     procedure.choose_in_fold = lambda *_: Choice([nothing, simpler], simpler, best)
     errors = NestedErrors(problem, procedure.nesting, [run_fold(problem, procedure, 0, threads=1)])
     assert errors.pool(errors.of_everything).error < errors.pool(errors.of_choices).error / 2
+
+
+@pytest.mark.long_compile
+def test_a_large_table_gets_the_answer_that_a_small_one_would_on_any_threads(rng, monkeypatch):
+    X = noise(rng, columns=5)
+    y = X.x0 * X.x2 + X.x1 + rng.normal(0, 0.5, ROWS) > 0
+    as_small = fs.recommend(X, y).as_json()
+    monkeypatch.setattr(auto_model, "_MOST_CELLS_SIDE_BY_SIDE", 0)
+    assert fs.recommend(X, y, threads=3).as_json() == as_small

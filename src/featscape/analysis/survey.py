@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 # From HDF5 1.10 on, a file's own structure has checksums, so that damage to it is noticed.
 _HDF5_VERSIONS = ("v110", "v110")
 _GZIP_LEVEL = 4
+# A brief survey has nothing of these groups but so many of the best optima.
+_SLOW_GROUPS, _BRIEF_OPTIMA = ("cells", "networks", "best"), 10
 
 
 class Bounds(NamedTuple):
@@ -132,7 +134,8 @@ class Survey:
 
         Args:
             path: The file to read.
-            brief: Whether to leave out the `cells` and the `networks`, which take longest to read.
+            brief: Whether to leave out what takes longest to read: the `cells`, the `networks`, and
+                all but the first ten of `best`.
 
         Returns:
             The survey, with every value that is read as it was saved.
@@ -146,7 +149,10 @@ class Survey:
         image = io.BytesIO(Path(path).read_bytes())
         try:
             with h5py.File(image, "r") as file:
-                fields = _read_group(file, left_empty=("cells", "networks") if brief else ())
+                fields = _read_group(file, skipped=_SLOW_GROUPS if brief else ())
+                if brief:
+                    best = _read_group(file["best"], rows=slice(_BRIEF_OPTIMA))
+                    fields |= {"cells": {}, "networks": {}, "best": best}
             fields["epsilon"] = Fraction(fields["epsilon"])
             fields["networks"] = {
                 kind: Network(**({"distance": None} | network))
@@ -187,8 +193,10 @@ def _write_array(group: "h5py.Group", name: str, array: NDArray) -> None:
     )
 
 
-def _read_group(group: "h5py.Group", left_empty: Container[str] = ()) -> dict[str, Any]:
-    """Read what `_write_group` wrote, but not what is in the groups that are `left_empty`."""
+def _read_group(
+    group: "h5py.Group", skipped: Container[str] = (), rows: slice = slice(None)
+) -> dict[str, Any]:
+    """Read what `_write_group` wrote, without the `skipped` members and with only some `rows`."""
     import h5py
 
     fields: dict[str, Any] = {}
@@ -198,13 +206,15 @@ def _read_group(group: "h5py.Group", left_empty: Container[str] = ()) -> dict[st
             value = np.strings.decode(value, "utf-8")
         fields[name] = value.tolist()
     for name in group:
+        if name in skipped:
+            continue
         member = group[name]
         if isinstance(member, h5py.Group):
-            fields[name] = {} if name in left_empty else _read_group(member)
+            fields[name] = _read_group(member)
         elif member.dtype.kind == "S":
-            fields[name] = np.array([_read_subset(text.decode()) for text in member[()]], object)
+            fields[name] = np.array([_read_subset(text.decode()) for text in member[rows]], object)
         else:
-            fields[name] = member[()]
+            fields[name] = member[rows]
     return fields
 
 

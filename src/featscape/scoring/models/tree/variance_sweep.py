@@ -1,7 +1,7 @@
 """Sweep a column in rank order, as rank_sweep.py does, for the scores of variance.py.
 
-The rows are first added up in buckets of neighbouring ranks. If a cut has the weights L and R on its
-two sides, then
+The rows are first added up in buckets of neighbouring ranks. If a cut has the weights L and R on
+its two sides, then
 
     surplus = sum, over the rows on the left, of weight x (number - the node's mean),
     score = surplus**2 / (L x R).
