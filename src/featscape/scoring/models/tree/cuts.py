@@ -42,6 +42,7 @@ from featscape.scoring.models.tree.workspace import (
     Sums,
     Sweep,
     as_int,
+    times_drawn,
 )
 
 # Sweeping one column takes about as long as trying this many cuts side by side, in 16-bit lanes.
@@ -86,6 +87,8 @@ def rank_cuts(
         if not lanes.as_bits(lanes.load(cuts.roles, first_track) > UNWANTED):
             zeros = lanes.filled(lanes.load(cuts.top_scores, first_track), 0)
             lanes.store(cuts.top_scores, first_track, zeros)
+        elif len(rows) == 2:
+            _cut_two_rows(fit, cuts, rows, size, first_track, min_leaf)
         elif sums is not None and _is_sort_quickest(fit, cuts, sums, rows, size, first_track):
             lane_sort.sweep_bundle(fit, cuts, sums, rows, size, first_track, min_leaf)
         else:
@@ -106,7 +109,7 @@ def rank_cuts(
             return 0
     if sums is not None:
         return _rank_by_scores(cuts, fit.tie_ranks, bundles)
-    if train_counts is None and size <= gini.MAX_ROWS_EXACT_IN_FLOAT32:
+    if len(rows) == 2 or (train_counts is None and size <= gini.MAX_ROWS_EXACT_IN_FLOAT32):
         return _rank_by_scores(cuts, fit.tie_ranks, bundles)
 
     best_required = np.float32(0)
@@ -157,6 +160,24 @@ def want_track(fit: Fit, cuts: Cuts, track: int, role: int, tie_rank: int) -> No
     is_own = lanes.numbered(roles) == track - first_track
     lanes.store(cuts.roles, first_track, lanes.where(is_own, role, roles))
     lanes.store(fit.tie_ranks, first_track, lanes.where(is_own, tie_rank, tie_ranks))
+
+
+@inline
+def _cut_two_rows(
+    fit: Fit, cuts: Cuts, rows: NDArray, size: int, first_track: int, min_leaf: int
+) -> None:
+    """Keep the cut of each wanted column of a bundle in which two rows differ. All such tie."""
+    bundle = as_int(np.uint64(first_track) // np.uint64(WIDTH))
+    ranks = fit.ranks[np.uint64(bundle)]
+    first, second = lanes.load(ranks, rows[0] * WIDTH), lanes.load(ranks, rows[1] * WIDTH)
+    first_size = times_drawn(fit.draws, rows[0])
+    score = int(min(first_size, size - first_size) >= min_leaf)
+    has_cut = (first != second) & (lanes.load(cuts.roles, first_track) > UNWANTED)
+    scores = lanes.where(has_cut, lanes.filled(lanes.load(cuts.top_scores, 0), score), 0)
+    sizes = lanes.filled(lanes.numbered(first), first_size)
+    left_sizes = lanes.where(first < second, sizes, size - first_size)
+    lower = lanes.converted(lanes.minimum(first, second), np.int32)
+    candidate_cuts.keep_one_each(cuts, bundle, lower, left_sizes, scores)
 
 
 @inline
