@@ -4,7 +4,7 @@ import sys
 
 from featscape.execution.job_server import serve
 
-# What a run needs first comes first, since a job waits for only one of these.
+# They are in the order in which a run needs them. A job waits only for the import in progress.
 MODULES = (
     "featscape.stages.evaluate",
     "featscape.stages.job",

@@ -7,6 +7,7 @@ from subprocess import CalledProcessError
 import psutil
 import pytest
 
+from featscape.core.errors import FeatscapeError
 from featscape.execution.job_server import JobServer
 
 SERVER = """
@@ -58,6 +59,17 @@ def test_a_failed_job_gives_its_status_and_spares_the_next(run, tmp_path, code, 
     assert (tmp_path / "next").exists()
 
 
+def test_a_job_ends_as_a_program_does_and_so_stops_its_own_workers(run, tmp_path):
+    run(
+        "import atexit, joblib\n"
+        "atexit.register(os.mkdir, 'ended')\n"
+        "workers = joblib.Parallel(2)(joblib.delayed(os.getpid)() for _ in range(2))\n"
+        "open('worker', 'w').write(str(workers[0]))"
+    )
+    assert (tmp_path / "ended").exists()
+    assert not psutil.pid_exists(int((tmp_path / "worker").read_text()))
+
+
 def test_jobs_run_side_by_side(run, tmp_path):
     def meet(own, other):
         waiting = f"while not os.path.exists({other!r}) and time.time() < end: time.sleep(0.01)"
@@ -75,5 +87,5 @@ def test_a_job_fails_and_does_not_wait_once_the_server_is_killed(run, tmp_path):
     program = str(tmp_path / "server.py")
     (server,) = [each for each in psutil.Process().children() if program in each.cmdline()]
     server.kill()
-    with pytest.raises(CalledProcessError, match="SIGKILL"):
+    with pytest.raises(FeatscapeError, match="could not be started"):
         run("pass")

@@ -83,9 +83,9 @@ def _find_targets(basins: NDArray, optima: NDArray, flips: NDArray, targets: NDA
 def _find_sinks(
     first_rank: int, targets: NDArray, tier_starts: NDArray, node_of: NDArray, sink_of: NDArray
 ) -> None:
-    """Go on to give each optimum its node and its best sink, both named by their best optimum.
+    """Give each optimum of a block its node and its best sink, both named by their best optimum.
 
-    `targets` has a row for each of the next optima, from the one at `first_rank` on.
+    `targets` has a row for each, from the one at `first_rank` on. Blocks must come in rank order.
     """
     tier = np.searchsorted(tier_starts, first_rank, "right") - 1
     for rank in range(first_rank, first_rank + len(targets)):

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # From HDF5 1.10 on, a file's own structure has checksums, so that damage to it is noticed.
 _HDF5_VERSIONS = ("v110", "v110")
 _GZIP_LEVEL = 4
-# A brief survey has nothing of these groups but so many of the best optima.
+# A brief survey skips these groups, and then reads only the first few rows of `best`.
 _SLOW_GROUPS, _BRIEF_OPTIMA = ("cells", "networks", "best"), 10
 
 

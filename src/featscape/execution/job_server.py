@@ -21,15 +21,14 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from featscape.core.errors import FeatscapeError, report_failure
 from featscape.execution.environment import ONE_THREAD
-
-_FORK = multiprocessing.get_context("fork")
 
 
 class JobServer:
     """A job server is a process that forks a job for each script that it is sent.
 
-    It starts at once, as the `program` that calls `serve`, and ends with this process.
+    It runs `program`, which must call `serve`. It starts at once and ends with this process.
     """
 
     def __init__(self, program: Path) -> None:
@@ -52,40 +51,31 @@ class JobServer:
 
         Raises:
             CalledProcessError: If the job fails or is killed.
+            FeatscapeError: If the server has been killed, or cannot fork.
         """
-        line, jobs_end = multiprocessing.Pipe()
-        with line:
+        connection, jobs_end = multiprocessing.Pipe()
+        with connection:
             try:
                 with jobs_end:
                     socket.send_fds(self._requests, [b"."], [jobs_end.fileno()])
-                line.send(script)
-                status = line.recv()
-            except (EOFError, ConnectionError):  # only a killed process gives no answer
-                status = -signal.SIGKILL
+                connection.send(script)
+                status = connection.recv()
+            except (EOFError, ConnectionError):
+                cause = FeatscapeError("a job could not be started, most often for want of memory")
+                report_failure(cause)
+                raise cause from None
         if status:
             raise subprocess.CalledProcessError(status, script)
 
 
 def serve(descriptor: int, modules: Iterable[str]) -> None:
-    """Fork a job for each request on a socket until it closes, and import `modules` meanwhile."""
+    """Fork a job for each request on a socket until it closes, and import `modules` meanwhile.
+
+    This returns in each job too, once its script has run, so that it ends as any program does.
+    """
     requests, to_import = socket.socket(fileno=descriptor), deque(modules)
     on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.disable()
-
-    def run_script(script: str) -> None:
-        signal.signal(signal.SIGINT, on_interrupt)
-        gc.enable()
-        runpy.run_path(script, run_name="__main__")
-
-    def watch_job(line: Connection) -> None:
-        """Answer with the exit status of a job, which a killed job could not do itself."""
-        requests.close()
-        job = _FORK.Process(target=run_script, args=(line.recv(),))
-        job.start()
-        job.join()
-        with suppress(ConnectionError):  # the run may have been killed
-            line.send(job.exitcode)
-
     while True:
         while to_import:
             with suppress(Exception):  # a job that needs it fails alike, and logs why
@@ -94,7 +84,35 @@ def serve(descriptor: int, modules: Iterable[str]) -> None:
                 break
         _, descriptors, _, _ = socket.recv_fds(requests, 1, 1)
         gc.freeze()  # or each job, and the exit, would seek garbage among all that was imported
+        _reap_children(waits=not descriptors)
         if not descriptors:
             return
-        with Connection(descriptors[0]) as line:
-            _FORK.Process(target=watch_job, args=(line,)).start()
+        with Connection(descriptors[0]) as connection:
+            try:
+                if os.fork():
+                    continue
+            except OSError:  # this job fails, and a later one may find memory again
+                continue
+            requests.close()
+            script = connection.recv()
+            _fork_and_report(connection)
+        signal.signal(signal.SIGINT, on_interrupt)
+        gc.enable()
+        runpy.run_path(script, run_name="__main__")
+        return
+
+
+def _fork_and_report(connection: Connection) -> None:
+    """Return only in a child. The parent sends its exit status, which a killed one could not."""
+    if child := os.fork():
+        _, status = os.waitpid(child, 0)
+        with suppress(ConnectionError):  # the run may have been killed
+            connection.send(os.waitstatus_to_exitcode(status))
+        os._exit(0)
+
+
+def _reap_children(waits: bool) -> None:
+    """Collect the children that have ended, or else wait for all of them."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, 0 if waits else os.WNOHANG)[0]:
+            pass

@@ -4,6 +4,7 @@ import math
 import os
 import shlex
 import shutil
+import sys
 from collections.abc import Callable
 from functools import cached_property
 from importlib.util import find_spec
@@ -230,8 +231,9 @@ class Machine:
 
     @property
     def forks_jobs(self) -> bool:
-        """Whether a `JobServer` starts the scripts. One would idle on a login node."""
-        return not self.submits and not self.execution.get("modules")  # which need a shell
+        """Whether a `JobServer` starts the scripts. Only Linux forks safely after such imports."""
+        # It would idle on a login node, and `module load` needs a shell.
+        return sys.platform == "linux" and not self.submits and not self.execution.get("modules")
 
     def shell_prefix(self) -> str:
         """Return the shell commands that every job starts with."""

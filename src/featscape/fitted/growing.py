@@ -92,7 +92,7 @@ def grow(
     work: Workspace,
     growth: Growth,
     rng_state: int,
-    n_listed: int,
+    n_distinct: int,
     train_counts: NDArray | None,
     sums: Sums | None,
 ) -> int:
@@ -101,7 +101,7 @@ def grow(
     n_nodes, n_leaves = 1, 0
     growth.waiting[0] = 0
     n_waiting = nodes.push(
-        stack, 0, nodes.make_root(n_listed, growth.n_train, 0, rng_state, (0, 0))
+        stack, 0, nodes.make_root(n_distinct, growth.n_train, 0, rng_state, (0, 0))
     )
     while n_waiting and not fit.stopped[0]:
         n_waiting -= 1

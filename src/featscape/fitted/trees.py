@@ -52,10 +52,10 @@ class _Grower:
             ),
         )
 
-    def grow(self, rng_state: int, n_listed: int) -> Tree:
-        """Grow a tree from the `n_listed` rows that the root lists, and return a copy of it."""
+    def grow(self, rng_state: int, n_distinct: int) -> Tree:
+        """Grow a tree from the `n_distinct` rows that the root lists, and return a copy of it."""
         n_leaves = growing.grow(
-            self.table, self.work, self.growth, rng_state, n_listed, *self._kernel_variant
+            self.table, self.work, self.growth, rng_state, n_distinct, *self._kernel_variant
         )
         raise_if_stopped()
         grown, n_nodes = self.growth.tree, 2 * n_leaves - 1
@@ -79,7 +79,7 @@ def fit_tree(training: Training) -> Trees:
     cubes = _lone_subset(scorer, training)
     work, variant = scorer.make_room(cubes, *scorer.splits.most_rows)
     grower = _Grower(scorer, cubes, work, variant, order[np.newaxis], len(order))
-    tree = grower.grow(rng_state=0, n_listed=grower.growth.n_train)
+    tree = grower.grow(rng_state=0, n_distinct=grower.growth.n_train)
     return Trees([tree], training.problem.categorical, variant.sums is None)
 
 
@@ -106,10 +106,10 @@ def _grow_run(
     grower = _Grower(scorer, cubes, work, variant, orders, int(forest.quotas[orders.shape[1]]))
     trees = []
     for number in numbers.tolist():
-        tree_state, n_listed = growing.draw_sample(
+        tree_state, n_distinct = growing.draw_sample(
             scorer.table, work, forest, grower.splitting, training.rng_state, number
         )
-        trees.append(grower.grow(tree_state, n_listed))
+        trees.append(grower.grow(tree_state, n_distinct))
     return trees, variant
 
 

@@ -199,7 +199,7 @@ class CaseResults:
         return sorted(reductions, key=lambda pair: -pair[1])
 
     def survey(self, epsilon: Fraction, brief: bool = False) -> Survey:
-        """Read the case's survey at `epsilon`. A `brief` one is as `Survey.load` says."""
+        """Read the case's survey at `epsilon`. A `brief` one has little more than its counts."""
         path = self.case.folder.survey(epsilon)
         try:
             return Survey.load(path, brief=brief)

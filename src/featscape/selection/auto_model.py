@@ -64,7 +64,8 @@ class AutoModel:
         judged = thin_keeping_rare_classes(problem, JUDGED_ROWS)
         jury, judges, everything = Jury(judged), judges_for(problem), 2**problem.n - 1
 
-        def best_on_trial(judge: Candidate) -> float:
+        def try_judge(judge: Candidate) -> float:
+            """Return a judge's best error on a few subsets. A quick one goes on to the others."""
             errors = jury.judge_all(judge, [*found.favourites, everything])
             if not judge.is_slow:
                 jury.judge_all(judge, found.shortlist)
@@ -73,7 +74,7 @@ class AutoModel:
             allowed = [error for subset, error in errors.items() if self.costs.allows(subset)]
             return min(allowed, default=math.inf)
 
-        winner = judges[np.argmin(list(in_workers(best_on_trial, judges, threads)))]
+        winner = judges[np.argmin(list(in_workers(try_judge, judges, threads)))]
         jury.judge_all(winner, found.shortlist)
         return _Evidence(found, judges, jury, len(judged.y))
 

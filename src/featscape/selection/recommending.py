@@ -174,7 +174,7 @@ def _choose_and_test(
     problem: Problem, procedure: Procedure, threads: int, progress: bool | None
 ) -> tuple[Choice, NestedErrors]:
     """Run a procedure without each fold of the rows, and with all of them."""
-    # Small folds go side by side. Large ones take turns, so that one is in memory at a time.
+    # Small folds go side by side. Large ones take turns, and share their work among the threads.
     at_once, threads_each = (threads, 1) if procedure.is_small else (1, threads)
 
     def run(fold: int | None) -> Choice | FoldResult:

@@ -15,4 +15,5 @@ The kernels have three habits:
   that, each is passed as an argument of its own. `train_counts` holds the training rows of each
   class, to count mistakes with balanced classes. `sums` serves numbers and other weights (see
   variance.py). `outputs` serves all that is more than a count of mistakes by an unweighted tree.
+  `Fit.draws` is None outside a forest, and `times_drawn` reads it in the same way.
 """

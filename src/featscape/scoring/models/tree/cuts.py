@@ -9,6 +9,8 @@ Counting is done in one of two ways:
 
 Numbers without weights have a third way, which sorts WIDTH columns at once (lane_sort.py).
 
+A node of two rows needs no counting.
+
 All leave *candidates* in `Cuts`. Their scores in float32 only rule out clear losers. Whatever
 comes close is compared exactly. No second look is needed in a small node, nor for the float32
 scores of variance.py.
@@ -166,7 +168,7 @@ def want_track(fit: Fit, cuts: Cuts, track: int, role: int, tie_rank: int) -> No
 def _cut_two_rows(
     fit: Fit, cuts: Cuts, rows: NDArray, size: int, first_track: int, min_leaf: int
 ) -> None:
-    """Keep the cut of each wanted column of a bundle in which two rows differ. All such tie."""
+    """Keep the only cut of each wanted column in which the two rows differ. These all tie."""
     bundle = as_int(np.uint64(first_track) // np.uint64(WIDTH))
     ranks = fit.ranks[np.uint64(bundle)]
     first, second = lanes.load(ranks, rows[0] * WIDTH), lanes.load(ranks, rows[1] * WIDTH)

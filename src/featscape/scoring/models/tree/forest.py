@@ -10,7 +10,7 @@ Subsets are grown in batches. A *member* is one subset of a batch, packed into 3
 `Forest.members`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,23 +112,26 @@ def score_forests(
             # Only a batch's first subset can have no column.
             is_first_empty = (forest.members[0] >> _QUOTA_SHIFT) == 0
             places, own_totals = (first - batch_begin, end - batch_begin), totals[cube, first:end]
-            open_tests = ballot.open_tests[: len(splitting.test)]
+            undecided = ballot.undecided[: len(splitting.test)]
             for place, row in enumerate(splitting.test):
-                open_tests[place] = row
+                undecided[place] = row
             for tree in range(forest.n_trees):
                 tree_state = child_state(rng_state, FIRST_TREE_STATE - tree)
-                n_listed = draw_rows(fit, forest, n_train, open_tests, tree_state)
+                n_distinct = draw_rows(fit, forest, n_train, undecided, tree_state)
                 root = nodes.make_root(
-                    n_listed, n_train, len(open_tests), as_int(tree_state), (0, end - first)
+                    n_distinct, n_train, len(undecided), as_int(tree_state), (0, end - first)
                 )
                 _grow(table, work, forest, root, n_tracks, train_counts, sums, outputs)
                 voting.add_listed_votes(ballot)
                 if cubes.stopped[0]:
                     return
                 trees_left = forest.n_trees - 1 - tree
+                # No vote is decided before half of the trees have voted.
                 if outputs is None and 0 < trees_left <= tree:
-                    n_open = voting.close_decided(fit, ballot, open_tests, places, trees_left)
-                    open_tests = open_tests[:n_open]
+                    n_undecided = voting.keep_undecided(fit, ballot, undecided, places, trees_left)
+                    undecided = undecided[:n_undecided]
+                    if n_undecided == 0:
+                        break
             if is_first_empty:
                 voting.vote_without_columns(ballot, forest.n_trees, outputs)
             if outputs is None or outputs.loss.needs == LABEL:
@@ -188,7 +191,7 @@ def draw_rows(fit: Fit, forest: Forest, n_train: int, test: NDArray, rng_state: 
 
     Returns how many different training rows were drawn.
     """
-    draws = fit.draws
+    draws: Any = fit.draws  # which a forest always has
     if forest.bootstrap:
         draws[:] = 0
         for draw in range(n_train):
@@ -201,13 +204,13 @@ def draw_rows(fit: Fit, forest: Forest, n_train: int, test: NDArray, rng_state: 
     else:
         draws[:] = 1
     # Every row is written, and the next overwrites one that was not drawn.
-    n_listed = 0
+    n_distinct = 0
     for row in range(n_train):
-        fit.rows[0, np.uint64(n_listed)] = row
-        n_listed += int(draws[row] > 0)
+        fit.rows[0, np.uint64(n_distinct)] = row
+        n_distinct += int(draws[row] > 0)
     for place, row in enumerate(test):
         fit.rows[0, n_train + place] = row
-    return n_listed
+    return n_distinct
 
 
 @inline

@@ -73,7 +73,7 @@ class ForestScorer(TreeScorer):
         ballot = Ballot(
             votes=votes,
             baseline=np.zeros(n_classes),
-            open_tests=np.zeros(n_test, np.int64),
+            undecided=np.zeros(n_test, np.int64),
             class_runs=np.zeros((n_classes, 2), np.int64),
             leaders=np.zeros(batch_size, np.int32),
             most_votes=np.zeros(batch_size, np.int32),

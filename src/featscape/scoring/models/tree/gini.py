@@ -59,17 +59,15 @@ def rough_scores(
     left_sizes: Lanes,
     left_squares: Lanes,
     right_squares: Lanes,
-    n_rows: int,
+    size: int,
     min_leaf: int,
     no_score: int,
 ) -> Lanes:
     """Return the float32 scores of many cuts, with `no_score` where a side has too few rows."""
     # score = (left_squares x R + right_squares x L) / (L x R)
-    is_allowed = (
-        lanes.minimum(left_sizes, lanes.filled(left_sizes, n_rows) - left_sizes) >= min_leaf
-    )
+    is_allowed = lanes.minimum(left_sizes, lanes.filled(left_sizes, size) - left_sizes) >= min_leaf
     left = lanes.converted(left_sizes, np.float32)
-    right = lanes.filled(left, n_rows) - left
+    right = lanes.filled(left, size) - left
     left_term = lanes.converted(left_squares, np.float32) * right
     right_term = lanes.converted(right_squares, np.float32) * left
     return lanes.where(is_allowed, (left_term + right_term) / (left * right), no_score)

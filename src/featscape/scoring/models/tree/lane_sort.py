@@ -2,7 +2,7 @@
 
 Each column has a lane, and a sorting network orders all lanes with no branch. A row's *key* is
 
-    (rank x DRAW_LEVELS + draws - DRAW_LEVELS / 2) x stride + moment,
+    (rank x DRAWS_RADIX + draws - DRAWS_RADIX / 2) x stride + moment,
 
 which is exact, as the stride is a power of two above twice any moment. So the moments travel with
 the ranks, and one pass over the sorted keys scores every cut of every column, as in variance.py. A
@@ -17,12 +17,12 @@ from featscape.core.lanes import WIDTH, Lanes
 from featscape.core.short_loops import inline
 from featscape.scoring.losses.sorting_network import fill_spare_rows, sort_lanes
 from featscape.scoring.models.tree import candidate_cuts, variance
-from featscape.scoring.models.tree.variance import DRAW_LEVELS
+from featscape.scoring.models.tree.variance import DRAWS_RADIX
 from featscape.scoring.models.tree.workspace import UNWANTED, Cuts, Fit, Sums, times_drawn
 
 # Adding so many strides and taking them away again rounds a key to a whole number of strides.
 _ROUNDER_IN_STRIDES = 1.5 * 2.0**52
-# Most nodes have no more rows than this.
+# Most nodes have no more keys than this.
 TINY_NODE = 4
 
 
@@ -59,7 +59,7 @@ def sweep_bundle(
         base = next_base
 
     is_wanted = lanes.load(cuts.roles, first_track) > UNWANTED
-    best_ranks = lanes.converted(best_bases * (1 / (DRAW_LEVELS * stride)), np.int32)
+    best_ranks = lanes.converted(best_bases * (1 / (DRAWS_RADIX * stride)), np.int32)
     best_scores = lanes.where(is_wanted, best_scores, 0)
     left_sizes = lanes.converted(best_lefts, np.int32)
     candidate_cuts.keep_one_each(cuts, bundle, best_ranks, left_sizes, best_scores)
@@ -73,12 +73,12 @@ def _make_keys(
     stride, n_keys, node_moment = sums.stride[0], 0, 0.0
     for row in rows:
         row_ranks = lanes.converted(lanes.load(ranks, row * WIDTH), np.float64)
-        without_draws = row_ranks * (DRAW_LEVELS * stride) + sums.moments[row]
+        without_draws = row_ranks * (DRAWS_RADIX * stride) + sums.moments[row]
         draws_left = times_drawn(draws, row)
-        node_moment += sums.moments[row] * draws_left
+        node_moment += float(sums.moments[row]) * draws_left
         while draws_left:
-            times = min(draws_left, DRAW_LEVELS - 1)
-            key = without_draws + (times - DRAW_LEVELS // 2) * stride
+            times = min(draws_left, DRAWS_RADIX - 1)
+            key = without_draws + (times - DRAWS_RADIX // 2) * stride
             lanes.store(sums.sorted_keys, n_keys * WIDTH, key)
             n_keys, draws_left = n_keys + 1, draws_left - times
     return n_keys, node_moment
@@ -86,22 +86,22 @@ def _make_keys(
 
 @inline
 def _parts_of(keys: Lanes, stride: float, draws: NDArray | None) -> tuple[Lanes, Lanes, Lanes]:
-    """Take keys apart into their *bases* (rank x DRAW_LEVELS x stride), draws and moments."""
+    """Take keys apart into their *bases* (rank x DRAWS_RADIX x stride), draws and moments."""
     rounder = _ROUNDER_IN_STRIDES * stride
     without_moments = (keys + rounder) - rounder
     if draws is None:
-        bases = without_moments + (DRAW_LEVELS // 2 - 1) * stride
+        bases = without_moments + (DRAWS_RADIX // 2 - 1) * stride
         return bases, lanes.filled(keys, 1), keys - without_moments
-    bases = (keys + DRAW_LEVELS * rounder) - DRAW_LEVELS * rounder
-    times = (without_moments - bases) * (1 / stride) + DRAW_LEVELS // 2
+    bases = (keys + DRAWS_RADIX * rounder) - DRAWS_RADIX * rounder
+    times = (without_moments - bases) * (1 / stride) + DRAWS_RADIX // 2
     return bases, times, keys - without_moments
 
 
 @inline
-def _sort_tiny_node(keys: NDArray, size: int) -> None:
+def _sort_tiny_node(keys: NDArray, n_keys: int) -> None:
     """Sort two, three or four vectors of keys, with five comparisons and no branch."""
     a, b = lanes.load(keys, 0), lanes.load(keys, WIDTH)
-    sizes = lanes.filled(a, size)
+    sizes = lanes.filled(a, n_keys)
     c = lanes.where(sizes > 2, lanes.load(keys, 2 * WIDTH), np.inf)
     d = lanes.where(sizes > 3, lanes.load(keys, 3 * WIDTH), np.inf)
     a, b, c, d = lanes.minimum(a, b), lanes.maximum(a, b), lanes.minimum(c, d), lanes.maximum(c, d)

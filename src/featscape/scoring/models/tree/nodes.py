@@ -38,7 +38,7 @@ class Node(NamedTuple):
     level: int  # its rows are listed in `fit.rows[level]`
     begin: int  # the range of its training rows there
     end: int
-    size: int  # it has room for so many from `begin` on, though a row is listed only once
+    size: int  # its training rows, counted by their draws; it owns so many places from `begin`
     test_begin: int  # the range of its test rows there
     test_end: int
     depth: int
@@ -53,11 +53,11 @@ class Node(NamedTuple):
 
 @inline
 def make_root(
-    n_listed: int, n_train: int, n_test: int, rng_state: int, subsets: tuple[int, int]
+    n_distinct: int, n_train: int, n_test: int, rng_state: int, subsets: tuple[int, int]
 ) -> Node:
-    """Return the node that holds all of level 0, which lists so many of the training rows."""
+    """Return the root, whose level lists `n_distinct` training rows for `n_train` draws."""
     tests = (n_train, n_train + n_test)
-    return _make_node(0, (0, n_listed, n_train), tests, 0, rng_state, subsets)
+    return _make_node(0, (0, n_distinct, n_train), tests, 0, rng_state, subsets)
 
 
 @inline
@@ -215,7 +215,7 @@ def count_held(fit: Fit, n_tracks: int, lacking: int) -> int:
 def repack(fit: Fit, node: Node, n_tracks: int) -> tuple[int, int]:
     """Copy the tracks that a node's subsets hold into the spare bundle, for the node's rows.
 
-    They must fit. Returns the range of their new tracks.
+    There must be at most WIDTH of them. Returns the range of their new tracks.
     """
     first_spare = end = len(fit.bits) - WIDTH
     for track in range(n_tracks):
@@ -330,7 +330,7 @@ def split(table: Table, fit: Fit, fork: Node) -> tuple[Node, Node]:
     )
 
     middle = fork.begin + fork.left_size
-    if fit.draws is None:  # the CPU can then go on before the rows are split
+    if fit.draws is None:  # the ends are then known, and the CPU need not wait for the split
         left_end, right_end = middle, fork.end
     left_rows = (fork.begin, left_end, fork.left_size)
     right_rows = (middle, right_end, fork.size - fork.left_size)

@@ -152,16 +152,16 @@ def _count_buckets(
 
 
 @inline
-def _bound_gains(sweep: Sweep, n_rows: int, n_classes: int, n_buckets: int, min_leaf: int) -> Lanes:
+def _bound_gains(sweep: Sweep, size: int, n_classes: int, n_buckets: int, min_leaf: int) -> Lanes:
     """Fill the ceilings, and return each lane's best gain between buckets, rounded down.
 
     On the way, `sweep.counts` become running totals over the buckets.
     """
     bucket_stride = n_classes * WIDTH
-    margin = np.float32(n_rows * _SURPLUS_MARGIN_PER_ROW)
+    margin = np.float32(size * _SURPLUS_MARGIN_PER_ROW)
     zero = lanes.filled(lanes.load(sweep.floors, 0), 0)
-    all_rows = lanes.filled(zero, n_rows)
-    share_per_row = 1 / n_rows
+    all_rows = lanes.filled(zero, size)
+    share_per_row = 1 / size
     floors = zero
     left_before = zero  # L of the cut just before the bucket
     for bucket in range(n_buckets):
@@ -196,7 +196,7 @@ def _bound_gains(sweep: Sweep, n_rows: int, n_classes: int, n_buckets: int, min_
 
         # L x R is smallest at one end of the range of L that the bucket allows.
         min_left = lanes.maximum(left_before + 1, min_leaf)
-        max_left = lanes.minimum(left_after, n_rows - min_leaf)
+        max_left = lanes.minimum(left_after, size - min_leaf)
         max_right, min_right = all_rows - min_left, all_rows - max_left
         ceilings = most_squares / lanes.minimum(min_left * max_right, max_left * min_right)
         # A short side has small surpluses too: gain <= 2 x min(L / R, R / L).

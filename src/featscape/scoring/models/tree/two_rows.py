@@ -1,4 +1,4 @@
-"""Finish a node of two training rows with different numbers, which is a regression's commonest.
+"""Finish a regression tree's commonest node, of two training rows, without forking it.
 
 Every column in which the two differ has the same cut and the same score. So a subset takes the
 first such column of the tie order that it holds, and nothing needs ranking or splitting.

@@ -29,7 +29,7 @@ _MIN_WEIGHT_SHARE = 2.0**-48
 # The stride of lane_sort.py exceeds the largest moment so many times, even after its rounding.
 _STRIDE_PER_MOMENT = 2.5
 # A key of lane_sort.py holds a number of draws below this.
-DRAW_LEVELS = 8
+DRAWS_RADIX = 8
 _EXPONENT_BITS = 0x7FF << 52
 
 
@@ -54,7 +54,7 @@ def prepare(table: Table, train: NDArray, class_weights: NDArray, sums: Sums | N
                 largest = max(largest, abs(sums.weights[place] * sums.numbers[place]))
             sums.stride[0] = _power_of_two_above(_STRIDE_PER_MOMENT * largest)
             # This bounds every key of lane_sort.py, and every sum of moments.
-            rounder = _rounder(sums.stride[0] * DRAW_LEVELS * len(table.labels))
+            rounder = _rounder(sums.stride[0] * DRAWS_RADIX * len(table.labels))
             for place in range(len(train)):
                 moment = sums.weights[place] * sums.numbers[place]
                 sums.moments[place] = (moment + rounder) - rounder

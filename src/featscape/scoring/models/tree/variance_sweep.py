@@ -37,7 +37,7 @@ from featscape.scoring.models.tree.workspace import (
     times_drawn,
 )
 
-# `Sums.buckets[bucket]` holds the first two of these at 0, and the other two at 1 + each run.
+# `Sums.buckets[b, 0]` holds a bucket's size and weight, and `[b, 1 + run]` a run's other two.
 _SIZE, _WEIGHT = 0, 1
 _MOMENT, _SPREAD = 0, 1
 _ROWS_PER_BUCKET = 6
@@ -110,7 +110,7 @@ def _add_up_buckets(
 
 
 @inline
-def _run_up_totals(sums: Sums, n_buckets: int, n_runs: int) -> float:
+def _accumulate_totals(sums: Sums, n_buckets: int, n_runs: int) -> float:
     """Complete the spreads, and make the other totals running ones.
 
     Returns by how much rounding may have changed a surplus.
@@ -142,7 +142,7 @@ def _surplus(sums: Sums, bucket: int, run: int, share_of_weight: float) -> float
 def _open_buckets(sums: Sums, is_open: NDArray, n_runs: int, min_leaf: int, floor: float) -> None:
     """Mark the buckets that may hold the best cut, if it scores at least `floor`."""
     totals, n_buckets, node_weight = sums.buckets, len(is_open), sums.node_weight[0]
-    margin, per_weight = _run_up_totals(sums, n_buckets, n_runs), 1 / node_weight
+    margin, per_weight = _accumulate_totals(sums, n_buckets, n_runs), 1 / node_weight
     size = totals[n_buckets, 0, _SIZE]
     for after in range(1, n_buckets):
         left_size, left = totals[after, 0, _SIZE], totals[after, 0, _WEIGHT]

@@ -29,7 +29,7 @@ class Ballot(NamedTuple):
 
     votes: NDArray  # [test row, class, subset's place in the batch]
     baseline: NDArray[np.float64]  # [class]: its share of the training weight; or [0]: the mean
-    open_tests: NDArray[np.int64]  # the test rows that later trees still vote on
+    undecided: NDArray[np.int64]  # the test rows that later trees still vote on
     class_runs: NDArray[np.int64]  # [place in the tie order]: a class's range of training rows
     leaders: NDArray[np.int32]  # [place in the batch]: the class with the most votes so far
     most_votes: NDArray[np.int32]  # [place in the batch]
@@ -156,27 +156,27 @@ def add_listed_votes(ballot: Ballot) -> None:
 
 
 @inline
-def close_decided(
-    fit: Fit, ballot: Ballot, open_tests: NDArray, places: tuple[int, int], trees_left: int
+def keep_undecided(
+    fit: Fit, ballot: Ballot, undecided: NDArray, places: tuple[int, int], trees_left: int
 ) -> int:
-    """Move to the front the test rows whose label the trees left could change, and count them.
+    """Move to the front the test rows whose label later trees could change, and count them.
 
     Those trees need not grow the branches that only the other rows reach. `places` is the range of
     the batch that is being grown.
     """
-    n_open = 0
-    for row in open_tests:
-        votes, is_open = ballot.votes[np.uint64(fit.test_of[row])], False
+    n_undecided = 0
+    for row in undecided:
+        votes, may_change = ballot.votes[np.uint64(fit.test_of[row])], False
         for member in range(places[0], places[1]):
             most = second_most = 0
             for n_votes in votes[:, member]:
                 most, second_most = max(most, n_votes), max(second_most, min(most, n_votes))
-            is_open = most - second_most <= trees_left * _VOTES_PER_TREE
-            if is_open:
+            may_change = most - second_most <= trees_left * _VOTES_PER_TREE
+            if may_change:
                 break
-        open_tests[np.uint64(n_open)] = row
-        n_open += int(is_open)
-    return n_open
+        undecided[np.uint64(n_undecided)] = row
+        n_undecided += int(may_change)
+    return n_undecided
 
 
 @inline

@@ -32,7 +32,7 @@ MAX_COUNTS = 1024
 MAX_BUCKETS = 512
 # With more classes, the ceilings of buckets are too high to be worth the time.
 MAX_BUCKETED_CLASSES = 16
-# The most rows of a node whose columns are sorted in lanes. It is a power of two.
+# The largest size of a node whose columns are sorted in lanes. It is a power of two.
 MAX_SORTED_ROWS = 4096
 # A column's *role* in a node says whether none, some or all of the node's subsets may cut it. So no
 # subset takes a cut that is worse than a required column's.
@@ -44,7 +44,7 @@ _CELLS_PER_CALL = 2**20
 
 BITS_OF_MASKS = (np.arange(2**WIDTH)[:, np.newaxis] >> np.arange(WIDTH)) & 1
 PARTITION_PICKS = BITS_OF_MASKS.argsort(kind="stable").astype(np.int32)
-# These two say which lane of a bundle each slot holds, and the reverse (see candidates.py).
+# These two say which lane of a bundle each slot holds, and the reverse (see candidate_cuts.py).
 _PERIODS = np.array([1 << max(mask.bit_count() - 1, 0).bit_length() for mask in range(2**WIDTH)])
 _SLOT_LANES = np.take_along_axis(PARTITION_PICKS[::-1], np.arange(WIDTH) % _PERIODS[:, None], 1)
 _LANE_SLOTS = (BITS_OF_MASKS.cumsum(axis=1) - BITS_OF_MASKS).astype(np.int32)
@@ -122,7 +122,7 @@ class Cuts(NamedTuple):
     own_bits: NDArray[np.int64]  # [bundle]: a bit for each of 64 places that the first slot has
     top_scores: NDArray[np.float32]  # [track]: its best score, or 0 if it has no cut
     priorities: NDArray[np.int64]  # [track]: the higher, the earlier it is ranked
-    # The next six describe the candidates, as candidates.py lays them out.
+    # The next six describe the candidates, as candidate_cuts.py lays them out.
     ranks: NDArray  # the highest rank that goes left
     scores: NDArray[np.float32]
     weighted_scores: NDArray[np.float64]
