@@ -39,6 +39,8 @@ SLOW = {
         "scoring/test_compiled_models.py::test_sharing_work_changes_nothing",
         "scoring/test_compiled_models.py::test_predictions_equal_the_obvious_model",
         "scoring/test_knn_losses.py",
+        "fitted/test_same_as_scored.py::test_a_fit_to_a_split_predicts_as_the_scorer_does"
+        "[naive-bayes-error]",
     ],
     "panels": ["scoring/test_panels.py"],
     "fans": [

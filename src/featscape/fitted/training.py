@@ -6,13 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from featscape.core.compiling import kernel
-from featscape.scoring.draws import Splitting, begin_split, order_classes
+from featscape.scoring.draws import model_state, order_classes
 from featscape.scoring.problem import Problem
 from featscape.scoring.settings import Settings
 from featscape.scoring.splits import Splits, subset_key
 from featscape.scoring.targets import Target
-
-_NO_ROWS = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,21 +83,11 @@ def _make_training(
     used = problem.columns_of(np.array([subset], object))[0]
     settings, labels = problem.settings, problem.class_of_rows
     by_class = split.train[labels[split.train].argsort(kind="stable")]
-    # The rows are known already, so a subset's own split has none to list.
-    splitting = Splitting(
-        train=by_class,
-        test=_NO_ROWS,
-        tie_ranks=_NO_ROWS,
-        redraw=settings.split == "per-subset",
-        shuffle_ties=False,
-        seed=int(settings.seed),
-        repeat=repeat,
-        strata=splits.strata,
-        rows_by_class=_NO_ROWS,
-        is_test=np.zeros(len(labels), bool),
-    )
+    key = np.uint64(subset_key(subset) if settings.split == "per-subset" else 0)
     runs = np.zeros((problem.size.classes, 2), np.int64)
-    rng_state, n_classes = _draw_class_order(splitting, np.uint64(subset_key(subset)), labels, runs)
+    rng_state, n_classes = _draw_class_order(
+        int(settings.seed), key, repeat, by_class, labels, runs
+    )
     return Training(
         problem=_with_one_split(_with_columns(problem, used), split.train),
         settings=settings,
@@ -115,11 +103,11 @@ def _make_training(
 
 @kernel
 def _draw_class_order(
-    splitting: Splitting, key: np.uint64, labels: NDArray, runs: NDArray
+    seed: int, key: np.uint64, repeat: int, train: NDArray, labels: NDArray, runs: NDArray
 ) -> tuple[np.uint64, int]:
     """Fill `runs` as `order_classes` does, and return the model's state and the classes' count."""
-    rng_state = begin_split(splitting, key)
-    return rng_state, order_classes(rng_state, splitting.train, labels, runs)
+    rng_state = model_state(seed, key, repeat)
+    return rng_state, order_classes(rng_state, train, labels, runs)
 
 
 def _with_one_split(problem: Problem, train: NDArray) -> Problem:

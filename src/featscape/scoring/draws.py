@@ -178,15 +178,22 @@ def sum_test_rows(
 
 
 @inline
+def model_state(seed: int, subset: np.uint64, repeat: int) -> np.uint64:
+    """Return the state of a model's own draws on a subset's split. A shared one is subset 0's."""
+    return _mix(_first_state(seed, subset, repeat))
+
+
+@inline
 def begin_split(splitting: Splitting, subset: np.uint64) -> np.uint64:
     """Draw the subset's own split, if it has one, and return a state for the model's own draws."""
     seed, repeat, is_test = splitting.seed, splitting.repeat, splitting.is_test
     if not splitting.redraw:
-        return _mix(_first_state(seed, np.uint64(0), repeat))
+        return model_state(seed, np.uint64(0), repeat)
     _shuffle_columns(seed, subset, repeat, splitting.tie_ranks)
+    # The list of test rows is free until they are listed.
     _mark_test_rows(seed, subset, repeat, splitting.strata, is_test, splitting.test)
     _list_rows(splitting.rows_by_class, is_test, splitting.train, splitting.test)
-    return _mix(_first_state(seed, subset, repeat))
+    return model_state(seed, subset, repeat)
 
 
 @inline
