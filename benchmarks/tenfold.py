@@ -36,7 +36,7 @@ class _Job(NamedTuple):
 _JOBS = [
     _Job("`linear`", 2000, 20, 1, {"model": "linear", "repeats": 8}),
     _Job("`tree`, numbers", 1000, 12, 1, {"model": "tree", "repeats": 1}),
-    _Job("`tree`, `brier`, weights", 1000, 12, 3, {"metric": "brier", "repeats": 1}, True),
+    _Job("`tree`, `brier`, weights", 1000, 12, 3, {"model": "tree", "metric": "brier"}, True),
     _Job("`knn`, `auc`", 1000, 12, 2, {"model": "knn", "metric": "auc", "repeats": 1}),
     _Job("`lda`, pairs", 200, 500, 3, {"model": "lda", "metric": "brier", "max_size": 2}),
     _Job("`tree`, pairs", 200, 100, 2, {"model": "tree", "max_size": 2}),

@@ -153,18 +153,7 @@ def _find_cut(
         n_bundles = list_bundles(cuts, order[first_turn:end])
         for turn in range(first_turn, end):
             want_track(fit, cuts, order[turn], REQUIRED, turn)
-        if rank_cuts(
-            fit,
-            cuts,
-            work.sweep,
-            rows,
-            node.size,
-            n_runs,
-            n_bundles,
-            table.min_leaf,
-            train_counts,
-            sums,
-        ):
+        if rank_cuts(work, rows, node.size, n_runs, n_bundles, table.min_leaf, train_counts, sums):
             return True
         first_turn = end
     return False

@@ -43,6 +43,7 @@ from featscape.scoring.models.tree.workspace import (
     Fit,
     Sums,
     Sweep,
+    Workspace,
     as_int,
     times_drawn,
 )
@@ -63,9 +64,7 @@ _ABOVE_ALL_KEYS = 2**62
 
 @inline
 def rank_cuts(
-    fit: Fit,
-    cuts: Cuts,
-    sweep: Sweep,
+    work: Workspace,
     rows: NDArray,
     size: int,
     n_classes: int,
@@ -79,6 +78,7 @@ def rank_cuts(
     The caller has filled `cuts.class_ends`, so many of `cuts.bundles`, and their `cuts.roles`.
     Cuts that are clearly worse than a required column's are left out.
     """
+    fit, cuts, sweep = work.fit, work.cuts, work.sweep
     if train_counts is not None:
         balanced.weigh_classes(train_counts, fit.labels, rows, n_classes, cuts)
     skipped = _run_to_skip(cuts.class_ends[:n_classes], len(rows), min_leaf)

@@ -274,16 +274,7 @@ def _fork(
                 work, forest, node, n_tracks, members, past_quotas
             )
             n_ranked = rank_cuts(
-                fit,
-                cuts,
-                work.sweep,
-                rows,
-                node.size,
-                n_runs,
-                n_bundles,
-                table.min_leaf,
-                train_counts,
-                sums,
+                work, rows, node.size, n_runs, n_bundles, table.min_leaf, train_counts, sums
             )
             if n_ranked and cuts.roles[np.uint64(ranked_cut(cuts, 0).track)] == REQUIRED:
                 sole_fork = nodes.make_sole_fork(node, ranked_cut(cuts, 0))

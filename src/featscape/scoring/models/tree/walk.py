@@ -196,16 +196,7 @@ def _fork(
     ):
         n_bundles = _assign_roles(fit, cuts, tracks, required, lacking)
         n_ranked = rank_cuts(
-            fit,
-            cuts,
-            work.sweep,
-            rows,
-            node.size,
-            n_runs,
-            n_bundles,
-            table.min_leaf,
-            train_counts,
-            sums,
+            work, rows, node.size, n_runs, n_bundles, table.min_leaf, train_counts, sums
         )
 
     if n_ranked and cuts.roles[np.uint64(ranked_cut(cuts, 0).track)] == REQUIRED:
